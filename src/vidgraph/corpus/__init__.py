@@ -1,0 +1,1 @@
+"""Data sets in one shape: clips, captions and boxes."""

@@ -1,0 +1,98 @@
+"""The one shape that every reader gives. Nothing after it knows which data set it has."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vidgraph.files import Format
+
+CORPUS_FORMAT = Format("corpus", 1)
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Box:
+    """An annotated box, on sampled frame `frame` or else at `time` seconds into the video."""
+
+    xyxy: tuple[float, ...]
+    classes: tuple[str, ...]  # One for each of `words`; just one if the box serves no word.
+    words: tuple[int, ...] = ()  # Indices into the caption's tokens.
+    frame: int | None = None
+    time: float | None = None
+
+
+@dataclass(frozen=True)
+class Caption:
+    text: str  # As typed.
+    tokens: tuple[str, ...] = ()  # What boxes index, where there are any. A token may be empty.
+    boxes: tuple[Box, ...] = ()
+    withheld: tuple[tuple[int, str], ...] = ()  # (token, class) of words whose box is withheld.
+
+
+@dataclass(frozen=True)
+class Clip:
+    id: str
+    video: str  # As typed; a key of `Corpus.files`.
+    split: str
+    captions: tuple[Caption, ...]
+    start: float | None = None
+    end: float | None = None
+    segment: int | None = None  # Its number within the video, where the data set gives one.
+    objects: tuple[Box, ...] = ()  # Every object, named in a caption or not; trains a detector.
+    action: str | None = None  # Trains a motion network.
+
+
+@dataclass(frozen=True)
+class Corpus:
+    clips: tuple[Clip, ...]
+    source: str  # Which annotations were read, in words.
+    classes: tuple[str, ...] = ()
+    # Boxes are in pixels of a frame resized to this width, or else of the video as displayed.
+    box_width: int | None = None
+    box_frames: int | None = None  # The number of sampled frames that `Box.frame` counts in.
+    withheld_splits: tuple[str, ...] = ()
+    # For the dense protocol: split -> one {video: {duration, timestamps, sentences}} for each file.
+    dense_references: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    generated: bool = False
+    files: dict[str, str] = field(default_factory=dict)  # Video -> path, once located.
+    absent: int = 0  # Clips dropped because the videos are an allowed subset.
+    left_out: dict[str, str] = field(default_factory=dict)  # Clip id -> why it was skipped.
+
+    def split(self, name: str) -> list[Clip]:
+        return [clip for clip in self.clips if clip.split == name]
+
+    @property
+    def has_boxes(self) -> bool:
+        return any(caption.boxes for clip in self.clips for caption in clip.captions)
+
+    def save(self, path: Path) -> None:
+        clips = [
+            vars(clip)
+            | {
+                "captions": [vars(c) | {"boxes": [vars(b) for b in c.boxes]} for c in clip.captions],
+                "objects": [vars(box) for box in clip.objects],
+            }
+            for clip in self.clips
+        ]
+        CORPUS_FORMAT.write(path, vars(self) | {"clips": clips})
+
+    @classmethod
+    def load(cls, path: Path) -> "Corpus":
+        stored = CORPUS_FORMAT.read(path)
+        return cls(**_frozen(stored) | {"clips": tuple(map(_clip, stored["clips"]))})
+
+
+def _frozen(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+
+
+def _boxes(stored: list[dict[str, Any]]) -> tuple[Box, ...]:
+    return tuple(Box(**_frozen(box)) for box in stored)
+
+
+def _clip(stored: dict[str, Any]) -> Clip:
+    captions = tuple(
+        Caption(c["text"], tuple(c["tokens"]), _boxes(c["boxes"]), tuple(map(tuple, c["withheld"])))
+        for c in stored["captions"]
+    )
+    return Clip(**stored | {"captions": captions, "objects": _boxes(stored["objects"])})

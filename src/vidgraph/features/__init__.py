@@ -1,0 +1,1 @@
+"""Extractors, importers and the stores that they fill."""

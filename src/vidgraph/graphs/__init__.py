@@ -1,0 +1,1 @@
+"""HAST's initial graphs."""

@@ -1,0 +1,1 @@
+"""Caption and grounding scores, and their intervals."""

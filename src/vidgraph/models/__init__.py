@@ -1,0 +1,1 @@
+"""The captioners. They know tensors only."""

@@ -1,0 +1,1 @@
+"""What the Snakefile knows. Needs only what Snakemake installs."""

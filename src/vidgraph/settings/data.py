@@ -1,0 +1,45 @@
+"""Settings of the data and its sampling."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vidgraph.settings.fields import setting
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    kind: Literal["table", "shapes", "msvd", "msrvtt", "activitynet"] = setting(
+        "table", "Which reader: your own table, the generated `shapes`, or a public data set."
+    )
+    captions: str = setting("captions.csv", "The annotations: a file, or a folder of them.")
+    videos: str = setting("videos", "The folder of videos. Its subfolders are searched too.")
+    allow_subset: bool = setting(
+        False, "Go on when only some of the videos are present. Every table then says so."
+    )
+
+
+@dataclass(frozen=True)
+class ShapesSettings:
+    train: int = setting(400, "Training clips.", 1)
+    val: int = setting(60, "Validation clips.", 1)
+    test: int = setting(60, "Test clips. They hold combinations that training lacks.", 1)
+    seed: int = setting(0, "Seed of the scenes.", 0)
+
+
+@dataclass(frozen=True)
+class SamplingSettings:
+    frames: int = setting(26, "Frames a clip: the middle of each of this many equal parts.", 1, 256)
+    rows_per_second: float | None = setting(
+        None, "Rate of the appearance and motion rows. Empty: one row for each frame.", 0.01, 30
+    )
+    max_rows: int = setting(480, "With a rate, a long clip's rows spread out to this many.", 1)
+    short_side: int = setting(600, "Larger frames are stored shrunk to this short side.", 16)
+    jpeg_quality: int = setting(92, "Quality of the stored frames.", 1, 100)
+
+
+@dataclass(frozen=True)
+class ReleaseSettings:
+    kind: Literal["rmn", "gvd"] | None = setting(
+        None, "Import released features instead of reading videos. `rmn` is also D-LSG's release."
+    )
+    folder: str = setting("release", "The unpacked release.")

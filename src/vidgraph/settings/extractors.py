@@ -1,0 +1,62 @@
+"""Settings of the networks that make features and initial graphs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vidgraph.settings.fields import setting
+
+
+@dataclass(frozen=True)
+class RegionSettings:
+    extractor: Literal["detectron2", "detr", "trained"] = setting(
+        "detectron2", "`trained` is a small Faster R-CNN, trained on the data set's boxes."
+    )
+    model: str = setting(
+        "COCO-Detection/faster_rcnn_R_101_C4_3x.yaml",
+        "detectron2: a model zoo name, `region-fpn-X-152` or a config file. "
+        "detr: a name on huggingface.co, or a folder.",
+    )
+    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
+    class_names: str | None = setting(None, "A file with the detector's classes, one a line.")
+    count: int = setting(36, "Regions a frame.", 1, 1000)
+    short_side: int | None = setting(None, "The detector's input size. Empty: as trained.", 16)
+
+
+@dataclass(frozen=True)
+class AppearanceSettings:
+    extractor: Literal["timm", "transformers"] = setting("timm", "The library of the model.")
+    model: str = setting("inception_resnet_v2.tf_in1k", "The model's name, or a folder.")
+    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
+
+
+@dataclass(frozen=True)
+class MotionSettings:
+    extractor: Literal["pytorchvideo", "inflated", "trained"] = setting(
+        "pytorchvideo",
+        "`inflated` is an I3D made from a timm ResNet; `trained` is a small one, trained on "
+        "the data set's actions.",
+    )
+    model: str = setting("i3d_r50", "A pytorchvideo hub name, or for `inflated` a timm ResNet.")
+    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
+    frames: int | None = setting(None, "Frames in the run around each row. Empty: as trained.", 1)
+    stride: int | None = setting(None, "Step between a run's frames. Empty: as trained.", 1)
+    size: int | None = setting(None, "Side of the network's input. Empty: as trained.", 16)
+
+
+@dataclass(frozen=True)
+class NetworkTrainingSettings:
+    steps: int = setting(600, "Training steps.", 1)
+    batch_size: int = setting(8, "Examples a step.", 1)
+    seed: int = setting(0, "Seed of the weights and the batches.", 0)
+
+
+@dataclass(frozen=True)
+class RelationSettings:
+    folder: str = setting(
+        "data/visual-genome", "Visual Genome's `relationships.json` and its images."
+    )
+    max_images: int | None = setting(None, "Train on at most this many images. Empty: all.", 2)
+    predicates: int = setting(50, "The commonest predicates kept, beside `no relation`.", 1)
+    width: int = setting(256, "Width of the classifier.", 1)
+    epochs: int = setting(5, "Passes over the images.", 1)
+    seed: int = setting(0, "Seed of the weights and the batches.", 0)
