@@ -43,3 +43,12 @@ class ReleaseSettings:
         None, "Import released features instead of reading videos. `rmn` is also D-LSG's release."
     )
     folder: str = setting("release", "The unpacked release.")
+
+
+@dataclass(frozen=True)
+class MotionRun:
+    """The frames around each row that the motion network reads."""
+
+    frames: int
+    stride: int  # In 30ths of a second, so that a run covers the same time at any frame rate.
+    size: int  # The short side at which they are stored.
