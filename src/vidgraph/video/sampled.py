@@ -1,0 +1,108 @@
+"""A clip as the frames store holds it: JPEG pictures, and the places where each one is used.
+
+`jpegs` is every distinct picture, end to end, and `offsets` their boundaries. `frames` [frame],
+`rows` [row] and `runs` [row, t] are numbers of pictures, so overlapping runs cost nothing more.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from PIL import Image
+
+
+class SampledClip:
+    """Decodes a picture when it is asked for. Pictures are upright uint8 RGB."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays = arrays
+        self._last_run: dict[int, np.ndarray] = {}
+        self.frame_count = len(arrays["frames"])
+        self.row_count = len(arrays["rows"])
+        self.times = arrays["times"]  # [frame], seconds into the video.
+        self.size = (int(arrays["size"][0]), int(arrays["size"][1]))  # Width, height as displayed.
+
+    def frame(self, index: int) -> np.ndarray:
+        """[height, width, 3], for the detector."""
+        return self._picture(self._arrays["frames"][index])
+
+    def row(self, index: int) -> np.ndarray:
+        """[height, width, 3], for the appearance network."""
+        return self._picture(self._arrays["rows"][index])
+
+    def run(self, index: int) -> np.ndarray:
+        """[t, height, width, 3] around a row, for the motion network; not cropped."""
+        numbers = self._arrays["runs"][index].tolist()
+        known = self._last_run  # Neighbouring runs overlap, and are read in order.
+        pictures = {n: known[n] if n in known else self._picture(n) for n in set(numbers)}
+        self._last_run = pictures
+        return np.stack([pictures[number] for number in numbers])
+
+    def _picture(self, number: int) -> np.ndarray:
+        start, end = self._arrays["offsets"][number : number + 2]
+        with Image.open(
+            io.BytesIO(self._arrays["jpegs"][start:end].data), formats=["JPEG"]
+        ) as jpeg:
+            return np.array(jpeg)
+
+
+def to_jpeg(picture: np.ndarray | Image.Image, quality: int) -> bytes:
+    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    stream = io.BytesIO()
+    image.save(stream, "JPEG", quality=quality)
+    return stream.getvalue()
+
+
+def pack_jpegs(
+    frames: Sequence[bytes],
+    rows: Sequence[bytes],
+    runs: Sequence[Sequence[bytes]],
+    times: Sequence[float] | np.ndarray,
+    size: Sequence[float],
+) -> dict[str, np.ndarray]:
+    """The arrays of a clip. Equal JPEGs are stored once."""
+    numbers: dict[bytes, int] = {}
+
+    def numbered(jpegs: Sequence[bytes]) -> list[int]:
+        return [numbers.setdefault(jpeg, len(numbers)) for jpeg in jpegs]
+
+    uses = {
+        "frames": np.array(numbered(frames), np.int32),
+        "rows": np.array(numbered(rows), np.int32),
+        "runs": np.array([numbered(run) for run in runs], np.int32),
+    }
+    return uses | {
+        "jpegs": np.frombuffer(b"".join(numbers), np.uint8),
+        "offsets": np.cumsum([0, *map(len, numbers)], dtype=np.int64),
+        "times": np.array(times, np.float32),
+        "size": np.array(size, np.float32),
+    }
+
+
+def pack(
+    frames: Sequence[np.ndarray],
+    rows: Sequence[np.ndarray] | None = None,
+    runs: Sequence[Sequence[np.ndarray] | np.ndarray] | None = None,
+    *,
+    times: Sequence[float] | np.ndarray | None = None,
+    size: Sequence[float] | None = None,
+    quality: int = 92,
+) -> dict[str, np.ndarray]:
+    """The arrays of a clip, from uint8 RGB pictures [height, width, 3], which are not resized.
+
+    Unless given, the rows are the frames, a run is its row alone, frames are a second apart, and
+    the displayed size is that of the first frame.
+    """
+
+    def jpegs(pictures: Sequence[np.ndarray] | np.ndarray) -> list[bytes]:
+        return [to_jpeg(picture, quality) for picture in pictures]
+
+    frame_jpegs = jpegs(frames)
+    row_jpegs = frame_jpegs if rows is None else jpegs(rows)
+    return pack_jpegs(
+        frame_jpegs,
+        row_jpegs,
+        [[row] for row in row_jpegs] if runs is None else [jpegs(run) for run in runs],
+        range(len(frames)) if times is None else times,
+        frames[0].shape[1::-1] if size is None else size,
+    )
