@@ -19,6 +19,7 @@ class Box:
     words: tuple[int, ...] = ()  # Indices into the caption's tokens.
     frame: int | None = None
     time: float | None = None
+    attributes: tuple[str, ...] = ()  # Such as a colour. A trained detector learns them too.
 
 
 @dataclass(frozen=True)
