@@ -1,0 +1,17 @@
+"""The names of the generated videos, which the workflow needs before they exist."""
+
+from vidgraph.corpus.types import SPLITS
+from vidgraph.settings.data import ShapesSettings
+
+
+def places(settings: ShapesSettings) -> list[tuple[str, int]]:
+    """Each clip's split, and its number within the split."""
+    return [(split, number) for split in SPLITS for number in range(getattr(settings, split))]
+
+
+def video_name(split: str, number: int) -> str:
+    return f"{split}{number:04d}"
+
+
+def video_names(settings: ShapesSettings) -> list[str]:
+    return [video_name(split, number) for split, number in places(settings)]
