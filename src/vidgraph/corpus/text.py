@@ -1,0 +1,59 @@
+"""Captions as the words that a model reads and writes: lower case, without punctuation."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from vidgraph.corpus.types import Caption
+
+# Scripts written without spaces, in which each letter (with its marks) counts as a word:
+# Thai, Lao, Myanmar, Khmer, kana and Han.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u4dbf"
+    "\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
+)
+_STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+# `man's`, `t-shirt` and `3.5` stay whole, so the scorer splits our sentences as it does references.
+_JOINER = r"(?:['-]|(?<=\d)[.,:](?=\d))"
+_ASCII_WORD = re.compile(rf"[a-z0-9]+(?:{_JOINER}[a-z0-9]+)*")
+_PLAIN_FORMS = {0x2019: "'", 0x2010: "-", 0x2011: "-", 0xAD: ""} | {
+    full_width: chr(full_width - 0xFEE0) for full_width in range(0xFF01, 0xFF5F)
+}
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    # `\w` leaves out combining marks, which are the vowels of Hindi, Thai and many more.
+    marks = "".join(c for c in map(chr, range(0x300, 0x1F000)) if unicodedata.category(c)[0] == "M")
+    letter = rf"[^\W_{_UNSPACED}][{marks}\u200c\u200d]*"
+    return re.compile(rf"(?=\w)[{_UNSPACED}][{marks}]*|(?:{letter})+(?:{_JOINER}(?:{letter})+)*")
+
+
+def words_of(text: str) -> list[str]:
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return _any_word().findall(unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS).lower()))
+
+
+def sentence_of(words: Iterable[str]) -> str:
+    """Joins words with spaces, except within a script that is written without them."""
+    sentence, after_unspaced = "", False
+    for word in words:
+        unspaced = bool(_STARTS_UNSPACED.match(word))
+        sentence += word if not sentence or (unspaced and after_unspaced) else f" {word}"
+        after_unspaced = unspaced
+    return sentence
+
+
+def caption_words(caption: Caption) -> tuple[list[str], dict[int, int]]:
+    """The words, and for each token that holds any, the index of its last word."""
+    if not caption.tokens:
+        return words_of(caption.text), {}
+    words: list[str] = []
+    word_of_token = {}
+    for index, token in enumerate(caption.tokens):
+        if found := words_of(token):
+            words += found
+            word_of_token[index] = len(words) - 1
+    return words, word_of_token
