@@ -1,0 +1,76 @@
+"""A network as a folder of JSON and safetensors files, and the record that names one."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vidgraph.errors import VidgraphError
+from vidgraph.files import Format
+from vidgraph.settings.fields import plain
+
+NETWORK_FORMAT = Format("network", 1)
+RECORD_FORMAT = Format("network-record", 1)
+RECIPE_FILE = "network.json"  # How to build the network, and how to prepare its input.
+WEIGHTS_FILE = "model.safetensors"
+_CHUNK = 1 << 22
+
+
+@dataclass(frozen=True)
+class NetworkRecord:
+    stage: str  # regions, appearance or motion
+    folder: Path  # Where it lay when it was recorded. `locate_network` finds it on this machine.
+    digest: str
+    refetchable: bool  # The settings alone can fetch it again, so a model folder needs no copy.
+    settings: dict[str, Any]
+
+    def save(self, path: Path) -> None:
+        RECORD_FORMAT.write(path, plain(self) | {"folder": str(self.folder)}, indent=2)
+
+    @classmethod
+    def load(cls, path: Path) -> "NetworkRecord":
+        content = RECORD_FORMAT.read(path)
+        return cls(**content | {"folder": Path(content["folder"])})
+
+
+def record_of(stage: str, folder: Path, settings: Any) -> NetworkRecord:
+    """The record of a folder that was made here. `settings` is the stage's section."""
+    return NetworkRecord(stage, folder, folder_digest(folder), False, plain(settings))
+
+
+def write_recipe(folder: Path, kind: str, **recipe: Any) -> None:
+    NETWORK_FORMAT.write(folder / RECIPE_FILE, {"kind": kind, **recipe}, indent=2)
+
+
+def read_recipe(folder: Path) -> dict[str, Any]:
+    return NETWORK_FORMAT.read(folder / RECIPE_FILE)
+
+
+def folder_digest(folder: Path) -> str:
+    """Names a network by its values, however a library's version lays them out in the files."""
+    total = hashlib.sha256()
+    for path in sorted(folder.glob("[!.]*.safetensors")):
+        total.update(f"{path.name} {_tensors_digest(path)}".encode())
+    if (folder / RECIPE_FILE).exists():
+        total.update(json.dumps(read_recipe(folder), sort_keys=True).encode())
+    return total.hexdigest()[:16]
+
+
+def _tensors_digest(path: Path) -> str:
+    total = hashlib.sha256()
+    try:
+        with path.open("rb") as stream:
+            length = int.from_bytes(stream.read(8), "little")
+            header = json.loads(stream.read(min(length, path.stat().st_size)))
+            for name, entry in sorted(header.items()):
+                start, end = entry.pop("data_offsets", (0, 0))
+                total.update(json.dumps([name, entry], sort_keys=True).encode())
+                stream.seek(8 + length + start)
+                for place in range(start, end, _CHUNK):
+                    total.update(stream.read(min(_CHUNK, end - place)))
+    except (OSError, ValueError, AttributeError) as error:
+        raise VidgraphError(
+            f"{path} is damaged. Delete its folder and run again to remake it."
+        ) from error
+    return total.hexdigest()
