@@ -5,14 +5,23 @@ dependencies:
   - python=3.12
   - detectron2=0.6=cpu*
   - pytorch=2.10.*=cpu*
-  - torchvision
-  - pytorchvideo
-  - timm
-  - h5py
-  - pandas
-  - av
+  - torchvision=0.25
+  - pytorchvideo=0.1.5
+  - timm=1.0
+  - h5py=3.16
+  - pandas=3.0
+  - av=17
   - ffmpeg
-  - matplotlib-base
-  - openjdk=11
-  - setuptools<81
+  - matplotlib-base=3.11
+  - openjdk=11  # SPICE needs a JavaScript engine that later releases lack.
+  - setuptools<81  # detectron2's model zoo imports pkg_resources.
   - pip
+  - pip:
+      - charset-normalizer==3.5.*
+      - decord==0.6.0
+      - jaxtyping==0.3.*
+      - openpyxl==3.1.*
+      - psutil==7.*
+      - pycocoevalcap==1.2
+      - simplemma==2.0.*
+      - transformers==5.27.*

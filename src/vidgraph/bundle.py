@@ -1,0 +1,9 @@
+"""The files that travel with the package: the Snakefile, presets, profiles and environments."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries them inside the package; a clone has them at its root.
+BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+PRESETS = BUNDLE / "workflow" / "presets"
+LAUNCHER = PACKAGE / "launcher.py"

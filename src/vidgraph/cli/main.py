@@ -1,0 +1,69 @@
+"""The `vidgraph` command."""
+
+import argparse
+import importlib
+import importlib.util
+import logging
+import os
+import subprocess
+import sys
+
+from vidgraph import __version__
+from vidgraph.bundle import LAUNCHER
+from vidgraph.errors import VidgraphError
+
+COMMANDS = ("init", "check", "run", "caption", "score", "frames", "doctor")
+INSIDE = "VIDGRAPH_INSIDE_ENVIRONMENT"
+
+
+def main(words: list[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    handler = logging.StreamHandler()
+    logging.getLogger("vidgraph").handlers = [handler]
+    logging.getLogger("vidgraph").setLevel(logging.INFO)
+    try:
+        return _dispatch(words)
+    except VidgraphError as error:
+        print(error, file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"{error.filename or 'vidgraph'}: {error.strerror or error}.", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="vidgraph", description="From raw videos to trained captioners and their tables."
+    )
+    parser.add_argument("--version", action="version", version=f"vidgraph {__version__}")
+    choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name in [words[0]] if words and words[0] in COMMANDS else COMMANDS:
+        module = importlib.import_module(f"vidgraph.cli.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
+        module.add_arguments(choices.add_parser(name, help=summary, description=module.__doc__))
+    if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
+        arguments = argparse.Namespace(command="run", snakemake=words[1:])
+    else:
+        arguments = parser.parse_args(words)
+    command = importlib.import_module(f"vidgraph.cli.{arguments.command}")
+    missing = [name for name in command.NEEDS if importlib.util.find_spec(name) is None]
+    if not missing:
+        return int(command.main(arguments))
+    if os.environ.get(INSIDE):
+        raise VidgraphError(
+            f"The environment {sys.prefix} lacks {', '.join(missing)}. Install them there."
+        )
+    return _in_environment(words)
+
+
+def _in_environment(words: list[str]) -> int:
+    from vidgraph.environment import ensure_environment
+    from vidgraph.settings.load import load_config_if_any
+
+    config = load_config_if_any()
+    python = ensure_environment(config.device, config.environment) / "bin" / "python"
+    command = [str(python), "-I", str(LAUNCHER), "vidgraph", *words]
+    return subprocess.run(command, env=os.environ | {INSIDE: "1"}).returncode

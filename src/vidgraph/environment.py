@@ -1,0 +1,113 @@
+"""The environment that holds torch and the rest. It is made once, for all of a user's projects."""
+
+import asyncio
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from vidgraph.bundle import BUNDLE
+from vidgraph.errors import VidgraphError
+from vidgraph.files import cache_folder, digest, remove
+from vidgraph.gpus import visible_gpus
+from vidgraph.locks import hold
+
+READY = ".vidgraph-ready"
+
+
+def uses_cuda(device: str) -> bool:
+    return device == "cuda" or (device == "auto" and bool(visible_gpus()))
+
+
+def environment_file(device: str) -> Path:
+    return BUNDLE / "envs" / ("cuda.yaml" if uses_cuda(device) else "cpu.yaml")
+
+
+def find_conda() -> str | None:
+    return shutil.which("conda") or shutil.which(os.environ.get("CONDA_EXE", "conda"))
+
+
+def own_environment(name: str | None) -> Path | None:
+    """The user's own, from the config or VIDGRAPH_ENVIRONMENT: a folder, or a conda name."""
+    name = name or os.environ.get("VIDGRAPH_ENVIRONMENT")
+    if not name:
+        return None
+    candidates = [Path(name).expanduser().absolute()]
+    if not candidates[0].is_dir() and (conda := find_conda()):
+        listed = subprocess.run([conda, "env", "list", "--json"], capture_output=True, text=True)
+        known = json.loads(listed.stdout)["envs"] if listed.returncode == 0 else []
+        candidates = [Path(folder) for folder in known if Path(folder).name == name]
+    if not candidates or not (candidates[0] / "bin" / "python").exists():
+        raise VidgraphError(
+            f"The environment {name!r} is neither a folder with bin/python nor one that conda "
+            "knows. Correct `environment` (or VIDGRAPH_ENVIRONMENT), or remove it."
+        )
+    return candidates[0]
+
+
+def shared_environment(device: str) -> Path:
+    """Named by what it holds, so a comment in the file changes nothing."""
+    file = environment_file(device)
+    return cache_folder() / "envs" / f"{file.stem}-{digest(yaml.safe_load(file.read_bytes()))}"
+
+
+def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
+    if chosen := own_environment(own):
+        return chosen
+    prefix = shared_environment(device)
+    if not (prefix / READY).exists():
+        lock = hold(prefix.with_suffix(".lock"), wait=True)
+        if not (prefix / READY).exists():
+            _create(environment_file(device), prefix)
+        del lock
+    return prefix
+
+
+def _create(file: Path, prefix: Path) -> None:
+    print(f"Installing {file.name} into {prefix}. This takes minutes, once.", file=sys.stderr)
+    declared = yaml.safe_load(file.read_bytes())
+    packages = [entry for entry in declared["dependencies"] if isinstance(entry, str)]
+    from_pip = [p for entry in declared["dependencies"] if isinstance(entry, dict) for p in entry["pip"]]
+    remove(prefix)  # What an interrupted attempt left.
+    try:
+        _install_conda_packages(packages, declared["channels"], prefix)
+        pip = [prefix / "bin" / "python", "-I", "-m", "pip", "install", "--root-user-action=ignore"]
+        subprocess.run([*pip, *from_pip], check=True, capture_output=True, text=True)
+    except Exception as error:
+        detail = getattr(error, "stderr", None) or str(error)
+        raise VidgraphError(
+            f"Could not install {file}:\n{detail[-2000:]}\n"
+            "Check the network and the free disk, and run the same command again. "
+            "Or name an environment of your own with `environment:`."
+        ) from error
+    (prefix / READY).touch()
+
+
+def _install_conda_packages(packages: list[str], channels: list[str], prefix: Path) -> None:
+    if conda := find_conda():
+        options = ["--override-channels", *(f"--channel={channel}" for channel in channels)]
+        command = [conda, "create", "--yes", "--quiet", "--prefix", str(prefix), *options]
+        subprocess.run([*command, *packages], check=True, capture_output=True, text=True)
+        return
+    if importlib.util.find_spec("rattler") is None:
+        raise VidgraphError("There is no conda on PATH. Install one, or `pip install py-rattler`.")
+    import rattler
+
+    async def install() -> None:
+        machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+        records = await rattler.solve(channels, packages, virtual_packages=machine)
+        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+    asyncio.run(install())
+
+
+if __name__ == "__main__":
+    try:
+        print(ensure_environment(), flush=True)
+    except VidgraphError as problem:
+        sys.exit(str(problem))

@@ -1,0 +1,53 @@
+"""Finds the machine's GPUs without torch, and deals them out to jobs."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from functools import cache
+from typing import IO
+
+from vidgraph.errors import VidgraphError
+from vidgraph.files import cache_folder
+from vidgraph.locks import Busy, hold
+
+
+@cache
+def _installed() -> tuple[str, ...]:
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    try:
+        return tuple(subprocess.check_output(query, text=True, timeout=60).split())
+    except (OSError, subprocess.SubprocessError):
+        return ()
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES would name them."""
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if chosen is None or not _installed():
+        return list(_installed())
+    return [name for name in chosen.split(",") if name not in ("", "-1")]
+
+
+def claim_gpus(count: int) -> list[IO[str]]:
+    """Waits for GPUs that no other job holds, and hides the rest. Keep the result to keep them."""
+    visible = visible_gpus()
+    if not visible or ("SLURM_JOB_ID" in os.environ and len(visible) == count):
+        return []
+    if len(visible) < count:
+        raise VidgraphError(
+            f"The job needs {count} GPUs, but this machine shows {len(visible)}. "
+            "Lower `training_processes`."
+        )
+    while True:
+        held = {}
+        for gpu in visible:
+            with suppress(Busy):
+                lock = cache_folder() / "gpus" / f"{socket.gethostname()}-{gpu}.lock"
+                held[gpu] = hold(lock, wait=False)
+            if len(held) == count:
+                os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held)
+                return [file for file in held.values() if file]
+        held.clear()  # Waiting while holding some could block a job that waits likewise.
+        time.sleep(1)

@@ -1,0 +1,24 @@
+"""Locks that the system releases when their process dies, however it dies."""
+
+import fcntl
+from pathlib import Path
+from typing import IO
+
+
+class Busy(Exception):
+    """A live process holds the lock."""
+
+
+def hold(path: Path, wait: bool) -> IO[str] | None:
+    """Holds the lock until the returned file is closed. None if the file system has no locks."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("a")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        file.close()
+        raise Busy from None
+    except OSError:
+        file.close()
+        return None
+    return file
