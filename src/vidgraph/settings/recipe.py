@@ -24,6 +24,7 @@ class ModelSettings:
     visual_words: int = setting(8, "D-LSG: K.", 1)
     mask_weak_regions: bool = setting(False, "Ignore regions up to `min_region_score`.")
     position_width: int = setting(300, "HAST: width of a region's position (Eq. 1).", 1)
+    temporal_layers: int = setting(2, "HAST and its baselines: layers of the BiLSTM.", 1)
     hierarchy: bool = setting(True, "HAST: attend to frames, then to regions (Eq. 6 to 8).")
     transformer_layers: int = setting(2, "Layers of `zhou-gvd` and `masked-transformer`.", 1)
     transformer_heads: int = setting(6, "Their attention heads.", 1)
