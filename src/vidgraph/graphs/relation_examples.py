@@ -1,0 +1,78 @@
+"""Runs the detector over annotated images, and stores its regions with their relationships.
+
+An entry holds `features` [region, dim], `boxes` [region, 4] (true to shape), and `pairs`
+[pair, 3]: a subject region, an object region, and the number of the image's relationship.
+"""
+
+import hashlib
+import logging
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from tqdm import tqdm
+
+from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
+from vidgraph.features.extractors import load_extractor
+from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.features.store import Arrays, Store
+from vidgraph.features.store_writer import StoreWriter
+from vidgraph.graphs.relation_classifier import true_to_shape
+from vidgraph.graphs.visual_genome import RelatedImage
+from vidgraph.video.fingerprint import fingerprint
+from vidgraph.video.sampled import SampledClip, pack
+
+# Beside each annotated object's best region. All 100 regions of every image would take 44 GB.
+OTHER_REGIONS = 8
+
+log = logging.getLogger(__name__)
+
+
+def detect_examples(
+    images: list[RelatedImage], detector: NetworkRecord, path: Path, device: torch.device
+) -> Store:
+    """Resumes, and repeats no image that an earlier run with this detector has done."""
+    by_id = {image.id: image for image in images}
+    settings = {"weights": detector.digest, "detector": detector.settings, "others": OTHER_REGIONS}
+    writer = StoreWriter(path, settings, {id_: _key(image) for id_, image in by_id.items()})
+    if missing := writer.missing():
+        log.info("detecting regions in %d of %d images", len(missing), len(by_id))
+        extractor = load_extractor(detector, device)
+        for id_ in tqdm(missing, "relations", unit="image", disable=None):
+            try:
+                with Image.open(by_id[id_].path) as file:
+                    picture = np.asarray(file.convert("RGB"))
+            except (OSError, Image.DecompressionBombError):
+                writer.fail(id_, f"{by_id[id_].path.name} is not a readable picture")
+                continue
+            regions = extractor.extract(SampledClip(pack([picture])))
+            writer.add(id_, match_regions(regions, by_id[id_].boxes))
+    writer.finish()
+    return Store([path])
+
+
+def _key(image: RelatedImage) -> str:
+    return f"{fingerprint(image.path)}-{hashlib.sha256(image.boxes.tobytes()).hexdigest()[:16]}"
+
+
+def match_regions(regions: Arrays, annotated: np.ndarray) -> Arrays:
+    """An entry, from one frame's regions and the boxes [relationship, 2, 4] of its image."""
+    real = regions["scores"][0] >= 0
+    features, boxes = regions["features"][0][real], regions["boxes"][0][real]
+    pixels = boxes * np.tile(regions["size"], 2)
+    # By box, not by id: Visual Genome often lists one object under several ids.
+    overlap = np.array([overlaps(pixels, box) for box in annotated.reshape(-1, 4)])
+    hits = overlap > HIT_OVERLAP
+    chosen = np.zeros(len(boxes), bool)
+    chosen[[row.argmax() for row in overlap[hits.any(axis=1)]]] = True
+    chosen[np.flatnonzero(~chosen)[:OTHER_REGIONS]] = True
+
+    subjects, objects = hits[0::2, chosen].T, hits[1::2, chosen].T  # [region, relationship]
+    pairs = np.argwhere(subjects[:, None] & objects[None, :])
+    shaped = true_to_shape(torch.from_numpy(boxes[chosen]), *regions["size"].tolist())
+    return {
+        "features": features[chosen],
+        "boxes": shaped.numpy(),
+        "pairs": pairs[pairs[:, 0] != pairs[:, 1]].astype(np.int32),
+    }
