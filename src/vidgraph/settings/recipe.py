@@ -28,6 +28,7 @@ class ModelSettings:
     hierarchy: bool = setting(True, "HAST: attend to frames, then to regions (Eq. 6 to 8).")
     transformer_layers: int = setting(2, "Layers of `zhou-gvd` and `masked-transformer`.", 1)
     transformer_heads: int = setting(6, "Their attention heads.", 1)
+    transformer_dropout: float = setting(0.2, "Dropout rate inside their layers.", 0, 0.95)
     options: dict[str, Any] = setting(dict, "Free settings, for a model class of your own.")
 
 
