@@ -1,0 +1,62 @@
+"""Write the frames that the workflow samples from a video, as PNG files."""
+
+import argparse
+from pathlib import Path
+
+from vidgraph.errors import VidgraphError
+
+NEEDS: tuple[str, ...] = ()
+MAX_COUNT = 1000  # The names have three digits.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", type=Path, metavar="VIDEO")
+    parser.add_argument(
+        "--count",
+        type=int,
+        required=True,
+        metavar="N",
+        help="take the frame on screen at the middle of each of N equal parts",
+    )
+    parser.add_argument(
+        "--start", default="", metavar="S", help="seconds or mm:ss (default: the first frame)"
+    )
+    parser.add_argument(
+        "--end", default="", metavar="E", help="seconds or mm:ss (default: the video's end)"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="folder for 000.png, 001.png, ..."
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="give up when decoding makes no progress for this long (default: %(default)s)",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from vidgraph.corpus.table import parse_seconds
+    from vidgraph.files import atomic
+    from vidgraph.video.png import read_pngs
+    from vidgraph.video.probe import index_video
+    from vidgraph.video.spans import span_of
+    from vidgraph.video.worker import DecoderProcess
+
+    video, count, out = arguments.video, arguments.count, arguments.out
+    if not 1 <= count <= MAX_COUNT:
+        raise VidgraphError(f"--count is {count}. Give a number from 1 to {MAX_COUNT}.")
+    start, end = parse_seconds(arguments.start, "--start"), parse_seconds(arguments.end, "--end")
+    with DecoderProcess(arguments.timeout) as decoder:
+        index = decoder.call(index_video, video)
+        numbers = index.on_screen(span_of(video, index, start, end).middles(count)).tolist()
+        for place, png in enumerate(decoder.stream(read_pngs, video, index, numbers)):
+            target = out / f"{place:03d}.png"
+            try:
+                with atomic(target) as draft:
+                    draft.write_bytes(png)
+            except OSError as error:
+                raise VidgraphError(f"{target}: {error.strerror}. Choose another --out.") from error
+            print(f"{target}\tframe {numbers[place]}\t{index.times[numbers[place]]:.3f} s")
+    return 0

@@ -1,0 +1,85 @@
+"""Opens a video with PyAV and decodes it in order, with messages in place of FFmpeg's errors."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from vidgraph.errors import VidgraphError
+from vidgraph.video.worker import report_progress
+
+REPLACE = "Copy or download it again."
+# FFmpeg also makes videos of still pictures and of text files.
+_NOT_VIDEOS = ("_pipe", "image2", "tty")
+
+
+def decoding_threads() -> int:
+    """Snakemake and SLURM users state a job's cores through OMP_NUM_THREADS."""
+    stated = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(int(stated) if stated.isdigit() else os.cpu_count() or 1, 4))
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    if not path.is_file():
+        raise VidgraphError(f"{path}: there is no such file. Check the path.")
+    if not path.stat().st_size:
+        raise VidgraphError(f"{path}: the file is empty. {REPLACE}")
+    try:
+        # A relative `take:1.mp4` would be taken for a protocol, and a playlist may name addresses.
+        with av.open(
+            str(path.absolute()),
+            metadata_errors="ignore",
+            container_options={"protocol_whitelist": "file"},
+        ) as container:
+            yield container, _picture_stream(path, container)
+    except PermissionError as error:
+        raise VidgraphError(f"{path}: you may not read it. Check its permissions.") from error
+    except av.FFmpegError as error:
+        raise VidgraphError(
+            f"{path}: it is damaged, truncated or not a video ({error.strerror}). {REPLACE}"
+        ) from error
+
+
+def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
+    if container.format.name.endswith(_NOT_VIDEOS):
+        raise VidgraphError(f"{path}: it is a still picture or text, not a video. Leave it out.")
+    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        if not container.streams:
+            raise VidgraphError(f"{path}: it is damaged or truncated: it has no tracks. {REPLACE}")
+        held = "sound and cover art" if container.streams.video else "sound or other data"
+        raise VidgraphError(f"{path}: it has no video track, only {held}. Leave it out.")
+    stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
+    if stream.codec_context is None:
+        raise VidgraphError(f"{path}: FFmpeg has no decoder for it. Convert it to H.264.")
+    return stream
+
+
+def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.VideoFrame, None, None]:
+    """Every frame that a player shows. FFmpeg drops those that an edit list hides."""
+    with open_video(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        stream.thread_count = threads or decoding_threads()
+        shown = 0
+        for packet in container.demux(stream):
+            report_progress()
+            if not packet.size and packet.pts is not None:
+                continue  # It repeats the last picture, but the decoder would take it for the end.
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError as error:
+                if not shown:
+                    continue  # A recording may start between keyframes.
+                raise VidgraphError(
+                    f"{path}: it is damaged after frame {shown}. {REPLACE}"
+                ) from error
+            shown += len(frames)
+            yield from frames
+        if not shown:
+            raise VidgraphError(f"{path}: none of its frames can be decoded. {REPLACE}")

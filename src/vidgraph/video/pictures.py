@@ -1,0 +1,100 @@
+"""Reads chosen frames, upright and at display size. decord and PyAV give the same pixels."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vidgraph.errors import VidgraphError
+from vidgraph.video.container import REPLACE, decode_in_order, decoding_threads
+from vidgraph.video.index import TIME_TOLERANCE, Access, VideoIndex
+from vidgraph.video.worker import report_progress
+
+# A packet may hold no new picture, but not for this long.
+_MAX_UNDECODED_TAIL_SECONDS = 1.0
+
+
+def read_pictures(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+    """uint8 RGB [height, width, 3] for each of the ascending frame `numbers`, in one pass."""
+    done = 0
+    if index.access == Access.SEEK:
+        # PyAV takes over if decord is not installed or gives up, and names any damage.
+        with suppress(Exception):
+            for picture in read_by_seeking(path, index, numbers):
+                yield picture
+                done += 1
+    if done < len(numbers):
+        yield from read_in_order(path, index, numbers[done:])
+
+
+def read_by_seeking(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+    import decord
+
+    # By default decord repeats the last picture in place of one that it can't decode.
+    reader = decord.VideoReader(str(path.absolute()), num_threads=decoding_threads(), fault_tol=0)
+    if len(reader) != len(index.times):
+        raise decord.DECORDError(f"{len(reader)} frames where the index has {len(index.times)}")
+    display = Display(index)
+    for number in numbers:
+        report_progress()
+        yield display.of_pixels(reader[number].asnumpy())
+
+
+def read_in_order(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+    display, done = Display(index), 0
+    with closing(shown_frames(path, index)) as frames:
+        for frame, until in frames:
+            while numbers[done] < until:
+                yield display.of_frame(frame)
+                done += 1
+                if done == len(numbers):
+                    return
+    raise VidgraphError(f"{path}: it is damaged: frame {numbers[done]} can't be decoded. {REPLACE}")
+
+
+def shown_frames(path: Path, index: VideoIndex) -> Generator[tuple[av.VideoFrame, int], None, None]:
+    """Each decoded frame, and the number of the frame that takes its place on the screen."""
+    with closing(decode_in_order(path)) as frames:
+        if index.access == Access.COUNT:
+            yield from ((frame, count) for count, frame in enumerate(frames, 1))
+            return
+        shown = next(frames)
+        for frame in frames:
+            if frame.pts is None or frame.time < shown.time:
+                raise VidgraphError(
+                    f"{path}: its timestamps are out of order at {shown.time - index.origin:.1f} s."
+                    " Encode it again, for example as H.264 in MP4."
+                )
+            yield shown, int(index.times.searchsorted(frame.time - index.origin - TIME_TOLERANCE))
+            shown = frame
+        last = shown.time - index.origin
+        yield shown, int(index.times.searchsorted(last + _MAX_UNDECODED_TAIL_SECONDS))
+
+
+class Display:
+    """Turns decoded frames into what a player shows. It keeps FFmpeg's costly scaler tables."""
+
+    def __init__(self, index: VideoIndex) -> None:
+        self._orientation = index.orientation
+        size = (index.width, index.height)
+        self._width, self._height = size[::-1] if index.orientation.transpose else size
+        self._colours, self._scaler = VideoReformatter(), VideoReformatter()
+
+    def of_frame(self, frame: av.VideoFrame) -> np.ndarray:
+        return self.of_pixels(self._colours.reformat(frame, format="rgb24").to_ndarray())
+
+    def of_pixels(self, pixels: np.ndarray) -> np.ndarray:
+        if pixels.shape[:2] != (self._height, self._width):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame = self._scaler.reformat(frame, self._width, self._height, interpolation="BICUBIC")
+            pixels = frame.to_ndarray()
+        if self._orientation.transpose:
+            pixels = pixels.swapaxes(0, 1)
+        if self._orientation.mirror:
+            pixels = pixels[:, ::-1]
+        if self._orientation.flip:
+            pixels = pixels[::-1]
+        return np.ascontiguousarray(pixels)

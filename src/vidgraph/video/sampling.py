@@ -1,0 +1,71 @@
+"""Samples all the clips of a video in one pass, holding only the pictures of unfinished clips."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.video.index import VideoIndex
+from vidgraph.video.pictures import read_pictures
+from vidgraph.video.sampled import pack_jpegs, to_jpeg
+from vidgraph.video.scaling import scaled
+from vidgraph.video.spans import Span
+
+_Picture = tuple[int, int]  # A frame's number, and the short side at which it is stored.
+
+
+class _ClipPlan:
+    def __init__(
+        self, index: VideoIndex, span: Span, sampling: SamplingSettings, run: MotionRun
+    ) -> None:
+        def pictures(times: np.ndarray, short_side: int) -> list[_Picture]:
+            return [(number, short_side) for number in index.on_screen(times).tolist()]
+
+        self.size = (index.width, index.height)
+        side = min(sampling.short_side, *self.size)
+        self.times, row_times = span.middles(sampling.frames), span.row_times(sampling)
+        self.frames = pictures(self.times, side)
+        self.rows = pictures(row_times, side)
+        self.runs = [pictures(times, run.size) for times in span.run_times(row_times, run)]
+        self.needs = set(self.frames).union(self.rows, *self.runs)
+
+    def arrays(self, jpegs: dict[_Picture, bytes]) -> dict[str, np.ndarray]:
+        # Rounded down, a time on the start of a frame would name the frame before.
+        times = self.times.astype(np.float32)
+        times = np.where(times < self.times, np.nextafter(times, np.float32(np.inf)), times)
+        return pack_jpegs(
+            [jpegs[picture] for picture in self.frames],
+            [jpegs[picture] for picture in self.rows],
+            [[jpegs[picture] for picture in run] for run in self.runs],
+            times,
+            self.size,
+        )
+
+
+def sample_video(
+    path: Path, index: VideoIndex, spans: Sequence[Span], sampling: SamplingSettings, run: MotionRun
+) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+    """Each span's place in `spans` and its `SampledClip` arrays, as soon as its end is reached."""
+    plans = [_ClipPlan(index, span, sampling, run) for span in spans]
+    users = Counter(picture for plan in plans for picture in plan.needs)
+    sides: dict[int, list[int]] = defaultdict(list)
+    for number, side in sorted(users):
+        sides[number].append(side)
+    ending: dict[int, list[int]] = defaultdict(list)
+    for place, plan in enumerate(plans):
+        ending[max(plan.needs)[0]].append(place)
+
+    jpegs: dict[_Picture, bytes] = {}
+    for number, pixels in zip(sides, read_pictures(path, index, list(sides)), strict=True):
+        image = Image.fromarray(pixels)
+        for side in sides[number]:
+            jpegs[number, side] = to_jpeg(scaled(image, side), sampling.jpeg_quality)
+        for place in ending.get(number, ()):
+            yield place, plans[place].arrays(jpegs)
+            for picture in plans[place].needs:
+                users[picture] -= 1
+                if not users[picture]:
+                    del jpegs[picture]

@@ -1,0 +1,156 @@
+"""Runs decoding in a process of its own, so that a hang or a crash costs only one video.
+
+The process is a fresh interpreter: a forked one hangs on FFmpeg's inherited state, and
+multiprocessing's would run the caller's main script again.
+"""
+
+import fcntl
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from vidgraph.errors import VidgraphError
+
+T = TypeVar("T")
+DEFAULT_TIMEOUT = 60.0
+_START_SECONDS = 300.0  # Imports from a cluster's file system can be this slow.
+_REPORT_EVERY_SECONDS = 0.1
+_LAUNCH = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from vidgraph.video.worker import serve; serve(int(sys.argv[1]))"
+)
+
+_parent: Connection | None = None  # Set in the decoding process only.
+_last_report = 0.0
+
+
+class DecoderProcess:
+    """Starts on first use, and again after a kill. `timeout` is in seconds without progress.
+
+    A job is a module-level function whose first argument is the video's path.
+    """
+
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        self.timeout = timeout
+        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            process, connection = child
+            with process, connection:
+                process.kill()
+
+    def call(self, job: Callable[..., T], path: Path, *arguments: Any) -> T:
+        [result] = self._exchange(job, path, arguments, streams=False)
+        return result
+
+    def stream(self, job: Callable[..., Iterable[T]], path: Path, *arguments: Any) -> Iterator[T]:
+        """What the job yields. The job waits for its reader, so results never pile up."""
+        return self._exchange(job, path, arguments, streams=True)
+
+    def _exchange(self, job: Any, path: Path, arguments: Any, streams: bool) -> Iterator[Any]:
+        process, connection = self._running()
+        idle = False
+        try:
+            connection.send((job, Path.cwd(), path, arguments, streams))
+            limit = _START_SECONDS  # Until the job's modules are imported.
+            while not idle:
+                if not connection.poll(limit):
+                    raise VidgraphError(
+                        f"{path}: the decoder made no progress for {limit:g} s, so the file is "
+                        "probably damaged. Copy or encode it again; on a slow disk, raise the "
+                        "time limit."
+                    )
+                limit = self.timeout
+                kind, value = connection.recv()
+                idle = kind == "end"
+                if kind == "result":
+                    yield value
+                elif idle and value is not None:
+                    raise value
+        except (EOFError, OSError) as error:
+            code = process.wait()
+            cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+            raise VidgraphError(
+                f"{path}: the decoder crashed on it ({cause}). Copy or encode it again."
+            ) from error
+        finally:
+            if not idle:
+                self.close()
+
+    def _running(self) -> tuple["subprocess.Popen[bytes]", Connection]:
+        if self._child and self._child[0].poll() is not None:
+            self.close()
+        if self._child is None:
+            ours, theirs = Pipe()
+            # The launcher of a stage puts vidgraph on sys.path by hand, so the child gets ours.
+            folders = [str(Path(folder).absolute()) for folder in sys.path]
+            isolation = "-I" if sys.flags.isolated else "-P"
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, isolation, "-c", _LAUNCH, str(theirs.fileno()), *folders],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,  # FFmpeg's and decord's chatter.
+                    pass_fds=[theirs.fileno()],
+                )
+            self._child = (process, ours)
+        return self._child
+
+
+def report_progress() -> None:
+    """A job calls this as it works, to restart the time limit."""
+    global _last_report
+    if _parent and (now := time.monotonic()) - _last_report > _REPORT_EVERY_SECONDS:
+        _last_report = now
+        _parent.send(("progress", None))
+
+
+def serve(descriptor: int) -> None:
+    """The decoding process's main loop."""
+    global _parent
+    _parent = parent = Connection(descriptor)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    _die_with_parent()
+    while True:
+        request = parent.recv_bytes()
+        failure: Exception | None = None
+        try:
+            job, folder, path, arguments, streams = pickle.loads(request)
+            parent.send(("progress", None))
+            os.chdir(folder)
+            results = job(path, *arguments)
+            for result in results if streams else [results]:
+                parent.send(("result", result))
+        except VidgraphError as error:
+            failure = error
+        except ImportError:  # No video is to blame.
+            failure = RuntimeError(f"The decoding process failed:\n{traceback.format_exc()}")
+        except Exception as error:
+            failure = VidgraphError(
+                f"{path}: the decoder failed on it ({error!r}). Copy or encode it again."
+            )
+        parent.send(("end", failure))
+
+
+def _die_with_parent() -> None:
+    """The kernel sends a fatal SIGIO when our input closes, even if a decoder holds the GIL."""
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
