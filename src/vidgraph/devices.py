@@ -25,5 +25,7 @@ def choose_device(name: str) -> torch.device:
             "Run `vidgraph doctor`, or choose the device `cpu`."
         )
     if visible_gpus():
-        log.warning("This environment's torch can't use the machine's GPU, so the CPU does the work.")
+        log.warning(
+            "This environment's torch can't use the machine's GPU, so the CPU does the work."
+        )
     return torch.device("cpu")

@@ -72,7 +72,9 @@ def _create(file: Path, prefix: Path) -> None:
     print(f"Installing {file.name} into {prefix}. This takes minutes, once.", file=sys.stderr)
     declared = yaml.safe_load(file.read_bytes())
     packages = [entry for entry in declared["dependencies"] if isinstance(entry, str)]
-    from_pip = [p for entry in declared["dependencies"] if isinstance(entry, dict) for p in entry["pip"]]
+    from_pip = [
+        p for entry in declared["dependencies"] if isinstance(entry, dict) for p in entry["pip"]
+    ]
     remove(prefix)  # What an interrupted attempt left.
     try:
         _install_conda_packages(packages, declared["channels"], prefix)

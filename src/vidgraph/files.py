@@ -34,7 +34,9 @@ def is_disk_full(error: BaseException | None) -> bool:
     while error is not None:
         if getattr(error, "errno", None) in codes:
             return True
-        if not isinstance(error, VidgraphError) and any(os.strerror(c) in str(error) for c in codes):
+        if not isinstance(error, VidgraphError) and any(
+            os.strerror(c) in str(error) for c in codes
+        ):
             return True
         error = error.__context__
     return False

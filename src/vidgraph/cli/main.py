@@ -61,9 +61,9 @@ def _dispatch(words: list[str]) -> int:
 
 def _in_environment(words: list[str]) -> int:
     from vidgraph.environment import ensure_environment
-    from vidgraph.settings.load import load_config_if_any
+    from vidgraph.settings.load import machine_settings
 
-    config = load_config_if_any()
-    python = ensure_environment(config.device, config.environment) / "bin" / "python"
+    machine = machine_settings()
+    python = ensure_environment(machine.device, machine.environment) / "bin" / "python"
     command = [str(python), "-I", str(LAUNCHER), "vidgraph", *words]
     return subprocess.run(command, env=os.environ | {INSIDE: "1"}).returncode

@@ -70,7 +70,9 @@ class Corpus:
         clips = [
             vars(clip)
             | {
-                "captions": [vars(c) | {"boxes": [vars(b) for b in c.boxes]} for c in clip.captions],
+                "captions": [
+                    vars(c) | {"boxes": [vars(b) for b in c.boxes]} for c in clip.captions
+                ],
                 "objects": [vars(box) for box in clip.objects],
             }
             for clip in self.clips

@@ -21,11 +21,15 @@ class DetectorClasses:
 
     def save(self, network: Path) -> None:
         arrays = {"weight": self.weight, "bias": self.bias}
-        present = {k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items() if v is not None}
+        present = {
+            k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items() if v is not None
+        }
         save_file(present, network / FILE_NAME, {"names": json.dumps(self.names)})
 
     @classmethod
     def load(cls, network: Path) -> "DetectorClasses":
         with safe_open(network / FILE_NAME, "np") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return cls(json.loads(file.metadata()["names"]), arrays.get("weight"), arrays.get("bias"))
+            return cls(
+                json.loads(file.metadata()["names"]), arrays.get("weight"), arrays.get("bias")
+            )

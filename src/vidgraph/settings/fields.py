@@ -7,6 +7,7 @@ import types
 import typing
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import yaml
@@ -21,7 +22,7 @@ _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 class SettingError(VidgraphError):
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"`{place}`: {problem}" if place else problem)
-        self.place = place
+        self.place, self.problem = place, problem
 
 
 def setting(default: Any, meaning: str, low: float | None = None, high: float | None = None) -> Any:
@@ -40,7 +41,7 @@ def plain(settings: Any) -> Any:
         return {key: plain(value) for key, value in settings.items()}
     if isinstance(settings, tuple | list):
         return [plain(value) for value in settings]
-    return settings
+    return str(settings) if isinstance(settings, Path) else settings
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -71,42 +72,46 @@ def build(section: type[T], given: Any, place: str = "") -> T:
         inner = f"{place}.{key}" if place else str(key)
         if key not in fields:
             raise SettingError(
-                inner, f"no such setting{closest(str(key), fields)}. Choose from: {', '.join(fields)}."
+                inner,
+                f"no such setting{closest(str(key), fields)}. Choose from: {', '.join(fields)}.",
             )
-        values[key] = _convert(hints(section)[key], value, inner)
+        values[key] = convert(hints(section)[key], value, inner)
         _check_range(values[key], fields[key].metadata, inner)
     return section(**values)
 
 
 def _check_range(value: Any, limits: Mapping[str, Any], place: str) -> None:
-    if isinstance(value, int | float):
+    if limits and isinstance(value, int | float):
         if limits["low"] is not None and value < limits["low"]:
             raise SettingError(place, f"{value} is too small. Use {limits['low']} or more.")
         if limits["high"] is not None and value > limits["high"]:
             raise SettingError(place, f"{value} is too large. Use {limits['high']} or less.")
 
 
-def _convert(kind: Any, value: Any, place: str) -> Any:
+def convert(kind: Any, value: Any, place: str) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind):
         return build(kind, value, place)  # type: ignore[arg-type]
     if origin in (types.UnionType, typing.Union):
-        empty = value is None or str(value).lower() in _NOTHING
-        return None if empty else _convert(arguments[0], value, place)
+        empty = value is None or (isinstance(value, str) and value.lower() in _NOTHING)
+        return None if empty else convert(arguments[0], value, place)
     if origin is Literal:
+        value = value.strip().lower() if isinstance(value, str) else value
         if value not in arguments:
             hint = closest(str(value), arguments)
             raise SettingError(place, f"{value!r} is not one of {', '.join(arguments)}{hint}.")
         return value
     if origin is tuple:
-        items = value if isinstance(value, list | tuple) else [value]
-        return tuple(_convert(arguments[0], item, place) for item in items)
+        items = value if isinstance(value, list | tuple) else re.split(r"\s*,\s*", str(value))
+        return tuple(convert(arguments[0], item, place) for item in items)
     if origin is dict:
         if value not in (None, "") and not isinstance(value, Mapping):
             raise SettingError(place, f"expected `name: ...` lines, but found {value!r}.")
-        return {str(k): _convert(arguments[1], v, f"{place}.{k}") for k, v in (value or {}).items()}
+        return {str(k): convert(arguments[1], v, f"{place}.{k}") for k, v in (value or {}).items()}
     if kind is Any:
         return value
+    if kind is Path:
+        return Path(value)
     return _scalar(kind, value, place)
 
 

@@ -1,0 +1,75 @@
+"""The whole config: what a data set's run needs, and how this machine carries it out."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
+from vidgraph.settings.extractors import (
+    AppearanceSettings,
+    MotionSettings,
+    NetworkTrainingSettings,
+    RegionSettings,
+    RelationSettings,
+)
+from vidgraph.settings.fields import setting
+from vidgraph.settings.recipe import Recipe
+from vidgraph.settings.scoring import ScoreSettings
+
+
+@dataclass(frozen=True)
+class Machine:
+    """How jobs are carried out. A change here reruns nothing."""
+
+    device: Literal["auto", "cpu", "cuda"] = setting("auto", "`auto` is CUDA where there is a GPU.")
+    environment: str | None = setting(None, "An environment of your own: a folder or conda name.")
+    compute: ComputeSettings = setting(ComputeSettings, "Training on a GPU.")
+    training_processes: int = setting(1, "GPUs, or CPU processes, that one training spans.", 1)
+    checkpoint_seconds: float = setting(300.0, "Time between checkpoints within an epoch.", 0)
+    decode_timeout: float = setting(60.0, "Seconds without progress that make a video bad.", 1)
+    keep_frames: bool = setting(True, "Keep the sampled frames once their features exist.")
+
+
+@dataclass(frozen=True)
+class DatasetConfig:
+    """Each of these can differ between data sets, under `per_dataset`."""
+
+    preset: str | None = setting(None, "Start from this preset's settings.")
+    papers: tuple[Literal["dlsg", "hast"], ...] = setting(("dlsg",), "Whose variants to train.")
+    run: tuple[str, ...] | None = setting(
+        None, "Train these variants instead. Those that you declare yourself always train."
+    )
+    seeds: int = setting(3, "Trainings of each variant.", 1, 100)
+    shards: int = setting(16, "Jobs that each per-video stage is split into.", 1, 1000)
+    on_bad_video: Literal["stop", "skip"] = setting(
+        "stop", "`skip` leaves out missing and broken videos; each table counts them."
+    )
+    min_region_score: float = setting(0.2, "Graphs ignore regions that score up to this.", 0, 1)
+    kept_neighbours: int = setting(40, "Neighbours in a graph file: the largest p it serves.", 1)
+    data: DataSettings = setting(DataSettings, "The videos and their captions.")
+    shapes: ShapesSettings = setting(ShapesSettings, "The generated data set.")
+    release: ReleaseSettings = setting(ReleaseSettings, "Features that others extracted.")
+    sampling: SamplingSettings = setting(SamplingSettings, "Which frames are taken.")
+    regions: RegionSettings = setting(RegionSettings, "The detector.")
+    appearance: AppearanceSettings = setting(AppearanceSettings, "The 2D network.")
+    motion: MotionSettings = setting(MotionSettings, "The 3D network.")
+    detector_training: NetworkTrainingSettings = setting(
+        NetworkTrainingSettings, "For `regions.extractor: trained`."
+    )
+    motion_training: NetworkTrainingSettings = setting(
+        NetworkTrainingSettings, "For `motion.extractor: trained`."
+    )
+    relations: RelationSettings = setting(RelationSettings, "The classifier behind `rg-hast`.")
+    scores: ScoreSettings = setting(ScoreSettings, "Scoring.")
+    dlsg: Recipe = setting(Recipe, "The recipe that D-LSG's variants start from.")
+    hast: Recipe = setting(Recipe, "The recipe that HAST's variants start from.")
+    variants: dict[str, Any] = setting(
+        dict,
+        "Name -> `extends` (a variant, `dlsg` or `hast`) and the recipe's settings that differ.",
+    )
+
+
+@dataclass(frozen=True)
+class Config(Machine, DatasetConfig):
+    datasets: tuple[str, ...] = setting(("own-videos",), "The data sets, as named in results/.")
+    per_dataset: dict[str, Any] = setting(dict, "Name -> the settings that differ for it.")

@@ -1,0 +1,142 @@
+"""Joins a preset, config files and overrides into checked settings for each data set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any
+
+from vidgraph.bundle import PRESETS
+from vidgraph.errors import VidgraphError, closest
+from vidgraph.settings.config import Config, DatasetConfig, Machine
+from vidgraph.settings.fields import SettingError, build, merge
+from vidgraph.settings.variants import Variant, check_name, resolve_variants
+from vidgraph.settings.yaml_file import Written, read_yaml
+
+CONFIG_FILE = Path("config.yaml")
+_RESULT_FOLDERS = ("tables", "figures", "logs", "benchmarks")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    config: DatasetConfig
+    variants: dict[str, Variant]  # Every one that can be asked for.
+    chosen: tuple[str, ...]  # Those that a whole run trains.
+
+
+@dataclass(frozen=True)
+class Project:
+    machine: Machine
+    datasets: dict[str, Dataset]
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+def preset_file(name: str) -> Path:
+    if name not in (names := preset_names()):
+        raise SettingError(
+            "preset", f"no preset {name!r}{closest(name, names)}. Choose from {', '.join(names)}."
+        )
+    return PRESETS / f"{name}.yaml"
+
+
+@cache
+def paper_defaults() -> dict[str, Any]:
+    return read_yaml(Path(__file__).with_name("papers.yaml")).values
+
+
+def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None) -> Project:
+    """Each source goes over the one before, but a source that names a preset starts afresh."""
+    sources = [read_yaml(path) for path in files]
+    if overrides:
+        sources.append(Written("--config", dict(overrides)))
+    if not any("preset" in source.values for source in sources):
+        if CONFIG_FILE.exists():
+            sources.insert(0, read_yaml(CONFIG_FILE))
+        elif not files:
+            raise VidgraphError(
+                f"There is no {CONFIG_FILE} in {Path.cwd()}. Make one with `vidgraph init .`"
+            )
+    start = max((i for i, source in enumerate(sources) if "preset" in source.values), default=0)
+    sources = sources[start:]
+    try:
+        return _project(reduce(merge, (source.values for source in sources), {}))
+    except SettingError as error:
+        raise VidgraphError(f"{_where(error.place, sources)}: {error}") from error
+
+
+def machine_settings() -> Machine:
+    """For commands that need no project, but should use the environment of one."""
+    if CONFIG_FILE.exists():
+        try:
+            return load_project().machine
+        except VidgraphError:
+            pass  # It may be another program's config.yaml.
+    return Machine()
+
+
+def _where(place: str, sources: list[Written]) -> str:
+    for source in reversed(sources):
+        lines = [n for key, n in source.lines.items() if f".{key}".endswith(f".{place}")]
+        if lines:
+            return f"{source.source}, line {lines[0]}"
+    return sources[-1].source
+
+
+def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
+    name = written.get("preset")
+    return read_yaml(preset_file(str(name))).values if name else {}
+
+
+def _only(section: type, written: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: written[field.name] for field in fields(section) if field.name in written}
+
+
+def _project(written: dict[str, Any]) -> Project:
+    written = merge(_preset(written), written)
+    config = build(Config, written)
+    for name in config.datasets:
+        check_name(name, "datasets", _RESULT_FOLDERS)
+    if not config.datasets:
+        raise SettingError("datasets", "the list is empty. Name at least one.")
+    for name in config.per_dataset:
+        if name not in (*config.datasets, *preset_names()):
+            hint = closest(name, config.datasets)
+            raise SettingError(f"per_dataset.{name}", f"it is not listed in `datasets`{hint}.")
+    shared = _only(DatasetConfig, written)
+    datasets = {
+        name: _dataset(name, shared, config.per_dataset.get(name)) for name in config.datasets
+    }
+    return Project(build(Machine, _only(Machine, written)), datasets)
+
+
+def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
+    build(DatasetConfig, own, f"per_dataset.{name}")
+    own = own or {}
+    layers = (paper_defaults(), _only(DatasetConfig, _preset(own)), shared, own)
+    config = build(DatasetConfig, reduce(merge, layers))
+    _check_extractors(config)
+    variants = resolve_variants(config)
+    for variant in config.run or ():
+        if variant not in variants:
+            raise SettingError("run", f"no variant {variant!r}{closest(variant, variants)}.")
+    wanted = config.run
+    if wanted is None:
+        wanted = tuple(key for key, variant in variants.items() if variant.paper in config.papers)
+    declared = [key for key in variants if key not in paper_defaults()["variants"]]
+    if not (chosen := tuple(dict.fromkeys((*wanted, *declared)))):
+        raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
+    return Dataset(name, config, variants, chosen)
+
+
+def _check_extractors(config: DatasetConfig) -> None:
+    if config.appearance.extractor == "trained" and config.regions.extractor != "trained":
+        raise SettingError(
+            "appearance.extractor",
+            "`trained` is the trained detector's backbone. Choose `timm` or `transformers`.",
+        )
+    if config.release.kind and config.data.kind == "shapes":
+        raise SettingError("release.kind", "`shapes` has no released features. Remove it.")
