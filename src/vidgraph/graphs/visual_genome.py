@@ -62,7 +62,7 @@ def _entries(path: Path) -> Iterator[tuple[str, tuple[str, ...], np.ndarray]]:
         raise VidgraphError(f"{path}: {error.strerror}.") from error
     except (ijson.JSONError, UnicodeDecodeError) as error:
         raise VidgraphError(
-            f"{path}, entry {number}: cut short, or not JSON in UTF-8. Download and unpack it again."
+            f"{path}, entry {number}: cut short, or not JSON in UTF-8. Download it again."
         ) from error
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         fault = f"no {error}" if isinstance(error, KeyError) else "a value of the wrong kind"

@@ -1,0 +1,69 @@
+"""The training loop of the small networks that make features."""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from vidgraph.errors import VidgraphError
+from vidgraph.settings.extractors import NetworkTrainingSettings
+
+Example = TypeVar("Example")
+PEAK_RATE = 4e-3
+WARM_UP = 0.08  # Share of the steps.
+LOG_LINES = 10
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    network: nn.Module,
+    losses_of: Callable[[list[Example]], dict[str, Tensor]],
+    examples: Sequence[Example],
+    training: NetworkTrainingSettings,
+) -> None:
+    """Draws on torch's global generator, and leaves the network in eval mode."""
+
+    def rate(step: int) -> float:
+        done = (step + 0.5) / training.steps
+        return min(done / WARM_UP, 1) * (1 + math.cos(math.pi * done)) / 2
+
+    optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+    stream = _shuffled_forever(examples)
+    network.train()
+    for step in range(1, training.steps + 1):
+        try:
+            losses = losses_of(list(itertools.islice(stream, training.batch_size)))
+        except FloatingPointError as error:  # detectron2 notices first.
+            raise _diverged(step) from error
+        total = torch.stack(list(losses.values())).sum()
+        if not total.isfinite():
+            raise _diverged(step)
+        optimiser.zero_grad()
+        total.backward()
+        optimiser.step()
+        schedule.step()
+        if step % math.ceil(training.steps / LOG_LINES) == 0:
+            parts = ", ".join(f"{name} {loss.item():.3f}" for name, loss in losses.items())
+            log.info("step %d of %d: %s", step, training.steps, parts)
+    network.eval()
+
+
+def toss() -> bool:
+    return bool(torch.rand(()) < 0.5)
+
+
+def _shuffled_forever(examples: Sequence[Example]) -> Iterator[Example]:
+    while True:
+        yield from (examples[number] for number in torch.randperm(len(examples)).tolist())
+
+
+def _diverged(step: int) -> VidgraphError:
+    return VidgraphError(
+        f"The network's loss turned NaN at step {step}. Try another `seed` or a larger `batch_size`."
+    )
