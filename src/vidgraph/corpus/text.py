@@ -14,9 +14,11 @@ _UNSPACED = (
     "\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff"
 )
 _STARTS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-# `man's`, `t-shirt` and `3.5` stay whole, so the scorer splits our sentences as it does references.
+# As in the scorer's tokenizer, `t-shirt` and `3.5` stay whole and `man's` is `man`, `'s`.
 _JOINER = r"(?:['-]|(?<=\d)[.,:](?=\d))"
-_ASCII_WORD = re.compile(rf"[a-z0-9]+(?:{_JOINER}[a-z0-9]+)*")
+_CLITIC = r"(?:'(?:s|re|ve|ll|d|m)|n't)(?![\w'])"
+_ATTACHED_CLITIC = re.compile(rf"(?<=[^\W_]){_CLITIC}")
+_ASCII_WORD = re.compile(rf"{_CLITIC}|[a-z0-9]+(?:{_JOINER}[a-z0-9]+)*")
 _PLAIN_FORMS = {0x2019: "'", 0x2010: "-", 0x2011: "-", 0xAD: ""} | {
     full_width: chr(full_width - 0xFEE0) for full_width in range(0xFF01, 0xFF5F)
 }
@@ -27,21 +29,26 @@ def _any_word() -> re.Pattern[str]:
     # `\w` leaves out combining marks, which are the vowels of Hindi, Thai and many more.
     marks = "".join(c for c in map(chr, range(0x300, 0x1F000)) if unicodedata.category(c)[0] == "M")
     letter = rf"[^\W_{_UNSPACED}][{marks}\u200c\u200d]*"
-    return re.compile(rf"(?=\w)[{_UNSPACED}][{marks}]*|(?:{letter})+(?:{_JOINER}(?:{letter})+)*")
+    spaced = rf"(?:{letter})+(?:{_JOINER}(?:{letter})+)*"
+    return re.compile(rf"{_CLITIC}|(?=\w)[{_UNSPACED}][{marks}]*|{spaced}")
 
 
 def words_of(text: str) -> list[str]:
     if text.isascii():
-        return _ASCII_WORD.findall(text.lower())
-    return _any_word().findall(unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS).lower()))
+        word, plain = _ASCII_WORD, text.lower()
+    else:
+        word = _any_word()
+        plain = unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS).lower())
+    return word.findall(_ATTACHED_CLITIC.sub(r" \g<0>", plain) if "'" in plain else plain)
 
 
 def sentence_of(words: Iterable[str]) -> str:
-    """Joins words with spaces, except within a script that is written without them."""
+    """Joins words with spaces, except before `'s` and within a script written without them."""
     sentence, after_unspaced = "", False
     for word in words:
         unspaced = bool(_STARTS_UNSPACED.match(word))
-        sentence += word if not sentence or (unspaced and after_unspaced) else f" {word}"
+        attached = (unspaced and after_unspaced) or re.fullmatch(_CLITIC, word)
+        sentence += word if attached or not sentence else f" {word}"
         after_unspaced = unspaced
     return sentence
 

@@ -1,0 +1,102 @@
+"""Finds each video's file in a folder and its subfolders."""
+
+import difflib
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidgraph.corpus.annotations import Annotations
+from vidgraph.corpus.video_names import normal_name, without_extension
+
+_HINTS = 20  # Finding the closest name reads every name, so only the first few get one.
+
+
+class VideoFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.names = sorted(_walk(folder))  # Relative to the folder.
+        self.stems: set[str] = set()
+        self._by_last_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for name in self.names:
+            normal = normal_name(name)
+            for form in {normal, without_extension(normal)}:
+                self._by_last_part[_last_part(form).casefold()].append((form, name))
+            if (stem := without_extension(normal)) != normal:
+                self.stems.add(_last_part(stem))
+
+    @property
+    def videos(self) -> list[str]:
+        return [name for name in self.names if without_extension(name) != name]
+
+    def matches(self, video: str) -> list[str]:
+        """The files that fit best. One name may have more folders in front than the other."""
+        typed = normal_name(video)
+        ranks: dict[tuple[bool, bool, int], list[str]] = defaultdict(list)
+        for form, name in self._by_last_part.get(_last_part(typed).casefold(), ()):
+            shorter, longer = sorted((f"/{typed}", f"/{form}"), key=len)
+            if longer.casefold().endswith(shorter.casefold()):
+                other_case, partial = not longer.endswith(shorter), len(longer) > len(shorter)
+                ranks[other_case, partial, -shorter.count("/")].append(name)
+        return ranks[min(ranks)] if ranks else []
+
+    def hint(self, video: str) -> str:
+        files = {without_extension(_last_part(name)): name for name in self.videos}
+        near = difflib.get_close_matches(without_extension(_last_part(video)), files, 1, 0.5)
+        return f" (closest: {files[near[0]]})" if near else ""
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    """Follows links, each folder once. Hidden files, such as macOS's `._a.mp4`, don't count."""
+    seen = set()
+    for root, folders, files in os.walk(folder, followlinks=True):
+        if (real := Path(root).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        inner = Path(root).relative_to(folder)
+        prefix = f"{inner}/" if inner.parts else ""
+        yield from (prefix + name for name in files if not name.startswith("."))
+
+
+@dataclass(frozen=True)
+class Located:
+    files: dict[str, str]  # Video -> path.
+    missing: dict[str, str]  # Video -> a message that says where it was sought.
+    problems: list[str]  # Names that fit several files, and files that have several names.
+    unused: list[str]  # Paths.
+
+
+def locate(annotations: Annotations, folder: VideoFolder) -> Located:
+    files, missing, problems = {}, {}, []
+    users: dict[str, str] = {}
+    contested = set()
+    for video in dict.fromkeys(clip.video for clip in annotations.corpus.clips):
+        place = annotations.places.get(video)
+        at = f"{place}: " if place else ""
+        bare = video.removeprefix(annotations.optional_prefix)
+        names = folder.matches(video) or folder.matches(bare)
+        if not names:
+            hint = folder.hint(video) if place and len(missing) < _HINTS else ""
+            missing[video] = f'{at}no video "{video}" in {folder.folder}/{hint}.'
+        elif len(names) > 1:
+            contested.update(names)
+            problems.append(
+                f'{at}"{video}" fits both {names[0]} and {names[1]} in {folder.folder}/. '
+                "Write its folder and extension too, or remove one of the files."
+            )
+        elif users.setdefault(names[0], video) != video:
+            problems.append(
+                f'{at}"{video}" and "{users[names[0]]}" are both {folder.folder / names[0]}. '
+                "Write one name for it on all of its rows."
+            )
+        else:
+            files[video] = str(folder.folder / names[0])
+    unused = [name for name in folder.videos if name not in users and name not in contested]
+    return Located(files, missing, problems, [str(folder.folder / name) for name in unused])

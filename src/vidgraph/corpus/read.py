@@ -1,0 +1,110 @@
+"""Reads any data set into a corpus, and ties it to its video files."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from vidgraph.corpus.activitynet import read_activitynet
+from vidgraph.corpus.annotations import Annotations, listing, stop_on
+from vidgraph.corpus.kinds import find_annotations
+from vidgraph.corpus.locate import Located, VideoFolder, locate
+from vidgraph.corpus.msrvtt import read_msrvtt
+from vidgraph.corpus.msvd import read_msvd
+from vidgraph.corpus.own_table import read_own_table
+from vidgraph.corpus.types import SPLITS, Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.settings.data import DataSettings
+
+log = logging.getLogger(__name__)
+
+
+def inspect_annotations(
+    path: Path, kind: str | None = None, video_stems: Collection[str] = ()
+) -> Annotations:
+    """Stops only if the files can't be read at all. Faulty rows are listed in the result."""
+    files = find_annotations(path, kind)
+    if files.kind == "msvd":
+        return read_msvd(files, video_stems)
+    readers = {"msrvtt": read_msrvtt, "activitynet": read_activitynet, "table": read_own_table}
+    return readers[files.kind](files)
+
+
+def read_annotations(path: Path, kind: str | None = None) -> Corpus:
+    annotations = inspect_annotations(path, kind)
+    stop_on(annotations.problems)
+    return annotations.corpus
+
+
+def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) -> Corpus:
+    """Without `need_videos` every clip stays, and `files` has the videos that are there."""
+    folder = VideoFolder(Path(data.videos).expanduser())
+    annotations = inspect_annotations(Path(data.captions).expanduser(), data.kind, folder.stems)
+    stop_on(annotations.problems)
+    for note in annotations.notes:
+        log.warning(note)
+    _check_splits(annotations.corpus, data)
+    located = locate(annotations, folder)
+    corpus = replace(annotations.corpus, files=located.files)
+    if not need_videos:
+        return corpus
+    stop_on(located.problems)
+    if not located.missing:
+        return corpus
+    if not located.files or not (data.allow_subset or skip_missing):
+        raise _missing_videos(located, folder)
+    return _with_present_videos(corpus, data)
+
+
+def _check_splits(corpus: Corpus, data: DataSettings) -> None:
+    if empty := empty_splits(corpus):
+        raise VidgraphError(
+            f"{data.captions} has no clip in the split {' or '.join(empty)}. In your own table, "
+            "give every video a `split` (train, val or test) or add more videos; for a public "
+            "data set, set `captions` to the folder with all of its files."
+        )
+
+
+def empty_splits(corpus: Corpus) -> list[str]:
+    present = {clip.split for clip in corpus.clips}
+    return [split for split in SPLITS if split not in present]
+
+
+def _missing_videos(located: Located, folder: VideoFolder) -> VidgraphError:
+    if not folder.folder.is_dir():
+        return VidgraphError(
+            f"{folder.folder} is not a folder. Put the videos there, or set `videos` to theirs."
+        )
+    total = len(located.files) + len(located.missing)
+    cure = (
+        "Fix the names or add the files. To go on with those that are there, set "
+        "`allow_subset: true` for the data set, or `on_bad_video: skip`."
+        if located.files
+        else "Check that `videos` is the right folder, and that the names are its files' names."
+    )
+    return VidgraphError(
+        f"Only {len(located.files):,} of the {total:,} videos are in {folder.folder}/.\n"
+        f"{listing(list(located.missing.values())[:10], len(located.missing))}\n{cure}"
+    )
+
+
+def _with_present_videos(corpus: Corpus, data: DataSettings) -> Corpus:
+    gone = [clip for clip in corpus.clips if clip.video not in corpus.files]
+    skipped = {clip.id: f'no video "{clip.video}" in {data.videos}' for clip in gone}
+    present = replace(
+        corpus,
+        clips=tuple(clip for clip in corpus.clips if clip.video in corpus.files),
+        dense_references={
+            split: [{v: entry for v, entry in file.items() if v in corpus.files} for file in files]
+            for split, files in corpus.dense_references.items()
+        },
+        absent=len(gone) if data.allow_subset else 0,
+        left_out=corpus.left_out | ({} if data.allow_subset else skipped),
+    )
+    if empty := empty_splits(present):
+        example = next(clip.video for clip in gone if clip.split == empty[0])
+        raise VidgraphError(
+            f"{data.videos} has no video of the split {' or '.join(empty)}. "
+            f'Add at least one of each, such as "{example}".'
+        )
+    return present
