@@ -1,0 +1,123 @@
+"""Attention over rows and over regions (Eq. 6 to 8).
+
+`remember` does, once for a clip, all that does not depend on the word. Queries come as
+[clip, slot, dim], so that the beams of a clip share its memory.
+"""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
+
+from vidgraph.models.search import Tensors
+from vidgraph.settings.recipe import ModelSettings
+
+Queries = Float[Tensor, "clip slot hidden"]
+Nodes = Float[Tensor, "clip frame region dim"]
+Mask = Bool[Tensor, "clip frame region"]
+
+
+def penalties(mask: Bool[Tensor, "clip item"]) -> Float[Tensor, "clip 1 item"]:
+    """Added to scores, it hides items. It is finite, so a softmax over nothing is not NaN."""
+    return torch.where(mask, 0.0, -1e30)[:, None]
+
+
+class AdditiveScore(nn.Module):
+    """Wᵀ tanh(W₁ item + W₂ query) (Eq. 6). `key` is W₁."""
+
+    def __init__(self, item_width: int, settings: ModelSettings) -> None:
+        super().__init__()
+        self.key = nn.Linear(item_width, settings.attention_width, bias=False)
+        self.query = nn.Linear(settings.hidden_width, settings.attention_width, bias=False)
+        self.score = nn.Linear(settings.attention_width, 1, bias=False)
+
+    def forward(
+        self, keys: Float[Tensor, "clip item width"], queries: Queries
+    ) -> Float[Tensor, "clip slot item"]:
+        return self.score((keys[:, None] + self.query(queries)[:, :, None]).tanh_()).squeeze(3)
+
+
+class TemporalAttention(nn.Module):
+    """Gives h_frame, from the BiLSTM's states."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.rows = AdditiveScore(settings.hidden_width, settings)
+
+    def remember(
+        self, rows: Float[Tensor, "clip row hidden"], mask: Bool[Tensor, "clip row"]
+    ) -> Tensors:
+        rows = rows.contiguous()
+        return {"rows": rows, "row_keys": self.rows.key(rows), "row_penalties": penalties(mask)}
+
+    def forward(self, queries: Queries, memory: Tensors) -> Float[Tensor, "clip slot hidden"]:
+        scores = self.rows(memory["row_keys"], queries) + memory["row_penalties"]
+        return scores.softmax(dim=2) @ memory["rows"]
+
+
+class Gaze(NamedTuple):
+    """Where the decoder looks, as logarithms."""
+
+    regions: Float[Tensor, "*query frame region"]  # β
+    frames: Float[Tensor, "*query frame"]  # α
+
+    def summary(self) -> Tensors:
+        """The fields of a `Description` that say where the model looked."""
+        return {"best_regions": self.regions.argmax(dim=-1), "frame_attention": self.frames.exp()}
+
+
+class RegionAttention(nn.Module):
+    """GVD's attention: one softmax over the regions of all frames. Gives h_attention."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.regions = AdditiveScore(settings.graph_width, settings)
+        self.project = nn.Linear(settings.graph_width, settings.hidden_width, bias=False)
+
+    def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
+        # Zeroed, so that attention with nothing to attend to gives zeros.
+        nodes = nodes.where(mask[..., None], 0)
+        keys = self.regions.key(nodes.flatten(1, 2))
+        return {
+            "nodes": nodes.to(keys.dtype),  # Autocast would cast them again for every word.
+            "region_keys": keys,
+            "region_penalties": penalties(mask.flatten(1)),
+        }
+
+    def forward(
+        self, queries: Queries, memory: Tensors
+    ) -> tuple[Float[Tensor, "clip slot hidden"], Gaze]:
+        nodes = memory["nodes"]
+        scores = self.regions(memory["region_keys"], queries) + memory["region_penalties"]
+        weights, gaze = self._weigh(scores.unflatten(2, nodes.shape[1:3]), queries, memory)
+        return self.project(weights.flatten(2) @ nodes.flatten(1, 2)), gaze
+
+    def _weigh(
+        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Tensors
+    ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
+        regions = scores.flatten(2).log_softmax(dim=2).view_as(scores)
+        # No loss reads a frame's share here: it is only shown.
+        return regions.exp(), Gaze(regions, regions.detach().logsumexp(dim=3))
+
+
+class HierarchicalAttention(RegionAttention):
+    """α over the frames, times β over the regions of each (Eq. 6 to 8)."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self.frames = AdditiveScore(settings.graph_width, settings)
+
+    def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
+        memory = super().remember(nodes, mask)
+        counts = mask.sum(dim=2, keepdim=True).clamp_min(1)
+        memory["frame_keys"] = self.frames.key(memory["nodes"].sum(dim=2) / counts)
+        memory["frame_penalties"] = penalties(mask.any(dim=2))
+        return memory
+
+    def _weigh(
+        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Tensors
+    ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
+        frames = self.frames(memory["frame_keys"], queries) + memory["frame_penalties"]
+        gaze = Gaze(scores.log_softmax(dim=3), frames.log_softmax(dim=2))
+        return (gaze.frames[..., None] + gaze.regions).exp(), gaze

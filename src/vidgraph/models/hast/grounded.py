@@ -1,0 +1,91 @@
+"""What HAST and GVD share: all but how regions inform each other, and how they are attended."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+
+from torch import Tensor
+from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
+
+from vidgraph.models.hast.attention import (
+    HierarchicalAttention,
+    Mask,
+    Nodes,
+    RegionAttention,
+)
+from vidgraph.models.hast.decoder import TopDownDecoder
+from vidgraph.models.hast.enhancement import ClassChances, RegionEnhancement, classification_loss
+from vidgraph.models.hast.teaching import packed, word_loss
+from vidgraph.models.hast.temporal import TemporalEncoder, row_mask
+from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.search import Tensors
+from vidgraph.settings.recipe import DecodeSettings, Recipe
+
+
+class GroundedCaptioner(Captioner):
+    grounds = True
+
+    def __init__(self, recipe: Recipe, sizes: Sizes, attention: RegionAttention) -> None:
+        super().__init__(recipe, sizes)
+        self.temporal = TemporalEncoder(recipe.model, sizes)
+        self.enhancement = RegionEnhancement(recipe.model, sizes)
+        self.decoder = TopDownDecoder(recipe.model, sizes.vocabulary, attention)
+
+    @abstractmethod
+    def relate(self, nodes: Nodes, mask: Mask, clips: Clips, insights: Tensors | None) -> Nodes:
+        """Lets the enhanced regions inform each other, and adds to `insights` if given."""
+
+    def start_classes(self, rows: Mapping[int, tuple[Tensor, Tensor]]) -> None:
+        """Starts classes (0 is the background) from a detector's weight [dim] and bias []."""
+        self.enhancement.start_classes(rows)
+
+    def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
+        """The terms of Eq. 10. Without boxes there is only `words`."""
+        memory, classes = self._encode(clips)
+        reading = self.decoder.read(memory, captions, teacher)
+        losses = {"words": word_loss(self.decoder.logits(reading.hidden), captions)}
+        if captions.positive is None:
+            return losses
+
+        assert reading.gaze is not None
+        positive = packed(captions.positive, captions).data
+        losses["region_attention"] = -reading.gaze.regions.where(positive, 0).sum()  # Eq. 9
+        if isinstance(self.decoder.regions, HierarchicalAttention):
+            losses["frame_attention"] = -reading.gaze.frames.where(positive.any(dim=2), 0).sum()
+        if classes is not None and captions.word_classes is not None:
+            owners = packed(captions.clip[:, None].expand_as(captions.words), captions).data
+            word_classes = packed(captions.word_classes, captions).data
+            losses["classification"] = classification_loss(classes, owners, word_classes, positive)
+        return losses
+
+    def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
+        insights: Tensors = {}
+        memory, _ = self._encode(clips, insights if explain else None)
+        found = self.decoder.write(memory, decode, self.recipe.text.max_words)
+        return Description(found.words, **found.traces, insights=insights)
+
+    def ground(self, clips: Clips, captions: Captions) -> Description:
+        gaze = self.decoder.read(self._encode(clips)[0], captions).gaze
+        assert gaze is not None
+        counts = packed(captions.words, captions).batch_sizes
+        looks = {
+            name: pad_packed_sequence(
+                PackedSequence(values, counts),
+                batch_first=True,
+                total_length=captions.words.shape[1],
+            )[0]
+            for name, values in gaze.summary().items()
+        }
+        sentences = zip(captions.words.tolist(), captions.lengths.tolist(), strict=True)
+        words = [sentence[: length - 1] for sentence, length in sentences]
+        return Description(words, looks["best_regions"], looks["frame_attention"])
+
+    def _encode(
+        self, clips: Clips, insights: Tensors | None = None
+    ) -> tuple[Tensors, ClassChances | None]:
+        if clips.regions is None or clips.boxes is None or clips.region_mask is None:
+            raise ValueError(f"{type(self).__name__} needs regions, their boxes and their mask.")
+        assert self.decoder.regions is not None
+        nodes, classes = self.enhancement(clips.regions, clips.boxes)
+        nodes = self.relate(nodes, clips.region_mask, clips, insights)
+        memory = self.decoder.remember_rows(*self.temporal(clips), row_mask(clips))
+        return memory | self.decoder.regions.remember(nodes, clips.region_mask), classes
