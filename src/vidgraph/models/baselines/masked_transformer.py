@@ -102,7 +102,7 @@ class MaskedTransformer(Captioner):
         return self.output(word[:, 0]), kept, {}
 
     def _sample(self, previous: Words, memory: Tensors, teacher: float) -> Words:
-        """Scheduled sampling: picks the inputs word by word, for the parallel pass to learn from."""
+        """Scheduled sampling: picks the parallel pass's inputs, word by word."""
         count = len(previous)
         owners = torch.arange(count, device=previous.device)
         words = [previous[:, 0]]
