@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import Format
-from vidgraph.settings.fields import plain
+from vidgraph.files import Format, digest
+from vidgraph.settings.extractors import AppearanceSettings, MotionSettings, RegionSettings
+from vidgraph.settings.fields import build, plain
 
 NETWORK_FORMAT = Format("network", 1)
 RECORD_FORMAT = Format("network-record", 1)
 RECIPE_FILE = "network.json"  # How to build the network, and how to prepare its input.
 WEIGHTS_FILE = "model.safetensors"
+_SECTIONS = {"regions": RegionSettings, "appearance": AppearanceSettings, "motion": MotionSettings}
 _CHUNK = 1 << 22
 
 
@@ -39,6 +41,11 @@ def record_of(stage: str, folder: Path, settings: Any) -> NetworkRecord:
     return NetworkRecord(stage, folder, folder_digest(folder), False, plain(settings))
 
 
+def settings_of(record: NetworkRecord) -> Any:
+    """The stage's section of the config, as it was when the record was made."""
+    return build(_SECTIONS[record.stage], record.settings, record.stage)
+
+
 def write_recipe(folder: Path, kind: str, **recipe: Any) -> None:
     NETWORK_FORMAT.write(folder / RECIPE_FILE, {"kind": kind, **recipe}, indent=2)
 
@@ -50,27 +57,26 @@ def read_recipe(folder: Path) -> dict[str, Any]:
 def folder_digest(folder: Path) -> str:
     """Names a network by its values, however a library's version lays them out in the files."""
     total = hashlib.sha256()
-    for path in sorted(folder.glob("[!.]*.safetensors")):
-        total.update(f"{path.name} {_tensors_digest(path)}".encode())
-    if (folder / RECIPE_FILE).exists():
-        total.update(json.dumps(read_recipe(folder), sort_keys=True).encode())
+    for path in sorted(folder.glob("[!.]*")):
+        try:
+            if path.suffix == ".safetensors":
+                total.update(f"{path.name} {_tensors_digest(path)}".encode())
+            elif path.suffix == ".json":
+                total.update(f"{path.name} {digest(json.loads(path.read_bytes()))}".encode())
+        except (OSError, ValueError, AttributeError) as error:
+            raise VidgraphError(f"{path} is damaged.") from error
     return total.hexdigest()[:16]
 
 
 def _tensors_digest(path: Path) -> str:
     total = hashlib.sha256()
-    try:
-        with path.open("rb") as stream:
-            length = int.from_bytes(stream.read(8), "little")
-            header = json.loads(stream.read(min(length, path.stat().st_size)))
-            for name, entry in sorted(header.items()):
-                start, end = entry.pop("data_offsets", (0, 0))
-                total.update(json.dumps([name, entry], sort_keys=True).encode())
-                stream.seek(8 + length + start)
-                for place in range(start, end, _CHUNK):
-                    total.update(stream.read(min(_CHUNK, end - place)))
-    except (OSError, ValueError, AttributeError) as error:
-        raise VidgraphError(
-            f"{path} is damaged. Delete its folder and run again to remake it."
-        ) from error
+    with path.open("rb") as stream:
+        length = int.from_bytes(stream.read(8), "little")
+        header = json.loads(stream.read(min(length, path.stat().st_size)))
+        for name, entry in sorted(header.items()):
+            start, end = entry.pop("data_offsets", (0, 0))
+            total.update(json.dumps([name, entry], sort_keys=True).encode())
+            stream.seek(8 + length + start)
+            for place in range(start, end, _CHUNK):
+                total.update(stream.read(min(_CHUNK, end - place)))
     return total.hexdigest()

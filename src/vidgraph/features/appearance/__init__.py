@@ -1,0 +1,1 @@
+"""Appearance extractors: one vector for each picture."""

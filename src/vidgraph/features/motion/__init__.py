@@ -1,0 +1,1 @@
+"""Motion extractors: one vector for each short run of frames."""

@@ -1,0 +1,1 @@
+"""Region extractors: boxes with features, classes and scores."""

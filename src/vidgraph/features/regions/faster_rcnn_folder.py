@@ -5,6 +5,7 @@ finish with `save_detector`. `MODEL.BACKBONE.NAME = "SmallBackbone"` chooses the
 """
 
 import json
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.features.network_folder import read_recipe, write_recipe
 from vidgraph.features.regions.small_backbone import small_backbone_defaults
 from vidgraph.features.weights.tensors import load_weights, save_weights
+
+# detectron2 0.6 lays out its anchors with a call that torch has since deprecated.
+warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")
 
 
 def new_config() -> CfgNode:

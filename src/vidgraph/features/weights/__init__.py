@@ -1,0 +1,1 @@
+"""Downloading, reading and checking the weights of networks."""

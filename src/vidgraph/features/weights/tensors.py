@@ -64,3 +64,7 @@ def refuse_misfits(
             + "\n".join(lines)
             + "\nSet `model` and `weights` to a pair that belongs together."
         )
+
+
+def without(weights: Mapping[str, Tensor], prefixes: tuple[str, ...]) -> dict[str, Tensor]:
+    return {name: tensor for name, tensor in weights.items() if not name.startswith(prefixes)}

@@ -1,0 +1,59 @@
+"""Appearance from a transformers vision encoder, such as SigLIP's or DINOv2."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from jaxtyping import Float
+from PIL import Image
+from torch import Tensor
+from transformers import AutoModel, PreTrainedModel
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.batching import Extractor
+from vidgraph.features.network_folder import write_recipe
+from vidgraph.features.weights.transformers_folder import (
+    copy_model,
+    load_config,
+    load_model,
+    load_processor,
+)
+from vidgraph.settings.extractors import AppearanceSettings
+from vidgraph.video.sampled import SampledClip
+
+# The text half of an image-and-text model, and a classifier's head.
+_UNUSED = ("text_model.", "text_projection.", "visual_projection.", "logit_", "classifier.")
+
+
+def make_folder(settings: AppearanceSettings, folder: Path) -> None:
+    copy_model(settings.model, settings.weights, folder, _UNUSED)
+    _load_encoder(folder, settings.weights or settings.model)
+    write_recipe(folder, "transformers")
+
+
+def _load_encoder(folder: Path, source: str) -> PreTrainedModel:
+    config = load_config(folder)
+    config = getattr(config, "vision_config", config)
+    if config.is_encoder_decoder or type(config) not in AutoModel._model_mapping:
+        raise VidgraphError(f"{source} is not a vision encoder. Check `appearance.model`.")
+    encoder, whole = load_model(AutoModel, config, folder, source, optional=("pooler.dense.",))
+    if not whole:
+        encoder.pooler = None  # A ViT classifier never trained one: it reads the class token.
+    return encoder
+
+
+class TransformersEncoder(Extractor):
+    def __init__(self, folder: Path, settings: AppearanceSettings, device: torch.device) -> None:
+        super().__init__(device, cpu_batch=6)
+        self.network = _load_encoder(folder, str(folder)).to(device)
+        self.processor = load_processor(folder)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        for row in range(clip.row_count):
+            picture = Image.fromarray(clip.row(row))
+            yield self.processor(images=picture, return_tensors="pt")["pixel_values"][0]
+
+    def forward(self, batch: Float[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+        output = self.network(pixel_values=batch)
+        pooled = output.get("pooler_output")
+        return {"features": output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)}

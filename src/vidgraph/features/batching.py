@@ -1,0 +1,79 @@
+"""What every extractor shares: prepared pictures go through a network in batches."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import groupby, islice
+
+import torch
+from torch import Tensor
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.store import Arrays
+from vidgraph.features.store_writer import half
+from vidgraph.video.sampled import SampledClip
+
+logger = logging.getLogger(__name__)
+CUDA_BATCH = 32
+
+
+class Extractor(ABC):
+    """A batch never mixes clips, so on a CPU a clip's features don't depend on its neighbours."""
+
+    def __init__(self, device: torch.device, cpu_batch: int) -> None:
+        self.device = device
+        self.batch_size = CUDA_BATCH if device.type == "cuda" else cpu_batch
+
+    @abstractmethod
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        """One tensor for each frame or row. Work for the CPU, which another thread may do."""
+
+    @abstractmethod
+    def forward(self, batch: Tensor) -> dict[str, Tensor]:
+        """Stacked inputs, already on the device, to stacked outputs. One is `features`."""
+
+    def extract(self, clip: SampledClip, inputs: Iterable[Tensor] | None = None) -> Arrays:
+        """The arrays that the stage's store holds. Pass `inputs` if they were prepared ahead."""
+        return self.run(self.inputs(clip) if inputs is None else inputs)
+
+    def run(self, inputs: Iterable[Tensor]) -> Arrays:
+        parts: list[dict[str, Tensor]] = []
+        # Padding pictures to one size would change what the network sees.
+        for _, alike in groupby(inputs, key=Tensor.size):
+            while batch := list(islice(alike, self.batch_size)):  # noqa: B031
+                parts += self._run_within_memory(batch)
+        arrays = {name: torch.cat([part[name] for part in parts]).numpy() for name in parts[0]}
+        return arrays | {"features": half(arrays["features"], "these frames")}
+
+    def _run_within_memory(self, waiting: list[Tensor]) -> list[dict[str, Tensor]]:
+        parts = []
+        while waiting:
+            batch = waiting[: self.batch_size]
+            try:
+                parts.append(self._run_batch(batch))
+            except torch.OutOfMemoryError:
+                pass  # Retried below: until this block ends, the traceback holds the tensors.
+            else:
+                waiting = waiting[len(batch) :]
+                continue
+            if len(batch) == 1:
+                raise VidgraphError(
+                    f"The network runs out of memory on {self.device} even for one picture. "
+                    "Choose a smaller model or input size, or another device."
+                )
+            self.batch_size = len(batch) // 2
+            logger.warning("Out of memory: going on with batches of %d.", self.batch_size)
+            torch.cuda.empty_cache()
+        return parts
+
+    @torch.inference_mode()
+    def _run_batch(self, inputs: list[Tensor]) -> dict[str, Tensor]:
+        on_gpu = self.device.type == "cuda"
+        shape = (len(inputs), *inputs[0].shape)
+        batch = torch.stack(
+            inputs, out=torch.empty(shape, dtype=inputs[0].dtype, pin_memory=on_gpu)
+        )
+        with torch.autocast("cuda", torch.float16) if on_gpu else nullcontext():
+            outputs = self.forward(batch.to(self.device, non_blocking=True))
+        return {name: output.cpu() for name, output in outputs.items()}

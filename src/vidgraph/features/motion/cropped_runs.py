@@ -1,0 +1,36 @@
+"""The input that pretrained motion networks share: the centre square of each frame of a run."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from jaxtyping import Float, UInt8
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from vidgraph.features.motion_runs import input_of, run_of
+from vidgraph.settings.extractors import MotionSettings
+from vidgraph.video.sampled import SampledClip
+
+
+def cropped_runs(
+    clip: SampledClip, settings: MotionSettings
+) -> Iterator[UInt8[Tensor, "time side side 3"]]:
+    side, short_side = input_of(settings).side, run_of(settings).size
+    for row in range(clip.row_count):
+        run = clip.run(row)
+        if min(run.shape[1:3]) != short_side:
+            run = np.stack([_scaled(frame, short_side) for frame in run])
+        top, left = ((length - side) // 2 for length in run.shape[1:3])
+        yield torch.from_numpy(run[:, top : top + side, left : left + side])
+
+
+def _scaled(frame: np.ndarray, short_side: int) -> Image.Image:
+    return ImageOps.cover(Image.fromarray(frame), (short_side,) * 2, Image.Resampling.BILINEAR)
+
+
+def normalised(
+    pixels: UInt8[Tensor, "*place 3"], mean: Sequence[float], deviation: Sequence[float]
+) -> Float[Tensor, "*place 3"]:
+    shift, scale = (torch.tensor(values, device=pixels.device) for values in (mean, deviation))
+    return (pixels / 255 - shift) / scale

@@ -1,0 +1,92 @@
+"""Motion from an I3D that is inflated from a timm ResNet and not trained further.
+
+Inflation (Carreira and Zisserman, 2017) repeats a 2D kernel k times along time and divides by k.
+That equals the 2D convolution of a running mean over k frames, which costs a k-th as much, so that
+is how it runs here. The layers inflated are those of pytorchvideo's `i3d_r50`.
+"""
+
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+
+import torch
+from jaxtyping import Float, UInt8
+from timm.models import ResNet
+from torch import Tensor, nn
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.batching import Extractor
+from vidgraph.features.motion.cropped_runs import cropped_runs, normalised
+from vidgraph.features.motion_runs import input_of
+from vidgraph.features.weights.timm_folder import copy_timm_model, load_timm_model
+from vidgraph.settings.extractors import MotionSettings
+from vidgraph.video.sampled import SampledClip
+
+STEM_SPAN = 5
+STAGE_SPANS = ((3,), (3, 1), (3, 1), (1, 3))  # Of each block's first convolution, in turn.
+
+
+def make_folder(settings: MotionSettings, folder: Path) -> None:
+    if type(copy_timm_model(settings.model, settings.weights, folder)) is not ResNet:
+        raise VidgraphError(
+            f"{settings.model} is not a ResNet, so it can't be inflated. "
+            "Set `motion.model` to one such as resnet50.a1_in1k."
+        )
+
+
+class RunningMean(nn.Module):
+    """Over `span` frames. The end frames repeat, so a still clip stays what it was."""
+
+    weights: Float[Tensor, "time time"]
+
+    def __init__(self, frames: int, span: int) -> None:
+        super().__init__()
+        window = torch.arange(frames)[:, None] + torch.arange(span) - span // 2
+        counts = nn.functional.one_hot(window.clamp(0, frames - 1), frames).sum(dim=1)
+        self.register_buffer("weights", counts / span)
+
+    def forward(self, maps: Float[Tensor, "row*time channel h w"]) -> Tensor:
+        pixels = maps.permute(0, 2, 3, 1)  # The order in memory, so that nothing is copied.
+        mixed = self.weights @ pixels.reshape(-1, len(self.weights), pixels[0].numel())
+        return mixed.view(pixels.shape).permute(0, 3, 1, 2)
+
+
+class PairMaximum(nn.Module):
+    """Halves the frames, as I3D does after its first stage."""
+
+    def __init__(self, frames: int) -> None:
+        super().__init__()
+        self.frames = frames
+
+    def forward(self, maps: Float[Tensor, "row*time channel h w"]) -> Tensor:
+        runs = maps.unflatten(0, (-1, self.frames))
+        return runs[:, :-1:2].maximum(runs[:, 1::2]).flatten(0, 1)
+
+
+def inflate(resnet: ResNet, frames: int) -> None:
+    resnet.conv1 = nn.Sequential(RunningMean(frames, STEM_SPAN), resnet.conv1)
+    stages = (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
+    for stage, spans in zip(stages, STAGE_SPANS, strict=True):
+        for block, span in zip(stage, cycle(spans)):
+            if span > 1:
+                block.conv1 = nn.Sequential(RunningMean(frames, span), block.conv1)
+        if stage is resnet.layer1:
+            stage.append(PairMaximum(frames))
+            frames //= 2
+
+
+class InflatedMotion(Extractor):
+    def __init__(self, folder: Path, settings: MotionSettings, device: torch.device) -> None:
+        super().__init__(device, cpu_batch=2)
+        self.settings = settings
+        network, self.picture = load_timm_model(folder)
+        inflate(network, input_of(settings).frames)
+        self.network = network.to(device)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        return cropped_runs(clip, self.settings)
+
+    def forward(self, batch: UInt8[Tensor, "row time side side 3"]) -> dict[str, Tensor]:
+        frames = normalised(batch.flatten(0, 1), self.picture["mean"], self.picture["std"])
+        features = self.network(frames.permute(0, 3, 1, 2))
+        return {"features": features.unflatten(0, (len(batch), -1)).mean(dim=1)}

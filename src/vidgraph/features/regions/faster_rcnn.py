@@ -1,0 +1,100 @@
+"""Regions from a detectron2 Faster R-CNN: C4, dilated C5, FPN, or the small trained one."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from detectron2.layers import Conv2d, batched_nms
+from detectron2.modeling.roi_heads import Res5ROIHeads
+from detectron2.structures import Boxes, ImageList
+from jaxtyping import Float, UInt8
+from torch import Tensor
+
+from vidgraph.features.folding import fold
+from vidgraph.features.regions.extractor import RegionExtractor, stacked
+from vidgraph.features.regions.faster_rcnn_folder import detector_input, load_detector
+from vidgraph.features.store_writer import half
+from vidgraph.settings.extractors import RegionSettings
+
+
+class FasterRCNN(RegionExtractor):
+    """A region's feature is what the classifier read: pooled res5, or the last hidden layer."""
+
+    def __init__(self, folder: Path, settings: RegionSettings, device: torch.device) -> None:
+        self.config, network = load_detector(folder)
+        heads = self.config.MODEL.ROI_HEADS
+        small = self.config.MODEL.BACKBONE.NAME == "SmallBackbone"
+        super().__init__(device, 16 if small else 1, settings.count, heads.NUM_CLASSES)
+        sizes = self.config.INPUT
+        if settings.short_side:
+            if sizes.MIN_SIZE_TEST:
+                sizes.MAX_SIZE_TEST = (
+                    sizes.MAX_SIZE_TEST * settings.short_side // sizes.MIN_SIZE_TEST
+                )
+            sizes.MIN_SIZE_TEST = settings.short_side
+        for layer in list(network.modules()):
+            if isinstance(layer, Conv2d) and fold(layer, layer.norm):
+                layer.norm = None
+        self.network = network.to(device)
+
+    def prepare(self, image: np.ndarray) -> Tensor:
+        return detector_input(image, self.config)
+
+    def forward(self, batch: UInt8[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
+        images, maps = self._feature_maps(batch)
+        proposals, _ = self.network.proposal_generator(images, maps)
+        features = self._pool(maps, [found.proposal_boxes for found in proposals])
+        predictor = self.network.roi_heads.box_predictor
+        predictions = predictor(features)
+        each_image = zip(
+            features.split([len(found) for found in proposals]),
+            predictor.predict_boxes(predictions, proposals),
+            predictor.predict_probs(predictions, proposals),
+            strict=True,
+        )
+        return stacked([self._choose(*found, _corner(batch)) for found in each_image])
+
+    @torch.inference_mode()
+    def describe_boxes(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """Features [box, dim] of given boxes [box, 4]: corners, as shares of an RGB picture."""
+        batch = self.prepare(image)[None].to(self.device)
+        corners = torch.tensor(boxes, dtype=torch.float32, device=self.device) * _corner(batch)
+        features = self._pool(self._feature_maps(batch)[1], [Boxes(corners)])
+        return half(features.cpu().numpy(), "these boxes")
+
+    def _feature_maps(self, batch: Tensor) -> tuple[ImageList, dict[str, Tensor]]:
+        images = self.network.preprocess_image([{"image": image} for image in batch])
+        return images, self.network.backbone(images.tensor)
+
+    def _pool(self, maps: dict[str, Tensor], boxes: list[Boxes]) -> Float[Tensor, "box dim"]:
+        heads = self.network.roi_heads
+        levels = [maps[name] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
+        if isinstance(heads, Res5ROIHeads):
+            return heads.res5(heads.pooler(levels, boxes)).mean(dim=(2, 3))
+        return heads.box_head(heads.box_pooler(levels, boxes)).flatten(1)
+
+    def _choose(
+        self,
+        features: Float[Tensor, "proposal dim"],
+        boxes: Float[Tensor, "proposal class*4"],
+        chances: Float[Tensor, "proposal class+1"],
+        corner: Float[Tensor, "4"],
+    ) -> dict[str, Tensor]:
+        """Each proposal stands once, as its likeliest class.
+
+        detectron2's own choice would return one proposal, with one feature, under many classes.
+        """
+        scores, classes = chances[:, : self.background].float().max(dim=1)
+        if boxes.shape[1] > 4:  # The box is refined for each class, unless it is class-agnostic.
+            boxes = boxes.unflatten(1, (-1, 4))[torch.arange(len(boxes)), classes]
+        boxes = boxes.clamp(min=0).minimum(corner)
+        threshold = self.config.MODEL.ROI_HEADS.NMS_THRESH_TEST
+        kept = batched_nms(boxes, scores, classes, threshold)
+        kept = kept[Boxes(boxes[kept]).nonempty()]
+        return self.best(features[kept], boxes[kept] / corner, classes[kept], scores[kept])
+
+
+def _corner(batch: Tensor) -> Float[Tensor, "4"]:
+    """Width, height, width, height: what turns shares of a picture into pixels."""
+    height, width = batch.shape[2:]
+    return torch.tensor([width, height] * 2, dtype=torch.float32, device=batch.device)

@@ -1,0 +1,83 @@
+"""Copies a timm model, less its classifier, into a network's folder, and loads it."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from timm.models import ResNet
+from torch import nn
+
+from vidgraph.errors import VidgraphError, closest
+from vidgraph.features.folding import fold_resnet
+from vidgraph.features.network_folder import read_recipe, write_recipe
+from vidgraph.features.weights.checkpoints import read_checkpoint
+from vidgraph.features.weights.hub import WEIGHT_NAMES, model_file, model_json
+from vidgraph.features.weights.tensors import check_weights, load_weights, save_weights, without
+
+_PICTURE_KEYS = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
+
+
+def copy_timm_model(model: str, weights: str | None, folder: Path) -> nn.Module:
+    """`model` is a name that timm knows, a name on huggingface.co, or a folder from there."""
+    model = model.removeprefix("hf-hub:")
+    if "/" in model or Path(model).is_dir():
+        described, repository = model_json(model, "config.json"), model
+    else:
+        described = _from_registry(model)
+        repository = described["pretrained_cfg"].get("hf_hub_id")
+    if not timm.is_model(described.get("architecture", "")):
+        raise VidgraphError(f"{model} is not a timm model. Check `model` and `extractor`.")
+    published = timm.models.PretrainedCfg().to_dict() | described.get("pretrained_cfg", described)
+    source = weights or (model_file(repository, *WEIGHT_NAMES) if repository else published["url"])
+    if not source:
+        raise VidgraphError(
+            f"timm has no trained weights for {model}. Choose another model, or set `weights`."
+        )
+    recipe = {
+        "architecture": described["architecture"],
+        "arguments": described.get("model_args", {}),
+        "fixed_size": published["fixed_input_size"],
+        "picture": {key: published[key] for key in _PICTURE_KEYS},
+    }
+    network = _build(recipe)
+    heads = published["classifier"] or ()
+    unused = tuple(f"{name}." for name in ([heads] if isinstance(heads, str) else heads))
+    checkpoint = without(read_checkpoint(source), unused)
+    check_weights(network, checkpoint, source)
+    save_weights(checkpoint, folder)
+    write_recipe(folder, "timm", **recipe)
+    return network
+
+
+def load_timm_model(folder: Path) -> tuple[nn.Module, dict[str, Any]]:
+    """A network that gives pooled features, and timm's settings for preparing a picture."""
+    recipe = read_recipe(folder)
+    network = _build(recipe).eval()
+    load_weights(network, folder)
+    if type(network) is ResNet:
+        fold_resnet(network)
+    return network.to(memory_format=torch.channels_last), recipe["picture"]
+
+
+def _from_registry(name: str) -> dict[str, Any]:
+    try:
+        published = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError:  # A known architecture with an unknown tag.
+        published = None
+    if published is None:
+        raise VidgraphError(
+            f"timm has no model {name!r}{closest(name, timm.list_pretrained())}. "
+            "Check `model` in the config."
+        )
+    return {"architecture": name.partition(".")[0], "pretrained_cfg": published.to_dict()}
+
+
+def _build(recipe: dict[str, Any]) -> nn.Module:
+    # Transformers size their position tables from these.
+    shape = {
+        "input_size": recipe["picture"]["input_size"],
+        "fixed_input_size": recipe["fixed_size"],
+    }
+    arguments = recipe["arguments"] | {"num_classes": 0, "pretrained_cfg_overlay": shape}
+    return timm.create_model(recipe["architecture"], **arguments)

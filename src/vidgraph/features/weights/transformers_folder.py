@@ -1,0 +1,62 @@
+"""Copies a transformers model into a network's folder, and loads it with no weight amiss."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig, PreTrainedModel
+from transformers.utils import logging as library_logging
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.weights.checkpoints import read_checkpoint
+from vidgraph.features.weights.hub import WEIGHT_NAMES, model_file, model_json
+from vidgraph.features.weights.tensors import refuse_misfits, save_weights, without
+
+library_logging.set_verbosity_error()
+library_logging.disable_progress_bar()
+
+
+def copy_model(model: str, weights: str | None, folder: Path, unused: tuple[str, ...] = ()) -> None:
+    """Weights keep their published names, which transformers changes from version to version."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("config.json", "preprocessor_config.json"):
+        (folder / name).write_text(json.dumps(model_json(model, name), indent=2))
+    try:
+        load_config(folder)
+        load_processor(folder)
+    except Exception as error:  # Config classes validate themselves with errors of their own.
+        reason = str(error).strip().partition("\n")[0].replace(str(folder), model)
+        raise VidgraphError(
+            f"transformers can't read {model} as a vision model ({reason}). "
+            "Check `model` and `extractor` in the config."
+        ) from error
+    checkpoint = read_checkpoint(weights or model_file(model, *WEIGHT_NAMES))
+    save_weights(without(checkpoint, unused), folder)
+
+
+def load_config(folder: Path) -> PreTrainedConfig:
+    return AutoConfig.from_pretrained(folder, trust_remote_code=False)
+
+
+def load_processor(folder: Path, **changes: Any) -> Any:
+    return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False, **changes)
+
+
+def load_model(
+    kind: Any, config: PreTrainedConfig, folder: Path, source: str, optional: tuple[str, ...] = ()
+) -> tuple[PreTrainedModel, bool]:
+    """The model, and whether it is whole: only weights under `optional` may be missing."""
+    model, faults = kind.from_pretrained(
+        folder,
+        config=config,
+        dtype="float32",
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # So that they are reported here.
+    )
+    refuse_misfits(
+        source,
+        missing=[name for name in faults["missing_keys"] if not name.startswith(optional)],
+        unknown=faults["unexpected_keys"],
+        misshapen=[name for name, *_ in faults["mismatched_keys"]],
+    )
+    return model.eval(), not faults["missing_keys"]
