@@ -1,0 +1,66 @@
+"""`results/report.html`: the run on one page, which needs no other file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from vidgraph.files import write_text
+from vidgraph.report import provenance
+from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.measured import Measured, count
+from vidgraph.report.page_clips import browsed_samples
+from vidgraph.report.sheet import COLOURS
+from vidgraph.report.table_builder import build_table
+from vidgraph.report.table_plans import PLANS
+from vidgraph.settings.fields import plain
+from vidgraph.training.history import History
+
+_FILES = Path(__file__).with_name("page_files")
+_SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")
+
+
+def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Path) -> None:
+    measured = [Measured(run) for run in datasets]
+    papers = {variant.paper for run in datasets for variant in run.variants.values()}
+    environment = Environment(
+        loader=FileSystemLoader(_FILES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.get_template("report.html.j2").render(
+        datasets=measured,
+        tables=[build_table(name, measured) for name in PLANS if PLANS[name].paper in papers],
+        data={
+            "colours": COLOURS,
+            "samples": browsed_samples(measured),
+            "trainings": [_trainings(data) for data in measured],
+        },
+        settings=yaml.safe_dump(plain(settings), sort_keys=False, allow_unicode=True),
+        versions=provenance.versions(),
+        networks=[(run, record) for run in datasets for record in provenance.networks(run)],
+        stages=provenance.stage_times(results),
+        count=count,
+        style=(_FILES / "report.css").read_text(encoding="utf-8"),
+        script="\n".join((_FILES / name).read_text(encoding="utf-8") for name in _SCRIPTS),
+    )
+    # A file's name can hold bytes that UTF-8 cannot.
+    write_text(results / "report.html", page.encode(errors="replace").decode())
+
+
+def _trainings(data: Measured) -> dict[str, Any]:
+    run = data.run
+    names = {v.trained_as: name for name, v in reversed(run.variants.items())}
+    variants = [
+        {
+            "name": names[trained],
+            "seeds": [asdict(History.load(run.layout.model(trained, s))) for s in range(run.seeds)],
+        }
+        for trained in dict.fromkeys(variant.trained_as for variant in run.variants.values())
+    ]
+    return {"title": data.title, "variants": variants}

@@ -1,0 +1,158 @@
+"""The clips of the page's browser, as compact data for its script."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from vidgraph.layout import SCORED_SPLITS
+from vidgraph.report.examples import Example, load_examples, spread
+from vidgraph.report.marks import Mark, Sentence, colour_numbers, predicted_sentence
+from vidgraph.report.measured import SPLIT_NAMES, Measured
+from vidgraph.report.region_graph import GRAPH_TITLES, RegionGraph
+from vidgraph.report.variants import foremost
+
+# These bound the page's size, whatever the size of the run.
+MAX_CLIPS = 144
+MAX_FRAMES = 10
+MAX_ROWS = 64
+EXPLAINED_VARIANTS = 3  # Of each paper.
+SHORT_SIDE = 160
+_MAX_LONG_SIDE = 320
+
+Record = dict[str, Any]
+
+
+def browsed_samples(datasets: list[Measured]) -> list[Record]:
+    """One sample for each data set and split."""
+    limit = max(1, MAX_CLIPS // (len(datasets) * len(SCORED_SPLITS)))
+    return [_sample(data, split, limit) for data in datasets for split in SCORED_SPLITS[::-1]]
+
+
+def _sample(data: Measured, split: str, limit: int) -> Record:
+    variants = foremost(data.run, "dlsg") + foremost(data.run, "hast")
+    examples = load_examples(data, split, variants, limit)
+    title = f"{data.name}, {SPLIT_NAMES[split]} split"
+    cider = data.scores.example_cider.get(split, {})
+    return {
+        "title": title,
+        "total": len(data.corpus.split(split)),
+        "variants": variants,
+        "clips": [_clip(e, cider) for e in tqdm(examples, title, unit="clip", disable=None)],
+    }
+
+
+def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
+    clip, predictions = example.clip, example.predictions
+    frames = spread(len(example.times), MAX_FRAMES)
+    pictures, lacking = example.pictures(frames, SHORT_SIDE)
+    size = pictures[frames[0]].shape[1::-1] if pictures else example.size
+    references = example.references()
+    captions = [predicted_sentence(prediction) for prediction in predictions.values()]
+    colours = colour_numbers(references + captions)
+
+    def sentence(pieces: Sentence) -> list[str | Record]:
+        return [_mark(p, example, frames, colours) if isinstance(p, Mark) else p for p in pieces]
+
+    explained = _explained(example)
+    return {
+        "id": clip.id,
+        "video": clip.video,
+        "aspect": round(size[0] / size[1], 3) if size else None,
+        "frameCount": len(example.times),
+        "frames": [
+            {"number": frame}
+            | ({"time": example.times[frame], "image": _uri(pictures[frame])} if pictures else {})
+            for frame in frames
+        ],
+        "lacking": lacking,
+        "references": [sentence(reference) for reference in references],
+        "captions": [sentence(caption) for caption in captions],
+        "cider": [cider.get(variant, {}).get(clip.id) for variant in predictions],
+        "visualWords": [
+            _visual_words(variant, insights)
+            for variant, insights in explained.items()
+            if "object_words" in insights
+        ][:EXPLAINED_VARIANTS],
+        "graphs": [
+            _graph(variant, graph, example.size, frames)
+            for variant, insights in explained.items()
+            if example.size and (graph := RegionGraph.of(insights))
+        ][:EXPLAINED_VARIANTS],
+    }
+
+
+def _explained(example: Example) -> dict[str, Record]:
+    """Insights by variant, once for each trained model."""
+    first: dict[str, str] = {}
+    for variant in example.predictions:
+        first.setdefault(example.data.run.variants[variant].trained_as, variant)
+    return {variant: example.predictions[variant].insights for variant in first.values()}
+
+
+def _uri(picture: np.ndarray) -> str:
+    image, stream = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail((_MAX_LONG_SIDE, _MAX_LONG_SIDE))
+    image.save(stream, "WEBP", quality=70, method=2)
+    return "data:image/webp;base64," + base64.b64encode(stream.getvalue()).decode()
+
+
+def _percent(boxes: Any, size: Sequence[float]) -> list[Any]:
+    return (100 * np.asarray(boxes, float) / np.tile(size, 2)).round(1).tolist()
+
+
+def _mark(
+    mark: Mark, example: Example, frames: list[int], colours: dict[tuple[str, int], int]
+) -> Record | str:
+    boxes = [(frame, box) for frame, box in mark.boxes if frame in frames]
+    if not boxes or example.size is None:
+        return mark.word
+    return {
+        "word": mark.word,
+        "colour": colours[mark.key],
+        "frame": min((frame for frame, _ in boxes), key=lambda frame: abs(frame - mark.frame)),
+        "boxes": [[frame, *_percent(box, example.size)] for frame, box in boxes],
+        "attention": [round(weight, 2) for weight in mark.attention],
+    }
+
+
+def _visual_words(variant: str, insights: Record) -> Record:
+    channels = []
+    for key, title in (("object_words", "Object words"), ("motion_words", "Motion words")):
+        if key in insights:
+            weights = np.array(insights[key], float)
+            rows = weights.shape[1]
+            starts = np.arange(min(rows, MAX_ROWS)) * rows // min(rows, MAX_ROWS)
+            pooled = np.add.reduceat(weights, starts, axis=1) / np.diff([*starts, rows])
+            channels.append({"title": title, "weights": pooled.round(4).tolist()})
+    return {"variant": variant, "channels": channels}
+
+
+def _graph(variant: str, graph: RegionGraph, size: Sequence[float], frames: list[int]) -> Record:
+    """Each graph's weights are bytes [shown frame, n, 3, n], in 255ths of its `top`."""
+    near = sorted({f + d for f in frames for d in (-1, 0, 1)} & set(range(len(graph.boxes))))
+    connected = graph.connected
+    stages = []
+    for key, edges in graph.edges.items():
+        top = float(edges.max()) or 1.0
+        # Rounded up, so that no edge vanishes.
+        levels = np.ceil(edges[frames] / top * 255).astype(np.uint8)
+        weights = base64.b64encode(levels.tobytes()).decode()
+        stages.append({"title": GRAPH_TITLES[key], "top": top, "weights": weights})
+    nodes = {
+        frame: [
+            {"name": name, "box": box} if shown else None
+            for name, box, shown in zip(
+                graph.names[frame],
+                _percent(graph.boxes[frame], size),
+                connected[frame],
+                strict=True,
+            )
+        ]
+        for frame in near
+    }
+    return {"variant": variant, "nodes": nodes, "stages": stages}

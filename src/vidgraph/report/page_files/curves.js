@@ -1,0 +1,68 @@
+// Training curves: a card for each trained variant, with its validation CIDEr and one loss.
+const CHART = { width: 170, height: 110, left: 30, top: 20, bottom: 16 };
+const epochsOf = (variants) => variants.flatMap(({ seeds }) => seeds.flatMap(({ epochs }) => epochs));
+const brief = (number) => String(Number(number.toPrecision(3)));
+
+function chart(title, seeds, measure, allEpochs) {
+  const values = allEpochs.map(measure).filter(Number.isFinite);
+  const low = values.reduce((a, b) => Math.min(a, b), 0);
+  const high = values.reduce((a, b) => Math.max(a, b), low) || (low < 0 ? 0 : 1);
+  const last = Math.max(...seeds.map(({ epochs }) => epochs.at(-1).epoch));
+  const { width, height, left, top, bottom } = CHART;
+  const x = ({ epoch }) => left + ((epoch - 1) / Math.max(last - 1, 1)) * (width - left);
+  const y = (value) => top + ((high - value) / (high - low)) * (height - top - bottom);
+
+  const lines = seeds.flatMap(({ epochs, best_epoch }, seed) => {
+    const known = epochs.filter((epoch) => Number.isFinite(measure(epoch)));
+    if (!known.length) return [];
+    const kept = known.find(({ epoch }) => epoch === best_epoch);
+    return svg(
+      "g",
+      { color: colour(seed) },
+      svg("polyline", { points: known.map((epoch) => `${x(epoch)},${y(measure(epoch))}`).join(" ") }),
+      kept && svg("circle", { cx: x(kept), cy: y(measure(kept)), r: 3 }, svg("title", {}, `Seed ${seed}, epoch ${best_epoch}: ${brief(measure(kept))}`)),
+    );
+  });
+  if (!lines.length) return html("p", { class: "muted" }, `${title}: none`);
+  const levels = [low, (low + high) / 2, high].map((level) => [
+    svg("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
+    svg("text", { x: left - 4, y: y(level) + 3.5, "text-anchor": "end" }, brief(level)),
+  ]);
+  return svg(
+    "svg",
+    { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${title}, by epoch` },
+    svg("text", { x: left, y: 10 }, title),
+    svg("text", { x: left, y: height - 2 }, "1"),
+    svg("text", { x: width, y: height - 2, "text-anchor": "end" }, `epoch ${last}`),
+    levels,
+    lines,
+  );
+}
+
+function drawCurves() {
+  const loss = byId("loss").value;
+  const sections = DATA.trainings.flatMap(({ title, variants }) => {
+    const epochs = epochsOf(variants);
+    const cards = variants.map(({ name, seeds }) => {
+      const devices = [...new Set(seeds.map(({ device }) => device))].join(", ");
+      const kept = seeds.map(({ best_epoch }) => best_epoch).join(", ");
+      return html(
+        "div",
+        { class: "card" },
+        html("h4", {}, name, html("small", {}, ` kept epoch ${kept}; on ${devices}`)),
+        html(
+          "div",
+          { class: "charts" },
+          chart("Validation CIDEr", seeds, (epoch) => epoch.cider, epochs),
+          chart(`Loss: ${loss}`, seeds, (epoch) => epoch.losses[loss], epochs),
+        ),
+      );
+    });
+    return [html("h3", {}, title), html("div", { class: "curves" }, cards)];
+  });
+  byId("curves").replaceChildren(...sections);
+}
+
+const losses = DATA.trainings.flatMap(({ variants }) => epochsOf(variants).flatMap(({ losses }) => Object.keys(losses)));
+setOptions(byId("loss"), [...new Set(["words", ...losses])]).addEventListener("change", drawCurves);
+drawCurves();

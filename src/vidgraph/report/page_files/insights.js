@@ -1,0 +1,123 @@
+// What lies behind a caption: D-LSG's visual words, and HAST's graph.
+function insight(kind, title, help, choices, draw) {
+  const body = html("div");
+  const selects = Object.values(choices);
+  const redraw = () => body.replaceChildren(...draw(...selects.map((select) => select.selectedIndex)));
+  const labels = Object.entries(choices).map(([name, select]) => html("label", {}, name, select));
+  redraw();
+  return html(
+    "section",
+    { class: `insight ${kind}` },
+    html("h4", {}, title),
+    html("p", { class: "muted" }, help),
+    html("div", { class: "controls", change: redraw }, labels),
+    body,
+  );
+}
+
+const variantSelect = (entries) => setOptions(html("select"), entries.map((entry) => entry.variant));
+
+function visualWords(clip, strip) {
+  const show = (row, place) => {
+    strip.clear();
+    strip.highlight(((place + 0.5) / row.length) * clip.frameCount - 0.5);
+  };
+  const word = (row, number, top) => {
+    const peak = row.indexOf(Math.max(...row));
+    const label = `Visual word ${number + 1} draws most on part ${peak + 1} of ${row.length}`;
+    const cells = row.map((weight, place) =>
+      html("span", {
+        style: `--share:${(100 * weight) / top}%`,
+        title: `Word ${number + 1}, part ${place + 1}: ${weight.toFixed(3)}`,
+        mouseenter: () => show(row, place),
+      }),
+    );
+    return html("div", { role: "img", tabindex: 0, "aria-label": label, focus: () => show(row, peak) }, cells);
+  };
+  const channel = ({ title, weights }) => {
+    const top = Math.max(...weights.flat()) || 1;
+    const rows = weights.map((row, number) => word(row, number, top));
+    const scale = html("small", {}, ` full colour is ${top.toFixed(2)}`);
+    return html("div", {}, html("h5", {}, title, scale), html("div", { class: "weights" }, rows));
+  };
+  return insight(
+    "visual-words",
+    "Which frames each visual word draws on",
+    "A row is a visual word, and time runs to the right. Point at a cell to find its frame.",
+    { Variant: variantSelect(clip.visualWords) },
+    (variant) => [html("div", { class: "pair" }, clip.visualWords[variant].channels.map(channel))],
+  );
+}
+
+const PANEL = 100, PITCH = 103; // A frame's width, and the step to the next, in the SVG's units.
+
+// One graph over three frames. `point(region)` is called when a region of the middle one is chosen.
+function graphDrawing(clip, graph, stage, place, point) {
+  const frame = clip.frames[place].number, height = PANEL / clip.aspect;
+  const nodes = [0, 1, 2].map((side) => graph.nodes[frame + side - 1] ?? []);
+  const count = nodes[1].length, bytes = atob(stage.weights);
+  const weight = (region, side, other) =>
+    (bytes.charCodeAt(((place * count + region) * 3 + side) * count + other) / 255) * stage.top;
+  const centre = (side, { box: [x1, y1, x2, y2] }) =>
+    [side * PITCH + (x1 + x2) / 2, ((y1 + y2) / 200) * height];
+  const targets = (region) =>
+    nodes
+      .flatMap((row, side) => row.map((node, other) => node && { at: centre(side, node), weight: weight(region, side, other) }))
+      .filter((target) => target?.weight);
+
+  const panels = nodes.map((row, side) => {
+    const image = clip.frames.find(({ number }) => number === frame + side - 1)?.image;
+    const area = { x: side * PITCH, width: PANEL, height };
+    return row.length > 0 && [svg("rect", area), image && svg("image", { ...area, href: image, preserveAspectRatio: "none" })];
+  });
+  const dots = nodes.map((row, side) =>
+    row.map((node, region) => {
+      if (!node) return null;
+      const [cx, cy] = centre(side, node);
+      const button = { r: 2.6, role: "button", tabindex: 0, ...pointing(() => point(region)) };
+      return svg("circle", { cx, cy, r: 1.6, ...(side === 1 && button) }, svg("title", {}, node.name));
+    }),
+  );
+  const edges = svg("g"), labels = svg("g");
+  const node = svg("svg", { class: "graph", viewBox: `0 0 ${2 * PITCH + PANEL} ${height}`, role: "group", "aria-label": stage.title }, panels, edges, dots, labels);
+
+  function showEdges(region) {
+    const source = nodes[1][region], [x, y] = centre(1, source), [x1, y1, x2, y2] = source.box;
+    const found = targets(region).sort((a, b) => b.weight - a.weight);
+    const top = Math.max(...graph.stages.map((each) => each.top));
+    const curve = ({ at: [toX, toY], weight }) =>
+      svg("path", {
+        d: `M${x} ${y} Q${(x + toX) / 2} ${(y + toY) / 2 - Math.abs(toX - x) / 9} ${toX} ${toY}`,
+        "stroke-width": 0.2 + (1.5 * weight) / top,
+        opacity: 0.35 + (0.65 * weight) / top,
+      });
+    const outline = { class: "outline", x: PITCH + x1, y: (y1 * height) / 100, width: x2 - x1, height: ((y2 - y1) * height) / 100 };
+    edges.replaceChildren(svg("rect", outline), ...found.map(curve));
+    labels.replaceChildren(
+      svg("text", { x, y: Math.max(y - 4, 4) }, source.name),
+      ...found.slice(0, 8).map(({ at, weight }) => svg("text", { x: at[0], y: Math.min(at[1] + 6.5, height - 1) }, weight.toFixed(2))),
+    );
+  }
+  return { node, showEdges };
+}
+
+function regionGraphs(clip) {
+  const frames = setOptions(html("select"), clip.frames.map(({ number }) => String(number + 1)));
+  frames.selectedIndex = Math.floor(clip.frames.length / 2);
+  const draw = (variant, place) => {
+    const graph = clip.graphs[variant];
+    const first = graph.nodes[clip.frames[place].number].findIndex(Boolean);
+    if (first < 0) return [html("p", { class: "muted" }, "No region of this frame has an edge.")];
+    const point = (region) => drawings.forEach((drawing) => drawing.showEdges(region));
+    const drawings = graph.stages.map((stage) => graphDrawing(clip, graph, stage, place, point));
+    point(first);
+    return drawings.flatMap((drawing, number) => [html("h5", {}, graph.stages[number].title), drawing.node]);
+  };
+  return insight(
+    "region-graph",
+    "The graph before and after refinement",
+    "The best regions of a frame, between those of the frames before and after it. Point at a region of the middle frame to see its edges and their weights.",
+    { Variant: variantSelect(clip.graphs), Frame: frames },
+    draw,
+  );
+}
