@@ -54,6 +54,7 @@ class Corpus:
     withheld_splits: tuple[str, ...] = ()
     # For the dense protocol: split -> one {video: {duration, timestamps, sentences}} for each file.
     dense_references: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    durations: dict[str, float] = field(default_factory=dict)  # Video -> seconds, as annotated.
     generated: bool = False
     files: dict[str, str] = field(default_factory=dict)  # Video -> path, once located.
     absent: int = 0  # Clips dropped because the videos are an allowed subset.

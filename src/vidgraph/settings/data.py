@@ -43,6 +43,9 @@ class ReleaseSettings:
         None, "Import released features instead of reading videos. `rmn` is also D-LSG's release."
     )
     folder: str = setting("release", "The unpacked release.")
+    appearance_width: int = setting(
+        1536, "`rmn`: how many columns of `feats` are appearance. The rest are motion.", 1
+    )
 
 
 @dataclass(frozen=True)
