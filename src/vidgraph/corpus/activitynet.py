@@ -24,12 +24,13 @@ class _Entry:
     """What one file says of one video."""
 
     path: Path
+    duration: float
     content: Any
 
 
 def read_activitynet(files: AnnotationFiles) -> Annotations:
     """A clip is a segment of train.json or val_1.json, named as in GVD: `v_<id>_segment_<NN>`."""
-    splits = _splits(files)
+    splits = read_splits(files)
     # val_2.json divides the same videos in another way. It serves only as a second reference.
     first = _by_video([path for path in files["captions"] if not path.stem.endswith("_2")])
     second = _by_video([path for path in files["captions"] if path.stem.endswith("_2")])
@@ -56,6 +57,7 @@ def read_activitynet(files: AnnotationFiles) -> Annotations:
         BOX_FRAMES,
         withheld_splits=tuple(sorted(withheld)),
         dense_references=_dense_references(splits, [first, second]),
+        durations={v: e.duration for v, e in (entities | first).items() if v in splits},
         left_out=left_out,
     )
     notes = _notes(files, splits, corpus, bool(second))
@@ -84,7 +86,7 @@ def _notes(
     return notes
 
 
-def _splits(files: AnnotationFiles) -> dict[str, str]:
+def read_splits(files: AnnotationFiles) -> dict[str, str]:
     if not files["splits"]:
         raise VidgraphError(
             f"{files.path}: split_ids_anet_entities.json is missing. Copy it from the `data` "
@@ -109,7 +111,9 @@ def _by_video(paths: list[Path]) -> dict[str, _Entry]:
             for video, content in read_json(path).items():
                 if len(content["timestamps"]) != len(content["sentences"]):
                     raise ValueError(f"{video} has not as many sentences as timestamps")
-                earlier = entries.setdefault(video, _Entry(path, content))
+                earlier = entries.setdefault(
+                    video, _Entry(path, float(content["duration"]), content)
+                )
                 if earlier.content["timestamps"] != content["timestamps"]:
                     raise VidgraphError(
                         f"{earlier.path} and {path} give {video} different segments. Remove one, "
@@ -126,9 +130,8 @@ def _entities(paths: list[Path]) -> tuple[dict[str, None], dict[str, _Entry]]:
         with expecting_layout(path, "ActivityNet-Entities"):
             classes |= dict.fromkeys(map(str.strip, content["vocab"]))
             for video, annotation in content["annotations"].items():
-                entries[video] = _Entry(
-                    path, {int(k): s for k, s in annotation["segments"].items()}
-                )
+                segments = {int(k): s for k, s in annotation["segments"].items()}
+                entries[video] = _Entry(path, float(annotation["duration"]), segments)
     return classes, entries
 
 
@@ -149,12 +152,16 @@ def _clips(
                 said_start, said_end, caption = segments.get(number, alone)
                 if max(abs(start - said_start), abs(end - said_end)) > _SAME_TIME:
                     raise ValueError(f"it starts at {start} s, and its sentence at {said_start} s")
-                segments[number] = (said_start, said_end, _grounded(caption.text, segment, classes))
+                segments[number] = (
+                    said_start,
+                    said_end,
+                    grounded_caption(caption.text, segment, classes),
+                )
     for number, (start, end, caption) in sorted(segments.items()):
         yield Clip(f"{video}_segment_{number:02d}", video, split, (caption,), start, end, number)
 
 
-def _grounded(text: str, segment: dict[str, Any], classes: dict[str, None]) -> Caption:
+def grounded_caption(text: str, segment: dict[str, Any], classes: dict[str, None]) -> Caption:
     """The lists are parallel by box, and each box lists the words that it serves."""
     tokens = tuple(segment["tokens"])
     served = list(zip(segment["process_idx"], segment["process_clss"], strict=True))

@@ -37,17 +37,17 @@ def read_annotations(path: Path, kind: str | None = None) -> Corpus:
 
 
 def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) -> Corpus:
-    """Without `need_videos` every clip stays, and `files` has the videos that are there."""
+    """Without `need_videos`, as with imported features, every clip stays and `files` is empty."""
     folder = VideoFolder(Path(data.videos).expanduser())
     annotations = inspect_annotations(Path(data.captions).expanduser(), data.kind, folder.stems)
     stop_on(annotations.problems)
     for note in annotations.notes:
         log.warning(note)
     _check_splits(annotations.corpus, data)
+    if not need_videos:
+        return annotations.corpus
     located = locate(annotations, folder)
     corpus = replace(annotations.corpus, files=located.files)
-    if not need_videos:
-        return corpus
     stop_on(located.problems)
     if not located.missing:
         return corpus

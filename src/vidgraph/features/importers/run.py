@@ -1,0 +1,76 @@
+"""Imports released features into the stores that the extractors would have made."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.features.importers import rmn
+from vidgraph.features.importers.checks import ClipFault
+from vidgraph.features.importers.gvd import GvdRelease
+from vidgraph.features.importers.gvd_detector import GvdDetector
+from vidgraph.features.importers.release_files import release_files
+from vidgraph.features.store_writer import StoreWriter
+from vidgraph.files import atomic
+from vidgraph.settings.data import ReleaseSettings, SamplingSettings
+
+log = logging.getLogger(__name__)
+
+
+def import_shard(
+    release: ReleaseSettings,
+    corpus: Corpus,
+    clips: list[Clip],
+    stores: Mapping[str, Path],
+    *,
+    frames: int,
+    regions: int,
+    max_rows: int = SamplingSettings.max_rows,
+) -> None:
+    """Writes the stores `regions`, `appearance` and `motion`, a clip at a time.
+
+    `corpus` is the whole data set. A clip that the release lacks is a failure in every store.
+    """
+    files = release_files(release)
+    with ExitStack() as opened:
+        source: rmn.RmnRelease | GvdRelease
+        counts = {"frames": frames, "regions": regions}
+        if release.kind == "gvd":
+            source = GvdRelease(files, corpus, opened, max_rows=max_rows, **counts)
+        else:
+            width = release.appearance_width
+            source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
+        keys = {clip.id: source.key(clip) for clip in clips}
+        writers = {
+            stage: StoreWriter(
+                path, {"stage": stage, "release": release.kind, **source.settings}, keys
+            )
+            for stage, path in stores.items()
+        }
+        missing = {stage: set(writer.missing()) for stage, writer in writers.items()}
+        wanted = [clip for clip in clips if any(clip.id in ids for ids in missing.values())]
+        log.info("Importing %d of %d clips", len(wanted), len(clips))
+        for clip in wanted:
+            try:
+                arrays = source.read(clip)
+            except ClipFault as fault:
+                log.warning("%s: %s", clip.id, fault)
+                for writer in writers.values():
+                    writer.fail(clip.id, str(fault))
+                continue
+            for stage, writer in writers.items():
+                if clip.id in missing[stage]:
+                    writer.add(clip.id, arrays[stage])
+    for writer in writers.values():
+        writer.finish()
+
+
+def import_classes(release: ReleaseSettings, network: Path) -> None:
+    """Makes the folder from which HAST's class layer starts."""
+    classes = (
+        GvdDetector(release_files(release)).classes() if release.kind == "gvd" else rmn.CLASSES
+    )
+    with atomic(network) as draft:
+        draft.mkdir()
+        classes.save(draft)
