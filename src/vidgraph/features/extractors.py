@@ -21,6 +21,10 @@ def load_extractor(record: NetworkRecord, device: torch.device) -> Extractor:
         from vidgraph.features.appearance.transformers_encoder import TransformersEncoder
 
         return TransformersEncoder(folder, settings, device)
+    if record.stage == "appearance":
+        from vidgraph.features.trained.appearance import DetectorAppearance
+
+        return DetectorAppearance(folder, device)
     if settings.extractor == "pytorchvideo":
         from vidgraph.features.motion.kinetics import KineticsMotion
 

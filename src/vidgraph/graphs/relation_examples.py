@@ -14,14 +14,13 @@ from PIL import Image
 from tqdm import tqdm
 
 from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
-from vidgraph.features.extractors import load_extractor
+from vidgraph.features.extractors import load_region_extractor
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.features.store import Arrays, Store
 from vidgraph.features.store_writer import StoreWriter
 from vidgraph.graphs.relation_classifier import true_to_shape
 from vidgraph.graphs.visual_genome import RelatedImage
 from vidgraph.video.fingerprint import fingerprint
-from vidgraph.video.sampled import SampledClip, pack
 
 # Beside each annotated object's best region. All 100 regions of every image would take 44 GB.
 OTHER_REGIONS = 8
@@ -38,7 +37,7 @@ def detect_examples(
     writer = StoreWriter(path, settings, {id_: _key(image) for id_, image in by_id.items()})
     if missing := writer.missing():
         log.info("detecting regions in %d of %d images", len(missing), len(by_id))
-        extractor = load_extractor(detector, device)
+        extractor = load_region_extractor(detector, device)
         for id_ in tqdm(missing, "relations", unit="image", disable=None):
             try:
                 with Image.open(by_id[id_].path) as file:
@@ -46,8 +45,8 @@ def detect_examples(
             except (OSError, Image.DecompressionBombError):
                 writer.fail(id_, f"{by_id[id_].path.name} is not a readable picture")
                 continue
-            regions = extractor.extract(SampledClip(pack([picture])))
-            writer.add(id_, match_regions(regions, by_id[id_].boxes))
+            size = (picture.shape[1], picture.shape[0])
+            writer.add(id_, match_regions(extractor.detect([picture]), size, by_id[id_].boxes))
     writer.finish()
     return Store([path])
 
@@ -56,11 +55,11 @@ def _key(image: RelatedImage) -> str:
     return f"{fingerprint(image.path)}-{hashlib.sha256(image.boxes.tobytes()).hexdigest()[:16]}"
 
 
-def match_regions(regions: Arrays, annotated: np.ndarray) -> Arrays:
-    """An entry, from one frame's regions and the boxes [relationship, 2, 4] of its image."""
+def match_regions(regions: Arrays, size: tuple[int, int], annotated: np.ndarray) -> Arrays:
+    """An entry, from one picture's regions, width and height, and boxes [relationship, 2, 4]."""
     real = regions["scores"][0] >= 0
     features, boxes = regions["features"][0][real], regions["boxes"][0][real]
-    pixels = boxes * np.tile(regions["size"], 2)
+    pixels = boxes * np.tile(size, 2)
     # By box, not by id: Visual Genome often lists one object under several ids.
     overlap = np.array([overlaps(pixels, box) for box in annotated.reshape(-1, 4)])
     hits = overlap > HIT_OVERLAP
@@ -70,7 +69,7 @@ def match_regions(regions: Arrays, annotated: np.ndarray) -> Arrays:
 
     subjects, objects = hits[0::2, chosen].T, hits[1::2, chosen].T  # [region, relationship]
     pairs = np.argwhere(subjects[:, None] & objects[None, :])
-    shaped = true_to_shape(torch.from_numpy(boxes[chosen]), *regions["size"].tolist())
+    shaped = true_to_shape(torch.from_numpy(boxes[chosen]), *size)
     return {
         "features": features[chosen],
         "boxes": shaped.numpy(),

@@ -24,7 +24,9 @@ class RegionSettings:
 
 @dataclass(frozen=True)
 class AppearanceSettings:
-    extractor: Literal["timm", "transformers"] = setting("timm", "The library of the model.")
+    extractor: Literal["timm", "transformers", "trained"] = setting(
+        "timm", "The library of the model. `trained` is the trained detector's backbone."
+    )
     model: str = setting("inception_resnet_v2.tf_in1k", "The model's name, or a folder.")
     weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
 

@@ -53,7 +53,7 @@ def train_detector(
             "boxes to train on. Add boxes, or choose `detectron2` or `detr`."
         )
     torch.manual_seed(training.seed)
-    trainee = _Trainee(examples, frames, regions.short_side or SHORT_SIDE).to(device)
+    trainee = _Trainee(examples, frames, regions).to(device)
     with EventStorage():  # detectron2's heads write to one.
         fit(trainee, trainee.losses, examples, training)
     _log_recall(trainee, boxed_frames(corpus, "val", frames))
@@ -61,7 +61,8 @@ def train_detector(
         save_detector(trainee.config, trainee.detector, trainee.classes, draft)
 
 
-def _config(examples: list[BoxedFrame], classes: int, short_side: int) -> CfgNode:
+def _config(examples: list[BoxedFrame], classes: int, regions: RegionSettings) -> CfgNode:
+    short_side = regions.short_side or SHORT_SIDE
     config = new_config()
     config.INPUT.FORMAT = "RGB"
     config.INPUT.MIN_SIZE_TEST, config.INPUT.MAX_SIZE_TEST = short_side, 4 * short_side
@@ -79,7 +80,8 @@ def _config(examples: list[BoxedFrame], classes: int, short_side: int) -> CfgNod
     model.RPN.BATCH_SIZE_PER_IMAGE = 64
     model.RPN.NMS_THRESH = 0.6
     model.RPN.PRE_NMS_TOPK_TRAIN, model.RPN.POST_NMS_TOPK_TRAIN = 96, 24
-    model.RPN.PRE_NMS_TOPK_TEST, model.RPN.POST_NMS_TOPK_TEST = 96, 16
+    proposals = max(16, 2 * regions.count)
+    model.RPN.PRE_NMS_TOPK_TEST, model.RPN.POST_NMS_TOPK_TEST = 6 * proposals, proposals
 
     model.ROI_HEADS.NAME = "StandardROIHeads"
     model.ROI_HEADS.NUM_CLASSES = classes
@@ -106,12 +108,12 @@ class _Trainee(nn.Module):
     Visual Genome detectors of both papers' features have such a layer for the same reason.
     """
 
-    def __init__(self, examples: list[BoxedFrame], frames: Store, short_side: int) -> None:
+    def __init__(self, examples: list[BoxedFrame], frames: Store, regions: RegionSettings) -> None:
         super().__init__()
         self.frames = frames
         self.classes = sorted({name for example in examples for name in example.classes})
         self.attributes = sorted({a for e in examples for names in e.attributes for a in names})
-        self.config = _config(examples, len(self.classes), short_side)
+        self.config = _config(examples, len(self.classes), regions)
         self.detector = build_detector(self.config)
         if self.attributes:
             self.describe = nn.Linear(FEATURE_WIDTH, len(self.attributes))

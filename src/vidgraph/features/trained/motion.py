@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -23,6 +24,7 @@ from vidgraph.files import atomic
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
 from vidgraph.video.sampled import SampledClip
 
+CACHE_BYTES = 256 << 20
 VALIDATION_CLIPS = 200
 
 log = logging.getLogger(__name__)
@@ -44,15 +46,18 @@ def train_motion(
             f"training split ({corpus.source}) has {len(actions)}. "
             "Choose `pytorchvideo` or `inflated`."
         )
-    side = input_of(motion).side
+    wanted = input_of(motion)
+    side = wanted.side
     torch.manual_seed(training.seed)
     network = build_small_network(len(actions)).to(device)
 
+    # Decoding a run takes about as long as training on it.
+    @lru_cache(CACHE_BYTES // (4 * 3 * wanted.frames * side**2))
+    def run_at(clip: str, row: int) -> Tensor:
+        return small_network_input(SampledClip(frames[clip]).run(row), side)
+
     def losses(batch: list[tuple[str, int]]) -> dict[str, Tensor]:
-        runs = [
-            small_network_input(SampledClip(frames[clip]).run(row), side) for clip, row in batch
-        ]
-        logits = network(torch.stack([_mirrored(run) for run in runs]).to(device))
+        logits = network(torch.stack([_mirrored(run_at(*place)) for place in batch]).to(device))
         truth = torch.tensor([actions.index(action_of[clip]) for clip, _ in batch], device=device)
         return {"loss": functional.cross_entropy(logits, truth)}
 
