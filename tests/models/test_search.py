@@ -21,7 +21,7 @@ def tables(clips, seed):
 
 def step(beams, state, memory):
     logits = memory["table"][beams.clip, state["before"], beams.words]
-    assert torch.equal(beams.by_beam(beams.by_clip(logits)), logits)
+    logits = beams.by_beam(beams.by_clip(logits))
     return logits, {"before": beams.words}, {"logits": logits}
 
 

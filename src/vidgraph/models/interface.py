@@ -86,3 +86,7 @@ class Captioner(nn.Module, ABC):
     def ground(self, clips: Clips, captions: Captions) -> Description:
         """Where the model looks while it reads the given sentences."""
         raise NotImplementedError(f"{type(self).__name__} does not ground words.")
+
+    def worth_compiling(self) -> list[nn.Module]:
+        """The parts that `compute.compile` hands to torch.compile: those without Python loops."""
+        return []

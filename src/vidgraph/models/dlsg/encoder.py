@@ -1,0 +1,120 @@
+"""The latent semantic graph: from a clip's features to its visual words (D-LSG Eq. 1 to 4)."""
+
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
+from vidgraph.models.interface import Clips, Sizes
+from vidgraph.settings.recipe import ModelSettings
+
+
+@dataclass(frozen=True)
+class VisualWords:
+    """P^o and P^m. Without latent aggregation each row stands as a word."""
+
+    words: Float[Tensor, "2 clip word dim"]
+    absent: Bool[Tensor, "clip 1 word"] | None  # None if there is no padding.
+    sources: Float[Tensor, "2 clip word row"] | None  # The weights of Eq. 4.
+
+
+class FrameNodes(nn.Module):
+    """V^a and V^m. Motion is a BiLSTM's reading of both kinds of features."""
+
+    def __init__(self, settings: ModelSettings, sizes: Sizes) -> None:
+        super().__init__()
+        hidden, width = settings.hidden_width, settings.graph_width
+        self.appearance = nn.Linear(sizes.appearance, width)
+        self.joint = nn.Linear(sizes.appearance + sizes.motion, hidden)
+        self.lstm = nn.LSTM(hidden, hidden, batch_first=True, bidirectional=True)
+        self.lstm_norm = nn.LayerNorm(2 * hidden)
+        self.motion = nn.Linear(2 * hidden, width)
+        self.norm = ChannelNorm(width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(self, clips: Clips) -> Float[Tensor, "2 clip row dim"]:
+        joint = self.joint(torch.cat([clips.appearance, clips.motion], dim=-1))
+        motion = self.motion(self.dropout(self.lstm_norm(self._read(joint, clips.row_counts))))
+        return self.norm(torch.stack([self.appearance(clips.appearance), motion]))
+
+    def _read(
+        self, rows: Float[Tensor, "clip row dim"], counts: Int[Tensor, " clip"]
+    ) -> Float[Tensor, "clip row both"]:
+        if counts.min() == rows.shape[1]:  # Only unpacked rows get the CPU's fused kernel.
+            return self.lstm(rows)[0]
+        # torch would sort the clips too, but then waits for the device to undo the order.
+        counts, order = counts.sort(descending=True, stable=True)
+        order, back = torch.stack([order, order.argsort()]).to(rows.device, non_blocking=True)
+        packed = pack_padded_sequence(rows.index_select(0, order), counts, batch_first=True)
+        read, _ = pad_packed_sequence(self.lstm(packed)[0], True, total_length=rows.shape[1])
+        return read.index_select(0, back)
+
+
+class ConditionalGraph(nn.Module):
+    """Passes all regions of a clip to each of its frames (Eq. 1 to 3)."""
+
+    def __init__(self, region_width: int, width: int) -> None:
+        super().__init__()
+        self.psi = ChannelLinear(width, width)
+        self.phi = nn.Linear(region_width, width)
+        self.project = ChannelLinear(region_width, width, bias=False)
+        self.norm = ChannelNorm(width)
+
+    def forward(
+        self,
+        frames: Float[Tensor, "2 clip row dim"],
+        regions: Float[Tensor, "clip region feature"],
+        absent: Bool[Tensor, "clip 1 region"],
+    ) -> Float[Tensor, "2 clip row dim"]:
+        # The channels' rows go end to end, so that the regions are never copied.
+        queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
+        weights = affinity(queries, self.phi(regions).tanh(), absent)
+        # Summing before W_a projects T vectors, not T x N.
+        messages = (weights @ regions).masked_fill(absent.all(dim=-1, keepdim=True), 0)
+        messages = messages.unflatten(1, (CHANNELS, -1)).transpose(0, 1)
+        return self.norm(frames + self.project(messages))
+
+
+class LatentAggregation(nn.Module):
+    """Sums the frames up as K visual words (Eq. 4)."""
+
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__()
+        self.theta = nn.Parameter(torch.randn(CHANNELS, 1, count, width))
+        self.psi = ChannelLinear(width, width)
+        self.phi = ChannelLinear(width, width)
+        self.project = ChannelLinear(width, width, bias=False)
+        self.norm = ChannelNorm(width)
+
+    def forward(
+        self, frames: Float[Tensor, "2 clip row dim"], absent: Bool[Tensor, "clip 1 row"] | None
+    ) -> tuple[Float[Tensor, "2 clip word dim"], Float[Tensor, "2 clip word row"]]:
+        weights = affinity(self.psi(self.theta).tanh(), self.phi(frames).tanh(), absent)
+        return self.norm(self.project(weights @ frames)), weights
+
+
+class Encoder(nn.Module):
+    def __init__(self, settings: ModelSettings, sizes: Sizes) -> None:
+        super().__init__()
+        width = settings.graph_width
+        self.frames = FrameNodes(settings, sizes)
+        self.graph = ConditionalGraph(sizes.regions, width) if settings.conditional_graph else None
+        self.aggregation = (
+            LatentAggregation(settings.visual_words, width) if settings.latent_aggregation else None
+        )
+
+    def forward(self, clips: Clips) -> VisualWords:
+        frames = self.frames(clips)
+        if self.graph is not None:
+            assert clips.regions is not None and clips.region_mask is not None
+            masked = ~clips.region_mask.flatten(1)[:, None]
+            frames = self.graph(frames, clips.regions.flatten(1, 2), masked)
+        padding = torch.arange(frames.shape[2]) >= clips.row_counts[:, None, None]
+        absent = padding.to(frames.device, non_blocking=True) if padding.any() else None
+        if self.aggregation is None:
+            return VisualWords(frames, absent, None)
+        words, sources = self.aggregation(frames, absent)
+        return VisualWords(words, None, sources)

@@ -1,0 +1,76 @@
+"""D-LSG's captioner (Bai et al., 2021) and its ablations. The validator is in `critic`."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from torch.nn import functional
+
+from vidgraph.models.dlsg.decoder import Decoder
+from vidgraph.models.dlsg.encoder import Encoder, VisualWords
+from vidgraph.models.dlsg.tokens import Tokens
+from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.search import search
+from vidgraph.settings.recipe import DecodeSettings, Recipe
+
+
+class Draft(NamedTuple):
+    """One pass of the generator, with what the validator needs of it."""
+
+    loss: Float[Tensor, ""]  # L_C, summed over words.
+    logits: Float[Tensor, "token word"]  # Packed as `Tokens.of(captions.lengths)`.
+    truth: Int[Tensor, " token"]
+    selected: Float[Tensor, "2 caption selected dim"]  # The K' visual words, without gradients.
+    shares: Float[Tensor, "2 caption selected"]  # 1 / K' in Eq. 7; 0 for padding.
+
+
+class DLSG(Captioner):
+    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
+        super().__init__(recipe, sizes)
+        self.encoder = Encoder(recipe.model, sizes)
+        self.decoder = Decoder(recipe.model, sizes.vocabulary)
+
+    def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
+        logits, _ = self.decoder.read(self.decoder.remember(self.encoder(clips)), captions, teacher)
+        return {"words": functional.cross_entropy(logits, _truth(captions), reduction="sum")}
+
+    def draft(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> Draft:
+        visual = self.encoder(clips)
+        logits, attended = self.decoder.read(self.decoder.remember(visual), captions, teacher)
+        truth = _truth(captions)
+        loss = functional.cross_entropy(logits, truth, reduction="sum")
+        return Draft(loss, logits, truth, *self._select(visual, captions.clip, attended))
+
+    def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
+        visual = self.encoder(clips)
+        state, memory = self.decoder.start(len(clips.row_counts)), self.decoder.remember(visual)
+        found = search(self.decoder.step, state, memory, decode, self.recipe.text.max_words)
+        if not explain or visual.sources is None:
+            return Description(found.words)
+        objects, motion = visual.sources
+        return Description(found.words, insights={"object_words": objects, "motion_words": motion})
+
+    def worth_compiling(self) -> list[nn.Module]:
+        return [part for part in (self.encoder.graph, self.encoder.aggregation) if part is not None]
+
+    @torch.no_grad()
+    def _select(
+        self,
+        visual: VisualWords,
+        clip: Int[Tensor, " caption"],
+        attended: Float[Tensor, "caption 2 word"],
+    ) -> tuple[Float[Tensor, "2 caption selected dim"], Float[Tensor, "2 caption selected"]]:
+        """The K' words of each channel to which the decoder attended most."""
+        if visual.absent is not None:
+            attended = attended.masked_fill(visual.absent[clip], -1)
+        count = min(self.recipe.critic.selected_words, attended.shape[-1])
+        weights, chosen = attended.transpose(0, 1).topk(count)
+        present = (weights >= 0).to(weights.dtype)
+        words = visual.words[:, clip].take_along_dim(chosen[..., None], dim=2)
+        return words.to(weights.dtype), present / present.sum(dim=-1, keepdim=True)
+
+
+def _truth(captions: Captions) -> Int[Tensor, " token"]:
+    tokens = Tokens.of(captions.lengths, captions.words.device)
+    return tokens.pack(captions.words[:, : tokens.columns])

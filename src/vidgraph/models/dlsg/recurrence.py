@@ -1,0 +1,80 @@
+"""An LSTM's recurrence over packed steps, given what its inputs add to the gates.
+
+nn.LSTM can't take inputs that were projected once for a whole clip, and a loop under autograd
+writes a gradient the size of the weights at every step. Here that gradient is one product.
+"""
+
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+
+def recur(
+    inputs: Float[Tensor, "token gates"],
+    sizes: list[int],
+    hidden: Float[Tensor, "row dim"],
+    cell: Float[Tensor, "row dim"],
+    weight: Float[Tensor, "gates dim"],
+) -> tuple[Float[Tensor, "token dim"], Float[Tensor, "token dim"]]:
+    """Every token's hidden and cell state. Step t serves the first `sizes[t]` rows.
+
+    The gates are input, forget, output, candidate. It runs in the weights' precision.
+    """
+    with torch.autocast(inputs.device.type, enabled=False):
+        return _Recurrence.apply(inputs.to(weight.dtype), sizes, hidden, cell, weight)
+
+
+class _Recurrence(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, sizes: list[int], hidden: Tensor, cell: Tensor, weight: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        width, transposed = weight.shape[1], weight.T
+        gates = inputs.new_empty(inputs.shape)
+        hiddens, cells = (inputs.new_empty(len(inputs), width) for _ in range(2))
+        hiddens_before, cells_before = [], []
+        steps = (values.split(sizes) for values in (inputs, gates, hiddens, cells))
+        for size, given, step_gates, next_hidden, next_cell in zip(sizes, *steps, strict=True):
+            hidden, cell = hidden[:size], cell[:size]
+            hiddens_before.append(hidden)
+            cells_before.append(cell)
+            torch.addmm(given, hidden, transposed, out=step_gates)[:, : 3 * width].sigmoid_()
+            let_in, keep, let_out, candidate = step_gates.chunk(4, dim=1)
+            cell = torch.addcmul(keep * cell, let_in, candidate.tanh_(), out=next_cell)
+            hidden = torch.mul(let_out, cell.tanh(), out=next_hidden)
+        context.sizes = sizes
+        before = torch.cat(hiddens_before), torch.cat(cells_before)
+        context.save_for_backward(gates, cells, *before, weight)
+        return hiddens, cells
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, by_hiddens: Tensor, by_cells: Tensor) -> tuple[Tensor | None, ...]:
+        """`by_x` is the loss's gradient by x."""
+        gates, cells, hiddens_before, cells_before, weight = context.saved_tensors
+        let_in, keep, let_out, candidate = gates.chunk(4, dim=1)
+        squashed = cells.tanh()
+        cell_to_hidden = let_out * (1 - squashed.square())
+        # Each gate's local slope, for all steps at once. The loop scales them in place.
+        by_gates = torch.cat(
+            [
+                candidate * let_in * (1 - let_in),
+                cells_before * keep * (1 - keep),
+                squashed * let_out * (1 - let_out),
+                let_in * (1 - candidate.square()),
+            ],
+            dim=1,
+        )
+        by_hidden, by_cell = (cells.new_zeros(context.sizes[0], cells.shape[1]) for _ in range(2))
+        packed = (by_hiddens, by_cells, by_gates, cell_to_hidden, keep)
+        steps = zip(*(values.split(context.sizes) for values in packed), strict=True)
+        for from_hidden, from_cell, step_gates, slope, kept in reversed(list(steps)):
+            hidden = by_hidden[: len(kept)].add_(from_hidden)
+            cell = by_cell[: len(kept)].add_(from_cell).addcmul_(hidden, slope)
+            step_gates.mul_(torch.cat([cell, cell, hidden, cell], dim=1))
+            torch.mm(step_gates, weight, out=hidden)
+            cell.mul_(kept)
+        return by_gates, None, by_hidden, by_cell, by_gates.T @ hiddens_before

@@ -1,0 +1,63 @@
+"""Adam with clipping and loss scaling, and a state made of named tensors."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from vidgraph.settings.recipe import TrainSettings
+
+
+class Optimiser:
+    def __init__(self, network: nn.Module, train: TrainSettings, scale_loss: bool = False) -> None:
+        self.weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
+        self.clip_norm = train.clip_norm
+        device = next(network.parameters()).device
+        self.adam = torch.optim.Adam(
+            self.weights.values(), betas=(train.beta1, train.beta2), fused=True
+        )
+        self.scaler = torch.amp.GradScaler(device.type, enabled=scale_loss)
+
+    def backward(self, loss: Tensor) -> None:
+        self.scaler.scale(loss).backward(inputs=list(self.weights.values()))
+
+    def step(self, rate: float) -> None:
+        # Adam skips a weight without a gradient, and which those are depends on how the batch
+        # was dealt to the processes. A gradient of zero doesn't.
+        for weight in self.weights.values():
+            if weight.grad is None:
+                weight.grad = torch.zeros_like(weight)
+        if self.clip_norm is not None:
+            self.scaler.unscale_(self.adam)
+            nn.utils.clip_grad_norm_(self.weights.values(), self.clip_norm, foreach=True)
+        self.adam.param_groups[0]["lr"] = rate
+        self.scaler.step(self.adam)
+        self.scaler.update()
+        for weight in self.weights.values():
+            weight.grad = None
+
+    def state_dict(self, prefix: str) -> dict[str, Tensor]:
+        state = {
+            f"{prefix}/adam/{name}/{key}": value
+            for name, weight in self.weights.items()
+            for key, value in self.adam.state.get(weight, {}).items()
+        }
+        for key, value in self.scaler.state_dict().items():
+            state[f"{prefix}/scaler/{key}"] = torch.tensor(value)
+        return state
+
+    def load_state_dict(self, prefix: str, state: Mapping[str, Tensor]) -> None:
+        moments = {
+            number: {key: value.clone() for key, value in own.items()}
+            for number, name in enumerate(self.weights)
+            if (own := under(f"{prefix}/adam/{name}", state))
+        }
+        self.adam.load_state_dict(self.adam.state_dict() | {"state": moments})
+        # A job may resume on a device that needs no scaling, or the other way round.
+        if scaler := under(f"{prefix}/scaler", state):
+            self.scaler.load_state_dict({key: value.item() for key, value in scaler.items()})
+
+
+def under(prefix: str, state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    start = f"{prefix}/"
+    return {key.removeprefix(start): value for key, value in state.items() if key.startswith(start)}

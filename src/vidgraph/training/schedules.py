@@ -1,0 +1,22 @@
+"""What changes in the course of training. Epochs and steps count from 0."""
+
+import math
+
+from vidgraph.settings.recipe import CriticSettings, TrainSettings
+
+_TEACHER_PACE = 20.0
+
+
+def learning_rate(train: TrainSettings, epoch: int) -> float:
+    return train.learning_rate * train.decay ** (epoch // train.decay_every)
+
+
+def teacher_chance(train: TrainSettings, epoch: int) -> float:
+    """Scheduled sampling's inverse sigmoid, k / (k + e^(epoch / k)), down to its floor."""
+    odds = _TEACHER_PACE * math.exp(-epoch / _TEACHER_PACE)
+    return max(train.teacher_floor, odds / (odds + 1))
+
+
+def critic_rate(critic: CriticSettings, step: int, total_steps: int) -> float:
+    progress = min(1.0, step / max(1, total_steps - 1))
+    return critic.first_rate + progress * (critic.last_rate - critic.first_rate)
