@@ -1,0 +1,101 @@
+"""The `activitynet` protocol: the ActivityNet challenge's dense-captioning score.
+
+At each threshold, a caption is paired with every reference that overlaps it enough in time, one
+reference a pair. Each video is scored alone; then videos and thresholds are averaged.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from vidgraph.metrics.cider import CiderReferences
+from vidgraph.metrics.measure import Formula, Measure, Pair, counted, mean_formula, numbered, summed
+from vidgraph.metrics.tokenizer import with_latin_stand_ins
+
+THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
+MAX_SEGMENTS_A_VIDEO = 1000
+# The reference of a caption that overlaps none. The official script draws random letters.
+_NONSENSE = "zqxjvkwzqxjvkw"
+
+
+@dataclass(frozen=True)
+class Segment:
+    video: str
+    start: float
+    end: float
+
+    def overlap(self, start: float, end: float) -> float:
+        shared = max(0.0, min(end, self.end) - max(start, self.start))
+        span = max(end, self.end) - min(start, self.start)
+        return shared / (min(span, end - start + self.end - self.start) + 1e-8)
+
+
+def _ascii(sentence: str) -> str:
+    """The official script blanks all but ASCII, which would leave nothing of other alphabets."""
+    return re.sub(r"[^\x00-\x7f]", " ", with_latin_stand_ins(sentence))
+
+
+class DenseProtocol:
+    """Scores any number of systems that caption the same segments.
+
+    `references` holds one {video: {timestamps, sentences}} for each file. A video in it that has
+    no segment scores 0.
+    """
+
+    name = "activitynet"
+
+    def __init__(
+        self, references: Sequence[Mapping[str, Any]], segments: Sequence[Segment]
+    ) -> None:
+        videos = numbered([video for file in references for video in file])
+        self._pairing: list[tuple[int, tuple[str]]] = []  # A segment's number, and a reference.
+        # For each video and then each threshold, the numbers of its pairs.
+        self._groups: list[list[int]] = [[] for _ in range(len(videos) * len(THRESHOLDS))]
+        seen = dict.fromkeys(videos, 0)
+        for number, segment in enumerate(segments):
+            if segment.video not in videos or seen[segment.video] == MAX_SEGMENTS_A_VIDEO:
+                continue
+            seen[segment.video] += 1
+            entries = [file[segment.video] for file in references if segment.video in file]
+            self._pair(number, segment, entries, videos[segment.video] * len(THRESHOLDS))
+
+    def _pair(self, number: int, segment: Segment, entries: list[Any], first_group: int) -> None:
+        overlapping = [
+            (segment.overlap(*times), sentence)
+            for entry in entries
+            for times, sentence in zip(entry["timestamps"], entry["sentences"], strict=True)
+        ]
+        pair_of: dict[str, int] = {}
+        for group, threshold in enumerate(THRESHOLDS, first_group):
+            for sentence in [s for overlap, s in overlapping if overlap >= threshold] or [
+                _NONSENSE
+            ]:
+                if sentence not in pair_of:
+                    pair_of[sentence] = len(self._pairing)
+                    self._pairing.append((number, (_ascii(sentence),)))
+                self._groups[group].append(pair_of[sentence])
+
+    def pairs(self, captions: Sequence[str]) -> list[Pair]:
+        return [(_ascii(captions[number]), reference) for number, reference in self._pairing]
+
+    def combine(self, statistics: np.ndarray, formula: Formula) -> Measure:
+        members = np.array([pair for group in self._groups for pair in group], int)
+        groups = np.repeat(np.arange(len(self._groups)), [len(group) for group in self._groups])
+        return self._averaged(formula(summed(statistics[members], groups, len(self._groups))))
+
+    def cider(self, pairs: Sequence[Pair]) -> Measure:
+        @cache  # Neighbouring thresholds often give a video the same pairs.
+        def score(group: tuple[int, ...]) -> float:
+            scorer = CiderReferences([pairs[pair][1] for pair in group])
+            return float(np.mean(scorer.scores(list(enumerate(pairs[pair][0] for pair in group)))))
+
+        return self._averaged(np.array([score(tuple(g)) if g else 0.0 for g in self._groups]))
+
+    @staticmethod
+    def _averaged(group_scores: np.ndarray) -> Measure:
+        by_video = group_scores.reshape(-1, len(THRESHOLDS)).mean(axis=1)
+        return Measure(counted(by_video), mean_formula)

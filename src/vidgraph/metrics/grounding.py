@@ -1,0 +1,160 @@
+"""The `grounding` protocol, by the rules of the ActivityNet-Entities scorer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import simplemma
+
+from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
+from vidgraph.corpus.types import Caption
+from vidgraph.metrics.measure import Measure, Outcomes, mean_formula, numbered, ratio
+from vidgraph.predictions import GroundedWord
+
+F1_METRICS = ("F1_all", "F1_loc", "F1_all_per_sent", "F1_loc_per_sent")
+GROUNDING_METRICS = (*F1_METRICS, "localization")
+# CoreNLP, which the official script uses, has these lemmas, and simplemma does not.
+_POSSESSIVES = {"his": "he", "her": "she", "its": "its", "their": "they"}
+
+Verdict = tuple[str, bool]  # A class, and whether one word of it was a hit.
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """A true sentence, whose boxes all name their frame, and the words that were grounded."""
+
+    video: str
+    truth: Caption
+    grounded: Sequence[GroundedWord] | None  # None if the submission lacks the segment.
+
+    def annotated(self) -> list[tuple[int, str]]:
+        """(token, class) for each use of a box."""
+        return [
+            use for box in self.truth.boxes for use in zip(box.words, box.classes, strict=False)
+        ]
+
+    def classes(self) -> dict[int, str]:
+        """The class of each annotated token: the one that its first box gives."""
+        return dict(reversed(self.annotated()))
+
+    def hits(self, token: int, word: GroundedWord | None) -> bool:
+        """Whether `word` covers any of the token's boxes, in that box's frame."""
+        return word is not None and any(
+            overlaps(np.array(word.boxes[box.frame]), box.xyxy) > HIT_OVERLAP
+            for box in self.truth.boxes
+            if token in box.words and box.frame is not None
+        )
+
+
+@cache
+def _lemma(word: str) -> str:
+    word = word.lower()
+    return _POSSESSIVES.get(word) or simplemma.lemmatize(word, lang="en").lower()
+
+
+def _precision(sentence: Sentence, count_wrong_words: bool) -> list[Verdict]:
+    earliest = {name: token for token, name in sorted(sentence.annotated(), reverse=True)}
+    annotated = sentence.classes()
+    tokens = [t for at, t in enumerate(sentence.truth.tokens) if at not in annotated and t.strip()]
+    verdicts = []
+    for word in sentence.grounded or ():
+        if word.name in earliest:
+            verdicts.append((word.name, sentence.hits(earliest[word.name], word)))
+        # A word that the sentence has, but the annotators gave no box, is neither hit nor miss.
+        elif count_wrong_words and _lemma(word.name) not in map(_lemma, tokens):
+            verdicts.append((word.name, False))
+    return verdicts
+
+
+def _recall(sentence: Sentence, count_wrong_words: bool) -> list[Verdict]:
+    first = {word.name: word for word in reversed(sentence.grounded or ())}
+    return [
+        (name, sentence.hits(token, first.get(name)))
+        for token, name in sentence.classes().items()
+        if name in first or count_wrong_words or sentence.grounded is None
+    ]
+
+
+def _harmonic_mean(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    return ratio(2 * precision * recall, precision + recall)
+
+
+def _class_f1(sums: np.ndarray) -> np.ndarray:
+    """For each class: precision's hits and words, recall's, and whether it is in the divisor."""
+    right, said, found, wanted, uses = np.split(sums, 5, axis=-1)
+    classes = (uses > 0).sum(axis=-1)
+    precision = ratio(ratio(right, said).sum(axis=-1), classes)
+    return _harmonic_mean(precision, ratio(ratio(found, wanted).sum(axis=-1), classes))
+
+
+def _class_accuracy(sums: np.ndarray) -> np.ndarray:
+    """For each class: hits, and words."""
+    found, wanted = np.split(sums, 2, axis=-1)
+    return ratio(ratio(found, wanted).sum(axis=-1), (wanted > 0).sum(axis=-1))
+
+
+class _Tally:
+    """Counts by video and by annotated class. Other classes have no hits, and so add nothing."""
+
+    def __init__(self, sentences: Sequence[Sentence], kinds: int) -> None:
+        self.videos = numbered([sentence.video for sentence in sentences])
+        self._classes = numbered([name for s in sentences for _, name in s.annotated()])
+        self._counts = np.zeros((len(self.videos), kinds, len(self._classes)))
+
+    def add(self, video: str, kind: int, names: Sequence[str]) -> None:
+        for name in filter(self._classes.__contains__, names):
+            self._counts[self.videos[video], kind, self._classes[name]] += 1
+
+    def add_verdicts(self, video: str, kind: int, verdicts: Sequence[Verdict]) -> None:
+        """Hits go to `kind`, and all of the words to the next."""
+        self.add(video, kind, [name for name, hit in verdicts if hit])
+        self.add(video, kind + 1, [name for name, _ in verdicts])
+
+    @property
+    def statistics(self) -> np.ndarray:
+        return self._counts.reshape(len(self.videos), -1)
+
+
+def _hit_rate(verdicts: Sequence[Verdict]) -> np.ndarray:
+    return np.array(sum(hit for _, hit in verdicts) / max(1, len(verdicts)))
+
+
+def _f1(sentences: Sequence[Sentence], count_wrong_words: bool) -> tuple[Measure, Measure]:
+    """Averaged over classes, and over sentences."""
+    tally = _Tally(sentences, kinds=5)
+    by_sentence = np.zeros((len(tally.videos), 2))
+    for sentence in sentences:
+        video, has_boxes = sentence.video, bool(sentence.truth.boxes)
+        precision = _precision(sentence, count_wrong_words) if has_boxes else []
+        recall = _recall(sentence, count_wrong_words)
+        tally.add_verdicts(video, 0, precision)
+        tally.add_verdicts(video, 2, recall)
+        if sentence.grounded is None:
+            continue
+        tally.add(video, 4, [name for _, name in sentence.annotated()])
+        # Officially, a submitted segment that has no boxes at all stays in the divisor.
+        if recall or not has_boxes:
+            f1 = _harmonic_mean(_hit_rate(precision), _hit_rate(recall))
+            by_sentence[tally.videos[video]] += (f1, 1)
+    return Measure(tally.statistics, _class_f1), Measure(by_sentence, mean_formula)
+
+
+def f1_scores(sentences: Sequence[Sentence]) -> Outcomes:
+    """For words grounded in generated captions. `all` also counts wrong and missing words."""
+    f1_all, all_per_sentence = _f1(sentences, count_wrong_words=True)
+    f1_loc, loc_per_sentence = _f1(sentences, count_wrong_words=False)
+    return dict(zip(F1_METRICS, (f1_all, f1_loc, all_per_sentence, loc_per_sentence), strict=True))
+
+
+def localization(sentences: Sequence[Sentence]) -> Measure:
+    """For words grounded in the true sentences, which are looked up by their index."""
+    tally = _Tally(sentences, kinds=2)
+    for sentence in sentences:
+        first = {word.index: word for word in reversed(sentence.grounded or ())}
+        verdicts = [
+            (name, sentence.hits(token, first.get(token)))
+            for token, name in sentence.classes().items()
+        ]
+        tally.add_verdicts(sentence.video, 0, verdicts)
+    return Measure(tally.statistics, _class_accuracy)

@@ -1,0 +1,112 @@
+"""Finds the clip that each prediction is about, and names those that have no partner."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.corpus.video_names import normal_name, without_extension
+from vidgraph.errors import VidgraphError, closest
+from vidgraph.metrics.prediction_files import Said
+
+_SAME_TIME = 0.1  # Seconds. Files round their times in different ways.
+_NAMED = 10
+
+log = logging.getLogger(__name__)
+
+
+def named(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(f'"{name}"' for name in names[:_NAMED]) + more
+
+
+def nothing_matches(place: object, name: str, known: Sequence[str]) -> VidgraphError:
+    return VidgraphError(
+        f'{place}: no prediction has a reference. The first is for "{name}"{closest(name, known)}, '
+        f"and the references are for {named(known[:3])} and the like.\n"
+        "Check that both files name the same clips, in the same way."
+    )
+
+
+class ClipFinder:
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        self._by_id = {clip.id: clip for clip in clips}
+        self._by_name: dict[str, list[Clip]] = defaultdict(list)
+        self._by_stem: dict[str, list[Clip]] = defaultdict(list)
+        for clip in clips:
+            for name in {normal_name(clip.id), normal_name(clip.video)}:
+                self._by_name[name].append(clip)
+                self._by_stem[without_extension(name)].append(clip)
+
+    def of_video(self, name: str) -> list[Clip]:
+        """The clips under a name, which may have folders before it and may lack the extension."""
+        for tail in _tails(normal_name(name)):
+            if found := self._by_name.get(tail) or self._by_stem.get(without_extension(tail)):
+                return found
+        return []
+
+    def clip(self, said: Said) -> Clip | None:
+        clips = self.of_video(said.name)
+        if said.start is not None or said.end is not None:
+            clips = [clip for clip in clips if _gap(clip, said) <= _SAME_TIME]
+            # A segment with these very times comes before a whole video, which has none.
+            return min(clips, key=lambda c: (c.end is None, _gap(c, said)), default=None)
+        if said.name in self._by_id:
+            return self._by_id[said.name]
+        if len(clips) > 1:
+            raise VidgraphError(
+                f'{said.place}: "{said.name}" could be {named([clip.id for clip in clips])}. '
+                "Use one of those names, or add `start` and `end`."
+            )
+        return clips[0] if clips else None
+
+
+def _tails(name: str) -> Iterator[str]:
+    parts = name.split("/")
+    return ("/".join(parts[first:]) for first in range(len(parts)))
+
+
+def _gap(clip: Clip, said: Said) -> float:
+    if clip.start is None and clip.end is None:
+        return 0.0
+    ends = 0.0 if clip.end is None or said.end is None else abs(clip.end - said.end)
+    return max(abs((clip.start or 0.0) - (said.start or 0.0)), ends)
+
+
+def _label(said: Said) -> str:
+    return said.name if said.end is None else f"{said.name} ({said.start or 0:g} to {said.end:g} s)"
+
+
+def match(captions: Sequence[Said], clips: Sequence[Clip]) -> dict[str, Said]:
+    """By clip id. Two predictions for one clip stop it; one for no clip is named and left out."""
+    finder = ClipFinder(clips)
+    matched: dict[str, Said] = {}
+    extra, repeats = [], []
+    for said in captions:
+        if (clip := finder.clip(said)) is None:
+            extra.append(_label(said))
+        elif (first := matched.setdefault(clip.id, said)) is not said:
+            repeats.append(
+                f'{said.place}: a second caption for "{said.name}", after {first.place}. '
+                "Keep one caption for each clip."
+            )
+    stop_on(repeats)
+    if not matched:
+        raise nothing_matches(captions[0].place, extra[0], [clip.id for clip in clips])
+    if extra:
+        log.warning("Not scored, having no reference (%d): %s.", len(extra), named(extra))
+    return matched
+
+
+def splits_in_use(corpus: Corpus, predicted: Collection[str]) -> list[Clip]:
+    """The clips of the splits that have any prediction."""
+    splits = {clip.split for clip in corpus.clips if clip.id in predicted}
+    if others := [clip for clip in corpus.clips if clip.split not in splits]:
+        log.info(
+            "Nothing is predicted for the split %s, so its clips are not scored (%d): %s.",
+            " or ".join(sorted({clip.split or "(none)" for clip in others})),
+            len(others),
+            named([clip.id for clip in others]),
+        )
+    return [clip for clip in corpus.clips if clip.split in splits]

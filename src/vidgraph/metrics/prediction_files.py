@@ -1,0 +1,163 @@
+"""Reads anyone's predictions. The kind of file is told from its content."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS
+from vidgraph.corpus.columns import ALIASES
+from vidgraph.corpus.table import read_table
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.loose_files import headerless_rows, json_object, laid_out_as
+from vidgraph.predictions import PREDICTIONS_FORMAT, GroundedWord, Prediction, load_predictions
+
+_ALIASES = {
+    **ALIASES,
+    "video": (*ALIASES["video"], "vid", "id", "name"),
+    # A table with both a prediction and a `caption` has the reference in the latter.
+    "prediction": (
+        *("predicted caption", "generated caption", "pred", "hypothesis", "caption"),
+        *ALIASES["caption"],
+    ),
+}
+_WRAPPER_KEYS = {"caption", "image_id", "id", "cap_id"}
+_DENSE = "a dense-captioning submission"
+_GROUNDING = "an ActivityNet-Entities submission"
+
+
+@dataclass(frozen=True)
+class Said:
+    place: str
+    name: str  # Of a clip or a video.
+    caption: str
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(frozen=True)
+class PredictionFile:
+    path: Path
+    protocol: str  # The one that its form is meant for.
+    captions: list[Said] = field(default_factory=list)
+    ours: dict[str, Prediction] = field(default_factory=dict)
+    # An official grounding submission, by video and segment; and `gen`, `GT` or nothing.
+    grounded: dict[tuple[str, str], list[GroundedWord]] = field(default_factory=dict)
+    eval_mode: str = ""
+
+
+def read_predictions(path: Path) -> PredictionFile:
+    content = json_object(path)
+    results = content.get("results")
+    if str(content.get("format")).startswith("vidgraph-"):
+        PREDICTIONS_FORMAT.check(path, content)
+        with laid_out_as(path, "vidgraph's own predictions"):
+            ours = load_predictions(path)
+        said = [Said(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
+        read = PredictionFile(path, "corpus", said, ours)
+    elif content and "results" not in content and all(map(_is_wrapped_caption, content.values())):
+        places = {name: f'{path}, "{name}"' for name in content}
+        said = [
+            Said(places[n], n, _only_caption(json.dumps(v), places[n])) for n, v in content.items()
+        ]
+        read = PredictionFile(path, "corpus", said)
+    elif not isinstance(results, dict):
+        read = PredictionFile(path, "corpus", list(_rows(path)))
+    elif any(isinstance(segments, dict) for segments in results.values()):
+        mode = str(content.get("eval_mode") or "").strip()
+        read = PredictionFile(path, "grounding", grounded=_grounded(path, results), eval_mode=mode)
+    else:
+        read = PredictionFile(path, "activitynet", list(_dense(path, results)))
+    if not read.captions and not read.grounded:
+        raise VidgraphError(f"{path} holds no predictions. Check the path.")
+    for one in read.captions:
+        _check(one)
+    return read
+
+
+def _is_wrapped_caption(value: Any) -> bool:
+    """As in `{"video1": [{"caption": "a dog runs"}]}`, which pycocoevalcap's tokenizer takes."""
+    item = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return isinstance(item, dict) and "caption" in item and item.keys() <= _WRAPPER_KEYS
+
+
+def _check(said: Said) -> None:
+    if not said.name:
+        raise VidgraphError(f"{said.place}: the video's name is empty. Name it on every row.")
+    if len(said.caption) > MAX_CAPTION_CHARACTERS:
+        raise VidgraphError(
+            f"{said.place}: the caption has {len(said.caption):,} characters, and the limit is "
+            f"{MAX_CAPTION_CHARACTERS:,}. Shorten it."
+        )
+
+
+def _rows(path: Path) -> Iterator[Said]:
+    try:
+        rows = read_table(path, ("video", "prediction"), ("start", "end"), _ALIASES)
+    except VidgraphError:
+        if not (plain := headerless_rows(path)):
+            raise
+        yield from (Said(*row) for row in plain)
+        return
+    for row in rows:
+        caption = _only_caption(row["prediction"], row.place)
+        yield Said(row.place, row["video"], caption, row.seconds("start"), row.seconds("end"))
+
+
+def _only_caption(cell: str, place: str) -> str:
+    """pycocoevalcap's own input wraps each caption in a list, which a cell holds as JSON."""
+    if not cell.startswith(('["', '[{"', '{"', "[]")):
+        return cell
+    with laid_out_as(place, "a caption, or a list of one caption"):
+        value = json.loads(cell)
+        [item] = value if isinstance(value, list) else [value]
+        return str(item["caption"] if isinstance(item, dict) else item).strip()
+
+
+def _dense(path: Path, results: dict[str, Any]) -> Iterator[Said]:
+    for video, segments in results.items():
+        if not isinstance(segments, list):
+            raise VidgraphError(f'{path}, "{video}": write a list of `sentence` and `timestamp`.')
+        for number, segment in enumerate(segments, 1):
+            place = f'{path}, "{video}", entry {number}'
+            with laid_out_as(place, _DENSE):
+                start, end = map(_finite, segment["timestamp"])
+                yield Said(place, video.strip(), segment["sentence"].strip(), start, end)
+
+
+def _grounded(path: Path, results: dict[str, Any]) -> dict[tuple[str, str], list[GroundedWord]]:
+    grounded = {}
+    for video, segments in results.items():
+        with laid_out_as(f'{path}, "{video}"', _GROUNDING):
+            numbered = [(str(int(number)), segment) for number, segment in segments.items()]
+        for number, segment in numbered:
+            place = f'{path}, "{video}", segment {number}'
+            if (video.strip(), number) in grounded:
+                raise VidgraphError(f"{place} is there twice. Keep one.")
+            with laid_out_as(place, _GROUNDING):
+                grounded[video.strip(), number] = _words(segment)
+    return grounded
+
+
+def _words(segment: dict[str, Any]) -> list[GroundedWord]:
+    """Scoring generated sentences needs no indices, and scoring true ones no classes."""
+    boxes = segment["bbox_for_all_frames"]
+    names = segment["clss"] if "idx_in_sent" not in segment else segment.get("clss")
+    names = names or [""] * len(boxes)
+    indices = segment.get("idx_in_sent") or [-1] * len(boxes)
+    if not len(names) == len(indices) == len(boxes):
+        raise ValueError("clss, idx_in_sent and bbox_for_all_frames differ in length")
+    if any(len(box) < 4 for frames in boxes for box in frames):
+        raise ValueError("a box has fewer than four numbers")
+    return [
+        GroundedWord(int(index), name.strip(), [[*map(_finite, box[:4])] for box in frames], [])
+        for index, name, frames in zip(indices, names, boxes, strict=True)
+    ]
+
+
+def _finite(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{value} is not a finite number")
+    return number

@@ -1,0 +1,128 @@
+"""Reads the references that `vidgraph score` is given, and joins them into one corpus."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from vidgraph.corpus.activitynet import BOX_FRAMES, BOX_WIDTH, grounded_caption, read_splits
+from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.kinds import find_annotations
+from vidgraph.corpus.read import inspect_annotations
+from vidgraph.corpus.saved_text import read_json
+from vidgraph.corpus.types import CORPUS_FORMAT, Caption, Clip, Corpus
+from vidgraph.errors import VidgraphError, closest
+from vidgraph.metrics.loose_files import headerless_rows, json_object, laid_out_as
+
+NO_SPLIT = ""
+
+
+@dataclass(frozen=True)
+class References:
+    corpus: Corpus
+    # Files of ActivityNet Captions that were named one by one, and are therefore used whole.
+    dense_files: list[dict[str, Any]]
+
+
+def read_references(paths: Sequence[Path], predicted: Collection[str]) -> References:
+    """`predicted` shows whether MSVD's clips go by name or by number."""
+    corpora, dense_files, splits = [], [], {}
+    loose_clips: dict[str, Clip] = {}
+    for path in dict.fromkeys(paths):
+        if not path.exists():
+            beside = [file.name for file in path.parent.glob("*")]
+            raise VidgraphError(
+                f"{path} does not exist{closest(path.name, beside)}. Check the path."
+            )
+        files = find_annotations(path)
+        if files.kind != "activitynet" or path.is_dir():
+            corpora.append(_corpus(path, files.kind, predicted))
+            continue
+        if files["splits"]:
+            splits |= read_splits(files)
+        if files["entities"]:
+            loose_clips |= {clip.id: clip for clip in _entities_clips(path)}
+        elif files["captions"]:
+            dense_files.append(_dense_file(path))
+    # A second file divides the same videos in another way, so only the first one names clips.
+    described = {video: entry for file in reversed(dense_files) for video, entry in file.items()}
+    if clips := [*({c.id: c for c in _dense_clips(described)} | loose_clips).values()]:
+        corpora.append(_activitynet(clips, splits))
+    if not corpora:
+        raise VidgraphError(f"{paths[0]} holds no captions. Add the file that has them.")
+    return References(_joined(corpora), dense_files)
+
+
+def _corpus(path: Path, kind: str, predicted: Collection[str]) -> Corpus:
+    if kind == "table" and not path.is_dir() and "format" in (content := json_object(path)):
+        CORPUS_FORMAT.check(path, content)
+        return Corpus.load(path)
+    try:
+        annotations = inspect_annotations(path, video_stems=predicted)
+    except VidgraphError:
+        if path.is_dir() or not (rows := headerless_rows(path)):
+            raise
+        captions = defaultdict(list)
+        for _, name, text in rows:
+            captions[name].append(Caption(text))
+        clips = (Clip(name, name, NO_SPLIT, tuple(texts)) for name, texts in captions.items())
+        return Corpus(tuple(clips), path.name)
+    stop_on(annotations.problems)
+    return annotations.corpus
+
+
+def _dense_file(path: Path) -> dict[str, Any]:
+    entries = {}
+    for video, entry in read_json(path).items():
+        with laid_out_as(f'{path}, "{video}"', "ActivityNet Captions"):
+            times = [(float(start), float(end)) for start, end in entry["timestamps"]]
+            sentences = [sentence.strip() for sentence in entry["sentences"]]
+            if len(times) != len(sentences):
+                raise ValueError("it has not as many sentences as timestamps")
+        entries[video.strip()] = {"timestamps": times, "sentences": sentences}
+    return entries
+
+
+def _segment(video: str, number: int, caption: Caption, start: float, end: float) -> Clip:
+    return Clip(f"{video}_segment_{number:02d}", video, NO_SPLIT, (caption,), start, end, number)
+
+
+def _dense_clips(entries: dict[str, Any]) -> Iterator[Clip]:
+    for video, entry in entries.items():
+        for number, times in enumerate(entry["timestamps"]):
+            yield _segment(video, number, Caption(entry["sentences"][number]), *times)
+
+
+def _entities_clips(path: Path) -> Iterator[Clip]:
+    content = read_json(path)
+    with laid_out_as(path, "ActivityNet-Entities"):
+        videos = {video: dict(entry["segments"]) for video, entry in content["annotations"].items()}
+    for video, segments in videos.items():
+        for number, segment in segments.items():
+            with laid_out_as(f'{path}, "{video}", segment {number}', "ActivityNet-Entities"):
+                classes = {name: None for names in segment["process_clss"] for name in names}
+                caption = grounded_caption(" ".join(segment["tokens"]), segment, classes)
+                yield _segment(video, int(number), caption, *map(float, segment["timestamps"]))
+
+
+def _activitynet(clips: list[Clip], splits: dict[str, str]) -> Corpus:
+    clips = [replace(clip, split=splits.get(clip.video, NO_SPLIT)) for clip in clips]
+    return Corpus(
+        tuple(clips),
+        "ActivityNet",
+        box_width=BOX_WIDTH,
+        box_frames=BOX_FRAMES,
+        withheld_splits=tuple({clip.split for clip in clips if clip.captions[0].withheld}),
+    )
+
+
+def _joined(corpora: list[Corpus]) -> Corpus:
+    """A clip that is in several files has the captions of them all."""
+    clips: dict[str, Clip] = {}
+    for clip in (clip for corpus in corpora for clip in corpus.clips):
+        earlier = clips.get(clip.id)
+        clips[clip.id] = (
+            replace(earlier, captions=earlier.captions + clip.captions) if earlier else clip
+        )
+    return replace(corpora[0], clips=tuple(clips.values()))

@@ -1,0 +1,183 @@
+"""Every score of one data set: all variants, seeds and splits, the controls and the intervals."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.bootstrap import Resampled, difference, resample
+from vidgraph.metrics.captions import CAPTION_METRICS, CaptionScores, Entry
+from vidgraph.metrics.clip_grounding import DOES_NOT_GROUND, grounding_outcomes, no_grounding
+from vidgraph.metrics.constant_caption import constant_caption
+from vidgraph.metrics.corpus_protocol import CorpusProtocol
+from vidgraph.metrics.dense_protocol import DenseProtocol, Segment
+from vidgraph.metrics.measure import Measure, Outcomes, Unavailable
+from vidgraph.metrics.shuffle import deal
+from vidgraph.metrics.spice_jars import find_spice_jars
+from vidgraph.predictions import example_clips, load_predictions
+from vidgraph.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
+from vidgraph.settings.scoring import ScoreSettings
+
+RunKey = tuple[str, int, str]  # Variant, seed and split.
+_SHUFFLED_BY_PREFERENCE = "d-lsg"
+
+
+@dataclass(frozen=True)
+class _Result:
+    """What is kept of a metric. A grounding metric's statistics are too large to keep."""
+
+    value: float | None
+    reason: str = ""
+    resampled: Resampled | None = None
+
+
+_Results = dict[str, _Result]  # By metric.
+
+
+@dataclass(frozen=True)
+class _System:
+    captions: tuple[str, ...] | Unavailable
+    grounding: _Results
+
+
+class _Split:
+    def __init__(self, corpus: Corpus, name: str) -> None:
+        self.clips = corpus.split(name)
+        self.videos = [clip.video for clip in self.clips]
+        references = [[caption.text for caption in clip.captions] for clip in self.clips]
+        self.corpus_protocol = CorpusProtocol(references, self.videos)
+        self.protocols: list[CorpusProtocol | DenseProtocol] = [self.corpus_protocol]
+        if files := corpus.dense_references.get(name):
+            # A video that a subset lacks, or that was left out, would otherwise score 0.
+            present = set(self.videos)
+            files = [{v: entry for v, entry in file.items() if v in present} for file in files]
+            segments = [Segment(c.video, c.start or 0.0, c.end or 0.0) for c in self.clips]
+            self.protocols.append(DenseProtocol(files, segments))
+
+
+def score_run(
+    corpus: Corpus,
+    predictions: Mapping[RunKey, Path],
+    against: Mapping[str, str],
+    settings: ScoreSettings,
+) -> RunScores:
+    """`against` names the variant from which each variant's difference is taken."""
+    spice_jars = find_spice_jars(settings.spice)
+    splits = {name: _Split(corpus, name) for name in dict.fromkeys(key[2] for key in predictions)}
+    systems = _trained_systems(corpus, splits, predictions, settings.resamples)
+    variants = [variant for variant, _, _ in predictions]
+    source = _SHUFFLED_BY_PREFERENCE if _SHUFFLED_BY_PREFERENCE in variants else variants[0]
+    constant = constant_caption(corpus.split("train"))
+    systems |= _controls(splits, systems, constant, source)
+
+    entries = {
+        (key, protocol.name): Entry(protocol, system.captions)
+        for key, system in systems.items()
+        for protocol in splits[key[2]].protocols
+        if not isinstance(system.captions, Unavailable)
+    }
+    scored = CaptionScores(list(entries.values()), spice_jars)
+
+    results: dict[tuple[RunKey, str], _Results] = {}
+    for key, system in systems.items():
+        for protocol in splits[key[2]].protocols:
+            outcomes: Outcomes = (
+                dict.fromkeys(CAPTION_METRICS, system.captions)
+                if isinstance(system.captions, Unavailable)
+                else scored.outcomes(entries[key, protocol.name])
+            )
+            results[key, protocol.name] = _reduced(outcomes, settings.resamples)
+        results[key, "grounding"] = system.grounding
+
+    scores = [
+        Score(*key, protocol, metric, result.value, result.reason)
+        for (key, protocol), by_metric in results.items()
+        for metric, result in by_metric.items()
+    ]
+    examples = _example_cider(splits, entries, scored)
+    return RunScores(scores, _differences(results, against), examples, constant, source)
+
+
+def _trained_systems(
+    corpus: Corpus, splits: dict[str, _Split], paths: Mapping[RunKey, Path], resamples: int
+) -> dict[RunKey, _System]:
+    read: dict[Path, _System] = {}
+    for (_, _, split), path in paths.items():
+        if path in read:
+            continue
+        clips, said = splits[split].clips, load_predictions(path)
+        if differing := sorted({clip.id for clip in clips} ^ said.keys()):
+            raise VidgraphError(
+                f"{path} is not of the clips of {split}: {len(differing)} differ, such as "
+                f'"{differing[0]}". Delete it and run again to remake it.'
+            )
+        captions = tuple(said[clip.id].caption for clip in clips)
+        read[path] = _System(captions, _reduced(grounding_outcomes(corpus, clips, said), resamples))
+    return {key: read[path] for key, path in paths.items()}
+
+
+def _controls(
+    splits: dict[str, _Split], trained: dict[RunKey, _System], constant: str, source: str
+) -> dict[RunKey, _System]:
+    ungrounded = _reduced(no_grounding(DOES_NOT_GROUND), resamples=0)
+    controls = {
+        (CONSTANT, 0, name): _System((constant,) * len(split.clips), ungrounded)
+        for name, split in splits.items()
+    }
+    for (variant, seed, name), system in trained.items():
+        if variant == source and not isinstance(system.captions, Unavailable):
+            videos = splits[name].videos
+            controls[SHUFFLED, seed, name] = _System(
+                tuple(system.captions[giver] for giver in deal(videos, seed))
+                if len(set(videos)) > 1
+                else Unavailable("the split has one video, so there is no other to deal to"),
+                ungrounded,
+            )
+    return controls
+
+
+def _reduced(outcomes: Outcomes, resamples: int) -> _Results:
+    def result(outcome: Measure | Unavailable) -> _Result:
+        if isinstance(outcome, Unavailable):
+            return _Result(None, outcome.reason)
+        if len(outcome.statistics) < 2:  # One video would give an interval of no width.
+            return _Result(outcome.percent)
+        return _Result(outcome.percent, resampled=resample(outcome, resamples))
+
+    return {metric: result(outcome) for metric, outcome in outcomes.items()}
+
+
+def _differences(
+    results: dict[tuple[RunKey, str], _Results], against: Mapping[str, str]
+) -> list[Difference]:
+    seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
+    for ((variant, _, split), protocol), by_metric in results.items():
+        for metric, result in by_metric.items():
+            if result.resampled:
+                seeds[variant, split, protocol, metric].append(result.resampled)
+    differences = []
+    for (variant, split, protocol, metric), ours in seeds.items():
+        full = against.get(variant, variant)
+        if full != variant and (theirs := seeds.get((full, split, protocol, metric))):
+            interval = difference(ours, theirs)
+            differences.append(Difference(variant, full, split, protocol, metric, *interval))
+    return differences
+
+
+def _example_cider(
+    splits: dict[str, _Split], entries: dict[tuple[RunKey, str], Entry], scored: CaptionScores
+) -> dict[str, dict[str, dict[str, float]]]:
+    shown = {name: {c.id for c in example_clips(split.clips)} for name, split in splits.items()}
+    examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
+    for ((variant, seed, name), _), entry in entries.items():
+        split = splits[name]
+        if seed == 0 and entry.protocol is split.corpus_protocol:
+            values = split.corpus_protocol.clip_cider(scored.pairs(entry))
+            examples[name][variant] = {
+                clip.id: 100 * value
+                for clip, value in zip(split.clips, values, strict=True)
+                if clip.id in shown[name]
+            }
+    return examples

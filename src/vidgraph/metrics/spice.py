@@ -1,0 +1,54 @@
+"""SPICE, from pycocoevalcap's jar, without writing inside the package."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.java import START_SECONDS, bundled, run_java
+from vidgraph.metrics.measure import Pair
+
+NOT_ASKED_FOR = "SPICE needs CoreNLP's jars: set `spice` to `fetch`, or to a folder that holds them"
+_PAIRS_A_RUN = 20_000  # It keeps every scene graph of a run in memory.
+_SECONDS_A_SENTENCE = 2.0
+
+
+def spice_scores(pairs: Sequence[Pair], jars: Sequence[Path]) -> np.ndarray:
+    """The F-score [pair] of tokenized pairs."""
+    # The main jar's manifest adds its other libraries.
+    class_path = os.pathsep.join(map(str, [bundled("spice/spice-1.0.jar"), *jars]))
+    scores = np.zeros(len(pairs))
+    with tempfile.TemporaryDirectory(prefix="vidgraph-spice-") as name:
+        folder = Path(name)
+        (folder / "cache").mkdir()  # Parsed references pass from one run to the next in it.
+        for first in range(0, len(pairs), _PAIRS_A_RUN):
+            rows = slice(first, first + _PAIRS_A_RUN)
+            scores[rows] = _run(pairs[rows], class_path, folder)
+    return scores
+
+
+def _run(pairs: Sequence[Pair], class_path: str, folder: Path) -> list[float]:
+    asked, answered = folder / "pairs.json", folder / "scores.json"
+    items = [{"image_id": n, "test": test, "refs": refs} for n, (test, refs) in enumerate(pairs)]
+    asked.write_text(json.dumps(items), encoding="ascii")
+    answered.unlink(missing_ok=True)
+    program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
+    run_java(
+        "SPICE (which needs Java 11 or older, and 8 GB)",
+        [*program, asked, "-cache", folder / "cache", "-out", answered, "-silent"],
+        START_SECONDS + _SECONDS_A_SENTENCE * sum(1 + len(refs) for _, refs in pairs),
+    )
+    try:
+        answers = json.loads(answered.read_bytes())
+        by_number = {int(item["image_id"]): item["scores"]["All"]["f"] for item in answers}
+        # null is its answer where the references hold no object at all.
+        return [float(by_number[number] or 0) for number in range(len(pairs))]
+    except (OSError, ValueError, KeyError) as error:
+        raise VidgraphError(
+            f"SPICE ended without a score for every caption ({error}).\n"
+            "Check that the jars are CoreNLP 3.6.0 and that Java is 11 or older."
+        ) from error
