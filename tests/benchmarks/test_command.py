@@ -1,0 +1,32 @@
+import json
+
+from benchmarks.__main__ import run
+from benchmarks.measure import Result
+from vidgraph.errors import VidgraphError
+
+
+def gives(ours):
+    return lambda device: Result("clips/s", ours, 2.0, ours / 2)
+
+
+def ratios(path):
+    return {row["case"]: row["ratio"] for row in json.loads(path.read_text())}
+
+
+def test_measuring_one_case_again_keeps_the_other_rows(tmp_path):
+    out = tmp_path / "results/benchmarks.json"
+    assert run({"a": gives(4), "b": gives(6)}, ["a", "b"], out)
+    assert run({"a": gives(8), "b": gives(0)}, ["a"], out)
+    assert ratios(out) == {"a": 4, "b": 3}
+    assert json.loads(out.read_text())[0].keys() >= {"case", "unit", "ours", "baseline", "ratio"}
+
+
+def test_a_case_that_cannot_run_loses_its_old_row_and_stops_no_other(tmp_path, capsys):
+    def offline(device):
+        raise VidgraphError("no weights")
+
+    out = tmp_path / "benchmarks.json"
+    run({"a": gives(4)}, ["a"], out)
+    assert not run({"a": offline, "b": gives(6)}, ["a", "b"], out)
+    assert ratios(out) == {"b": 3}
+    assert "a did not run: no weights" in capsys.readouterr().err
