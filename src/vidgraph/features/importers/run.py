@@ -12,7 +12,6 @@ from vidgraph.features.importers.gvd import GvdRelease
 from vidgraph.features.importers.gvd_detector import GvdDetector
 from vidgraph.features.importers.release_files import release_files
 from vidgraph.features.store_writer import StoreWriter
-from vidgraph.files import atomic
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 
 log = logging.getLogger(__name__)
@@ -71,6 +70,5 @@ def import_classes(release: ReleaseSettings, network: Path) -> None:
     classes = (
         GvdDetector(release_files(release)).classes() if release.kind == "gvd" else rmn.CLASSES
     )
-    with atomic(network) as draft:
-        draft.mkdir()
-        classes.save(draft)
+    network.mkdir(parents=True, exist_ok=True)
+    classes.save(network)

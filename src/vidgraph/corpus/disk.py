@@ -1,0 +1,55 @@
+"""Estimates the disk that a run needs, before any network is fetched."""
+
+from collections.abc import Mapping
+
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.features.motion_runs import run_of
+from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.settings.load import Dataset
+from vidgraph.video.index import VideoIndex
+from vidgraph.video.spans import Span
+
+FEATURE_WIDTH = 2048  # Of the widest usual networks. The real widths come with the weights.
+_JPEG_BYTES_PER_PIXEL = 0.25  # MSVD clips at quality 92 take 0.13 to 0.35.
+_USUAL_SECONDS = 15.0  # For a clip whose length nothing tells.
+
+
+def estimate_disk(
+    corpus: Corpus, indexes: Mapping[str, VideoIndex], dataset: Dataset, words: int
+) -> dict[str, int]:
+    """Bytes by kind of result. If videos were probed, only their clips count, with their frames."""
+    config = dataset.config
+    run = run_of(config.motion)
+    recipes = [dataset.variants[name].recipe for name in dataset.chosen]
+    graphs = len({recipe.graph.initial for recipe in recipes} - {None})
+    region_bytes = 2 * FEATURE_WIDTH + 22 + 2 * graphs * config.kept_neighbours  # 22: box to score.
+    frames = features = 0.0
+    for clip in corpus.clips:
+        index = indexes.get(clip.video)
+        if index or not indexes:
+            span = _span(clip, index)
+            features += config.sampling.frames * config.regions.count * region_bytes
+            features += len(span.row_times(config.sampling)) * 2 * 2 * FEATURE_WIDTH
+            if index:
+                frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
+    # Between the sizes of D-LSG and HAST, from width 256 to 1024.
+    widths = [recipe.model.hidden_width for recipe in recipes]
+    weights = sum(50 * width**2 + (11_000 + 1.5 * words) * width for width in widths)
+    sizes = {"frames": frames, "features": features, "models": 4 * weights * config.seeds}
+    return {name: round(size) for name, size in sizes.items() if size}
+
+
+def _span(clip: Clip, index: VideoIndex | None) -> Span:
+    start = clip.start or 0.0
+    end = clip.end or (index.duration if index else start + _USUAL_SECONDS)
+    return Span(start, max(start, min(end, index.duration) if index else end))
+
+
+def _pixels(index: VideoIndex, span: Span, sampling: SamplingSettings, run: MotionRun) -> float:
+    """Of the distinct pictures that are stored."""
+    rows = span.row_times(sampling)
+    stills = {*index.on_screen(span.middles(sampling.frames)), *index.on_screen(rows)}
+    moving = set(index.on_screen(span.run_times(rows, run).ravel()))
+    short, long = sorted((index.width, index.height))
+    squares = len(stills) * min(short, sampling.short_side) ** 2 + len(moving) * run.size**2
+    return squares * long / short
