@@ -51,9 +51,9 @@ def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
         raise VidgraphError(f"{path}: it is a still picture or text, not a video. Leave it out.")
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
-        if not container.streams:
-            raise VidgraphError(f"{path}: it is damaged or truncated: it has no tracks. {REPLACE}")
-        held = "sound and cover art" if container.streams.video else "sound or other data"
+        if not container.streams.audio:
+            raise VidgraphError(f"{path}: it is damaged, truncated or not a video. {REPLACE}")
+        held = "sound and cover art" if container.streams.video else "sound"
         raise VidgraphError(f"{path}: it has no video track, only {held}. Leave it out.")
     stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
     if stream.codec_context is None:

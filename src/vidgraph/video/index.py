@@ -2,20 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 
 # A time that lies on the start of a frame belongs to that frame, whatever the rounding.
 TIME_TOLERANCE = 1e-6
-
-
-class Access(IntEnum):
-    """The quickest way that is known to reach the right frames."""
-
-    SEEK = 0  # decord may seek.
-    TIMESTAMPS = 1  # Decode in order, and know each frame by its timestamp.
-    COUNT = 2  # Decode in order and count: the timestamps are absent or wrong.
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,8 @@ class VideoIndex:
     width: int  # As displayed: upright, with square pixels.
     height: int
     orientation: Orientation
-    access: Access
+    timestamped: bool  # If not, timestamps are absent or wrong, and frames are known by counting.
+    keyframes: np.ndarray  # Numbers of the frames to which decord may seek; none if it may not.
 
     def on_screen(self, times: Sequence[float] | np.ndarray) -> np.ndarray:
         """The numbers of the frames that show at these times."""
@@ -50,7 +42,8 @@ class VideoIndex:
             "clock": np.array([self.duration, self.origin]),
             "size": np.array([self.width, self.height], np.int32),
             "orientation": np.array(list(vars(self.orientation).values()), np.uint8),
-            "access": np.array([self.access], np.uint8),
+            "timestamped": np.array([self.timestamped], np.uint8),
+            "keyframes": self.keyframes,
         }
 
     @classmethod
@@ -58,5 +51,7 @@ class VideoIndex:
         duration, origin = arrays["clock"].tolist()
         width, height = arrays["size"].tolist()
         orientation = Orientation(*map(bool, arrays["orientation"]))
-        access = Access(int(arrays["access"][0]))
-        return cls(arrays["times"], duration, origin, width, height, orientation, access)
+        times, timestamped = arrays["times"], bool(arrays["timestamped"][0])
+        return cls(
+            times, duration, origin, width, height, orientation, timestamped, arrays["keyframes"]
+        )

@@ -90,7 +90,8 @@ def scan_packets(path: Path, container: InputContainer, stream: VideoStream) -> 
     slack = max(_SLACK_SECONDS, _SLACK_FRAMES * last_duration)
     if stated_end is not None and (cut_short or end < stated_end - slack):
         raise VidgraphError(
-            f"{path}: it is truncated: it breaks off at {end:.1f} s of {stated_end:.1f} s. {REPLACE}"
+            f"{path}: it is truncated: it breaks off at {end:.1f} s of {stated_end:.1f} s. "
+            + REPLACE
         )
     return Packets(
         np.array(times), np.array(keyframes, bool), np.array(hidden, bool), last_duration

@@ -10,17 +10,19 @@ from av.video.reformatter import VideoReformatter
 
 from vidgraph.errors import VidgraphError
 from vidgraph.video.container import REPLACE, decode_in_order, decoding_threads
-from vidgraph.video.index import TIME_TOLERANCE, Access, VideoIndex
+from vidgraph.video.index import TIME_TOLERANCE, VideoIndex
 from vidgraph.video.worker import report_progress
 
 # A packet may hold no new picture, but not for this long.
 _MAX_UNDECODED_TAIL_SECONDS = 1.0
+# For each frame decoded, against PyAV. So decord gains only where it can skip.
+_DECORD_COST = 1.5
 
 
 def read_pictures(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
     """uint8 RGB [height, width, 3] for each of the ascending frame `numbers`, in one pass."""
     done = 0
-    if index.access == Access.SEEK:
+    if seeking_pays(index, numbers):
         # PyAV takes over if decord is not installed or gives up, and names any damage.
         with suppress(Exception):
             for picture in read_by_seeking(path, index, numbers):
@@ -28,6 +30,15 @@ def read_pictures(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iter
                 done += 1
     if done < len(numbers):
         yield from read_in_order(path, index, numbers[done:])
+
+
+def seeking_pays(index: VideoIndex, numbers: Sequence[int]) -> bool:
+    if not len(index.keyframes) or not numbers:
+        return False
+    starts = index.keyframes[index.keyframes.searchsorted(numbers, side="right") - 1].tolist()
+    last_of_group = dict(zip(starts, numbers, strict=True))
+    decoded = sum(last - start + 1 for start, last in last_of_group.items())
+    return decoded * _DECORD_COST < numbers[-1] + 1
 
 
 def read_by_seeking(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
@@ -58,7 +69,7 @@ def read_in_order(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iter
 def shown_frames(path: Path, index: VideoIndex) -> Generator[tuple[av.VideoFrame, int], None, None]:
     """Each decoded frame, and the number of the frame that takes its place on the screen."""
     with closing(decode_in_order(path)) as frames:
-        if index.access == Access.COUNT:
+        if not index.timestamped:
             yield from ((frame, count) for count, frame in enumerate(frames, 1))
             return
         shown = next(frames)

@@ -1,4 +1,4 @@
-"""The decode and sample stages of one shard. A bad video is a failure in the store, not an error."""
+"""The decode and sample stages of one shard. A bad video is a failure listed in the store."""
 
 import logging
 from collections import defaultdict

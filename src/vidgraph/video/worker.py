@@ -22,10 +22,12 @@ from vidgraph.errors import VidgraphError
 
 T = TypeVar("T")
 DEFAULT_TIMEOUT = 60.0
+_MAX_TIMEOUT = 1_000_000  # `poll` overflows not far above it.
 _START_SECONDS = 300.0  # Imports from a cluster's file system can be this slow.
 _REPORT_EVERY_SECONDS = 0.1
 _LAUNCH = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is the parent's.
+    "sys.path[:] = sys.argv[2:]; "
     "from vidgraph.video.worker import serve; serve(int(sys.argv[1]))"
 )
 
@@ -40,6 +42,11 @@ class DecoderProcess:
     """
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
+        if not 0 < timeout <= _MAX_TIMEOUT:
+            raise VidgraphError(
+                f"The decoder's time limit is {timeout:g} s. "
+                f"Give one above 0 and up to {_MAX_TIMEOUT:,} s."
+            )
         self.timeout = timeout
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
@@ -56,6 +63,11 @@ class DecoderProcess:
             with process, connection:
                 process.kill()
 
+    def interrupt(self) -> None:
+        """Ends, with an error, a job for which another thread is waiting."""
+        if child := self._child:
+            child[0].kill()
+
     def call(self, job: Callable[..., T], path: Path, *arguments: Any) -> T:
         [result] = self._exchange(job, path, arguments, streams=False)
         return result
@@ -66,9 +78,9 @@ class DecoderProcess:
 
     def _exchange(self, job: Any, path: Path, arguments: Any, streams: bool) -> Iterator[Any]:
         process, connection = self._running()
-        idle = False
+        request, idle = (job, Path.cwd(), path, arguments, streams), False
         try:
-            connection.send((job, Path.cwd(), path, arguments, streams))
+            connection.send(request)
             limit = _START_SECONDS  # Until the job's modules are imported.
             while not idle:
                 if not connection.poll(limit):
@@ -107,7 +119,6 @@ class DecoderProcess:
                     [sys.executable, isolation, "-c", _LAUNCH, str(theirs.fileno()), *folders],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,  # FFmpeg's and decord's chatter.
                     pass_fds=[theirs.fileno()],
                 )
             self._child = (process, ours)
@@ -126,7 +137,7 @@ def serve(descriptor: int) -> None:
     """The decoding process's main loop."""
     global _parent
     _parent = parent = Connection(descriptor)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # From here on it is libraries' chatter.
     _die_with_parent()
     while True:
         request = parent.recv_bytes()

@@ -1,0 +1,51 @@
+"""What captioning gives. Times are seconds into the video; boxes are in its displayed pixels."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vidgraph.predictions import GroundedWord, Prediction
+
+Box = tuple[float, ...]  # x1, y1, x2, y2
+Segment = tuple[float | None, float | None]  # Start and end. None is the video's own.
+
+
+@dataclass(frozen=True)
+class NamedObject:
+    """A word of a caption, with its box in the frame to which the model attended most."""
+
+    word: str
+    time: float
+    box: Box
+    position: int  # Among the caption's words.
+    track: tuple[tuple[float, Box], ...] = field(repr=False)  # (time, box) in each sampled frame.
+
+
+@dataclass(frozen=True)
+class CaptionedSegment:
+    video: str
+    start: float
+    end: float
+    caption: str
+    objects: tuple[NamedObject, ...] = ()  # Empty if the model does not ground.
+
+
+@dataclass
+class CaptionedVideo:
+    """The segments that got a caption, and why any others did not."""
+
+    path: Path
+    segments: list[CaptionedSegment] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def captioned_segment(
+    video: Path, start: float, end: float, said: Prediction, words: list[str]
+) -> CaptionedSegment:
+    objects = tuple(_named(found, words[found.index], said.times) for found in said.objects or ())
+    return CaptionedSegment(str(video), round(start, 3), round(end, 3), said.caption, objects)
+
+
+def _named(found: GroundedWord, word: str, times: list[float]) -> NamedObject:
+    track = tuple(zip(times, map(tuple, found.boxes), strict=True))
+    time, box = track[found.frame_attention.index(max(found.frame_attention))]
+    return NamedObject(word, time, box, found.index, track)

@@ -1,0 +1,130 @@
+"""Caption video files, or folders of them, with a trained model."""
+
+import argparse
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from vidgraph.errors import VidgraphError
+
+NEEDS: tuple[str, ...] = ("torch", "pytorchvideo", "timm", "h5py", "matplotlib", "safetensors")
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("videos", nargs="+", type=Path, metavar="VIDEO", help="a file, or a folder to search")
+    add("--model", required=True, type=Path, metavar="DIR", help="a model folder of a run")
+    add("--format", choices=("text", "json", "csv", "srt", "vtt"), default="text")
+    add("--out", type=Path, metavar="DIR", help="write a file for each video, and print nothing")
+    add(
+        "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
+    )
+    cutting = parser.add_mutually_exclusive_group()
+    cutting.add_argument(
+        "--segments",
+        type=Path,
+        metavar="TABLE",
+        help="caption the rows of a table: start, end and, for several videos, video",
+    )
+    cutting.add_argument(
+        "--window",
+        type=float,
+        metavar="SECONDS",
+        help="caption equal parts of at most this length (default: 20, for videos over a minute)",
+    )
+    add("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    add("--trust-code", action="store_true", help="run a model class that the folder holds")
+    add(
+        "--timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="give up on a video when decoding makes no progress for this long (default: 60)",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from vidgraph.captioning.inputs import find_videos, read_segments
+
+    # Whatever can be refused is refused before the networks take their time to load.
+    stems, problems = find_videos(arguments.videos)
+    if not stems:
+        raise VidgraphError("\n".join(problems))
+    videos: dict[Path, Any] = dict.fromkeys(stems)
+    if table := arguments.segments:
+        segments = read_segments(table, list(stems))
+        videos = {video: segments[video] for video in stems if video in segments}
+        problems += [
+            f"{video}: no row of {table} names it. Add one, or leave the video out."
+            for video in stems
+            if video not in segments
+        ]
+    if not videos:
+        raise VidgraphError("\n".join(problems))
+    if arguments.format in ("srt", "vtt") and len(videos) > 1 and not arguments.out:
+        raise VidgraphError(
+            f"Subtitles belong to one video, and there are {len(videos)}. "
+            "Add --out DIR, to get a file for each."
+        )
+    for folder in filter(None, (arguments.out, arguments.draw)):
+        _check_writable(folder)
+    for problem in problems:
+        log.error("%s", problem)
+
+    failed = len(problems) + _caption(arguments, videos, stems)
+    if failed and (total := len(problems) + len(videos)) > 1:
+        log.error("%d of %d videos had problems, which are named above.", failed, total)
+    return 1 if failed else 0
+
+
+def _check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise VidgraphError(
+            f"{folder}: it can't be written to as a folder ({error.strerror}). Choose another."
+        ) from error
+
+
+def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict[Path, str]) -> int:
+    """Returns how many videos had problems."""
+    from vidgraph.captioning.api import VideoCaptioner
+    from vidgraph.captioning.batch import caption_with_progress
+    from vidgraph.captioning.drawing import draw_video
+    from vidgraph.captioning.formats import FORMATS
+    from vidgraph.files import write_text
+    from vidgraph.video.worker import DecoderProcess
+
+    captioner = VideoCaptioner(
+        arguments.model,
+        arguments.device,
+        window=arguments.window,
+        timeout=arguments.timeout,
+        trust_code=arguments.trust_code,
+    )
+    render, failed, gathered = FORMATS[arguments.format], 0, []
+    extension = "txt" if arguments.format == "text" else arguments.format
+    with DecoderProcess(arguments.timeout) as painter:
+        for done in caption_with_progress(captioner, videos):
+            stem, problems = stems[done.path], done.problems
+            if arguments.out:
+                if done.segments:
+                    write_text(arguments.out / f"{stem}.{extension}", render(done.segments))
+            elif arguments.format == "text":
+                print(render(done.segments), end="", flush=True)
+            else:
+                gathered += done.segments
+            if arguments.draw and done.segments:
+                try:
+                    painter.call(draw_video, done.path, done.segments, arguments.draw / stem)
+                except VidgraphError as error:
+                    problems = [*problems, str(error)]
+            for problem in dict.fromkeys(problems):
+                log.error("%s", problem)
+            failed += bool(problems)
+    if not arguments.out:
+        print(render(gathered), end="")
+    return failed

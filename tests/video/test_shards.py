@@ -1,0 +1,96 @@
+import os
+import shutil
+
+import pytest
+
+from tests.video import jobs
+from tests.video.numbered import encode, number_of
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.features.store import Store
+from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.video import shards
+from vidgraph.video.fingerprint import fingerprint
+from vidgraph.video.sampled import SampledClip
+from vidgraph.video.worker import DecoderProcess
+
+
+def clip(video, start=None, end=None):
+    return Clip(video if start is None else f"{video}@{start}", video, "train", (), start, end)
+
+
+def run_stages(folder, clips, timeout=60):
+    corpus = Corpus(
+        tuple(clips), "a test", files={c.video: f"{folder / c.video}.mp4" for c in clips}
+    )
+    index, frames = folder / "index/000.h5", folder / "frames/000.h5"
+    shards.decode_shard(corpus, clips, index, timeout)
+    sampling, run = SamplingSettings(frames=2), MotionRun(2, 2, 16)
+    shards.sample_shard(corpus, clips, index, frames, sampling, run, timeout)
+    return Store([frames])
+
+
+def frames_of(store):
+    clips = {name: SampledClip(store[name]) for name in store}
+    return {name: [number_of(c.frame(0)), number_of(c.frame(1))] for name, c in clips.items()}
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The videos that are read for sampling, once for each pass."""
+    seen, stream = [], DecoderProcess.stream
+
+    def noting(self, job, path, *arguments):
+        seen.append(path.stem)
+        return stream(self, job, path, *arguments)
+
+    monkeypatch.setattr(DecoderProcess, "stream", noting)
+    return seen
+
+
+def test_all_segments_of_a_video_come_from_one_pass(tmp_path, plain_mp4, passes):
+    shutil.copy(plain_mp4, tmp_path / "a.mp4")
+    store = run_stages(tmp_path, [clip("a", 1, 2.3), clip("a"), clip("a", 5, 6), clip("a", 0, 0.4)])
+    assert frames_of(store) == {"a@1": [31, 43], "a": [12, 37], "a@0": [2, 7]}
+    assert list(store.failures) == ["a@5"]
+    assert "a.mp4: the segment starts at 5 s" in store.failures["a@5"]
+    assert passes == ["a"]
+
+
+def test_a_bad_video_costs_only_its_own_clips(tmp_path, plain_mp4, monkeypatch):
+    for name in ("hangs", "crashes", "good"):
+        shutil.copy(plain_mp4, tmp_path / f"{name}.mp4")
+    (tmp_path / "empty.mp4").touch()
+    monkeypatch.setattr(shards, "index_video", jobs.index_unless_named)
+    clips = [*map(clip, ("hangs", "crashes", "absent", "empty", "good")), clip("empty", 0, 1)]
+    store = run_stages(tmp_path, clips, timeout=2)
+    assert frames_of(store) == {"good": [12, 37]}
+    assert "hangs.mp4: the decoder made no progress" in store.failures["hangs"]
+    assert "crashes.mp4: the decoder crashed" in store.failures["crashes"]
+    assert "absent.mp4: No such file" in store.failures["absent"]
+    assert "empty.mp4: the file is empty" in store.failures["empty"] == store.failures["empty@0"]
+
+
+def test_a_rerun_samples_only_new_and_replaced_videos(tmp_path, plain_mp4, passes):
+    for name in ("kept", "replaced", "new"):
+        shutil.copy(plain_mp4, tmp_path / f"{name}.mp4")
+    run_stages(tmp_path, [clip("kept"), clip("replaced")])
+    passes.clear()
+    os.utime(tmp_path / "kept.mp4", (0, 0))
+    encode(tmp_path / "replaced.mp4", frames=10)
+    store = run_stages(tmp_path, [clip("kept"), clip("replaced"), clip("new")])
+    assert passes == ["replaced", "new"]
+    assert frames_of(store) == {"kept": [12, 37], "replaced": [2, 7], "new": [12, 37]}
+
+
+def test_an_empty_shard_is_an_empty_store(tmp_path):
+    assert len(run_stages(tmp_path, [])) == 0
+
+
+@pytest.mark.parametrize("place", [0, 500_000, 999_999])
+def test_a_fingerprint_notices_the_head_the_middle_and_the_tail(tmp_path, place):
+    path, data = tmp_path / "a.mp4", bytearray(1_000_000)
+    path.write_bytes(data)
+    before = fingerprint(path)
+    data[place] = 1
+    path.write_bytes(data)
+    assert fingerprint(path) != before
