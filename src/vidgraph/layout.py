@@ -6,6 +6,7 @@ from pathlib import Path
 
 RESULTS = Path("results")
 SCORED_SPLITS = ("val", "test")
+FEATURE_STAGES = ("regions", "appearance", "motion")
 
 
 def shard_of(video: str, shards: int) -> str:
@@ -45,6 +46,11 @@ class Layout:
     def scores(self) -> Path:
         return self.root / "scores.json"
 
+    @property
+    def classes(self) -> Path:
+        """The classes of the detector that made the regions."""
+        return self.root / "detector-classes"
+
     def network(self, stage: str) -> Path:
         """A network that this run trains: regions, motion or relations."""
         return self.root / "networks" / stage
@@ -55,6 +61,14 @@ class Layout:
     def store(self, stage: str, shard: str) -> Path:
         """Stages: index, frames, regions, appearance, motion, knn, relation."""
         return self.root / "stores" / stage / f"{shard}.h5"
+
+    def failures(self, shard: str) -> Path:
+        """The clips of a shard that could not be decoded or imported, with the reasons."""
+        return self.root / "stores" / "failures" / f"{shard}.json"
+
+    def trained(self, variant: str, seed: int | str) -> Path:
+        """Weights, before the decoding settings and the extractors make them a model folder."""
+        return self.root / "trained" / variant / f"seed{seed}"
 
     def model(self, variant: str, seed: int | str) -> Path:
         return self.root / "models" / variant / f"seed{seed}"

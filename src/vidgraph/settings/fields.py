@@ -61,7 +61,7 @@ def hints(section: type) -> dict[str, Any]:
 
 
 def build(section: type[T], given: Any, place: str = "") -> T:
-    """Scalars may be text: the declared type decides, so `001` stays a name and `1e-4` is a rate."""
+    """Scalars may be text: the declared type decides, so `001` is a name and `1e-4` a rate."""
     if given in (None, ""):
         given = {}
     if not isinstance(given, Mapping):

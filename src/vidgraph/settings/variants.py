@@ -63,9 +63,10 @@ def _split(declared: Any, place: str) -> tuple[str, dict[str, Any]]:
             place, "expected settings, such as `{extends: lsg, train: {epochs: 5}}`."
         )
     own = dict(declared)
-    if "extends" not in own and (typo := next((k for k in own if closest(k, ["extends"])), None)):
-        if typo not in vars(Recipe()):
-            raise SettingError(f"{place}.{typo}", "no such setting (closest: extends).")
+    known = ("extends", *vars(Recipe()))
+    for key in own:
+        if key not in known:
+            raise SettingError(f"{place}.{key}", f"no such setting{closest(key, known)}.")
     family = str(own.get("family", "dlsg"))
     usual = "hast" if family in FAMILIES and family != "dlsg" else "dlsg"
     return str(own.pop("extends", usual)), own
@@ -89,5 +90,5 @@ def _check_recipe(recipe: Recipe, config: DatasetConfig, place: str) -> None:
     if graph.initial in stages_read(recipe) and graph.neighbours > config.kept_neighbours:
         raise SettingError(
             f"{place}.graph.neighbours",
-            f"graph files keep {config.kept_neighbours}. Set `kept_neighbours: {graph.neighbours}`.",
+            f"graph files keep only {config.kept_neighbours}. Raise `kept_neighbours`.",
         )

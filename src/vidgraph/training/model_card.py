@@ -45,7 +45,7 @@ class ModelCard:
             inside = sorted(folder.glob(f"*/{CARD_FILE}"))
             example = inside[0].parent if inside else "results/<dataset>/models/d-lsg/seed0"
             raise VidgraphError(
-                f"{folder} is not a model folder: it has no {CARD_FILE}. Give one such as {example}."
+                f"{folder} has no {CARD_FILE}. Give a model folder, such as {example}."
             )
         stored: dict[str, Any] = MODEL_FORMAT.read(path)
         try:

@@ -23,10 +23,10 @@ from vidgraph.training.model_card import FAMILY_FILE, WEIGHTS_FILE, ModelCard
 
 def build_captioner(card: ModelCard, family_file: Path | None = None) -> Captioner:
     sizes = Sizes(vocabulary=len(card.vocabulary), classes=len(card.classes), **card.widths)
-    return _family(card.recipe.family, family_file)(card.recipe, sizes)
+    return family_class(card.recipe.family, family_file)(card.recipe, sizes)
 
 
-def _family(family: str, file: Path | None) -> type[Captioner]:
+def family_class(family: str, file: Path | None = None) -> type[Captioner]:
     if file := file or own_file(family):
         name = family.rpartition(":")[2]
         spec = importlib.util.spec_from_file_location("vidgraph_own_family", file)

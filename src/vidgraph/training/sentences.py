@@ -70,7 +70,7 @@ class _Matcher:
 def as_captions(
     sentences: list[tuple[int, Sentence]], grid: tuple[int, ...] | None = None
 ) -> Captions:
-    """`sentences` are (clip, sentence), longest first. With `grid` (frames, regions), targets too."""
+    """`sentences` are (clip, sentence), longest first. A (frame, region) grid adds targets."""
     lengths = np.array([len(sentence.words) + 1 for _, sentence in sentences])
     words = np.full((len(sentences), lengths[0]), PAD)
     for row, (_, sentence) in enumerate(sentences):

@@ -1,0 +1,36 @@
+"""Start a project: write a commented config.yaml into a folder."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from vidgraph.errors import VidgraphError
+
+NEEDS: tuple[str, ...] = ()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument(
+        "--preset",
+        default="demo",
+        help="demo (the default), laptop, own-videos, msvd, msrvtt, activitynet or paper.",
+    )
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from vidgraph.files import write_text
+    from vidgraph.settings.load import CONFIG_FILE, preset_file
+
+    text = preset_file(arguments.preset).read_text(encoding="utf-8")
+    path = arguments.folder / CONFIG_FILE
+    if path.exists() and path.read_bytes() != text.encode():
+        raise VidgraphError(f"{path} exists already. Edit it, or choose another folder.")
+    write_text(path, text)
+    print(
+        f"Wrote {path}. Its comments say which data it needs.\n"
+        f"Next: cd {shlex.quote(str(arguments.folder))} && vidgraph run",
+        file=sys.stderr,
+    )
+    return 0

@@ -1,0 +1,161 @@
+"""The jobs from a data set's features to its scores. Each method is a rule's."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from vidgraph.layout import FEATURE_STAGES, SCORED_SPLITS
+from vidgraph.planning.code_digest import module_file
+from vidgraph.planning.feature_jobs import FeatureJobs
+from vidgraph.planning.fingerprints import local_digest
+from vidgraph.planning.job import Job
+from vidgraph.report.dataset_run import DatasetRun, VariantRun
+from vidgraph.settings.families import FAMILIES, own_file, stages_read
+from vidgraph.settings.load import Dataset
+from vidgraph.settings.recipe import DecodeSettings, Recipe
+
+FULL_MODELS = {"dlsg": "d-lsg", "hast": "knn-hast"}
+
+
+class DatasetJobs(FeatureJobs):
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset)
+        self.variants, self.chosen = dataset.variants, dataset.chosen
+        self.seeds = range(self.config.seeds)
+
+    def check(self) -> None:
+        """Raises what a job would otherwise meet hours into the run."""
+        if not self.generated:
+            _ = self.annotations, self.imported and self.release
+        if "relation" in self.stages():
+            self.check_relations()
+
+    def stages(self) -> list[str]:
+        """The stores that the chosen variants read."""
+        read = (stage for name in self.chosen for stage in stages_read(self.variants[name].recipe))
+        return list(dict.fromkeys(read))
+
+    def _training(self, variant: str) -> Recipe:
+        return replace(self.variants[variant].recipe, decode=DecodeSettings())
+
+    def trained_as(self, variant: str) -> str:
+        """The first variant with the same training, which is therefore done once."""
+        recipe = self._training(variant)
+        return next(name for name in self.variants if self._training(name) == recipe)
+
+    def predicted_as(self, variant: str) -> str:
+        recipe = self.variants[variant].recipe
+        return next(name for name, other in self.variants.items() if other.recipe == recipe)
+
+    def _features(self, recipe: Recipe) -> list[Path]:
+        read = stages_read(recipe)
+        classes = [self.layout.classes] if "regions" in read else []
+        return [self.layout.usable, *self.stores(*read), *classes]
+
+    def _code(self, recipe: Recipe) -> tuple[Path, ...]:
+        file = own_file(recipe.family) or module_file(FAMILIES[recipe.family].partition(":")[0])
+        return (file,) if file else ()
+
+    def fit(self, variant: str, seed: str) -> Job:
+        recipe = self._training(variant)
+        arguments = {
+            "dataset": self.name,
+            "variant": variant,
+            "seed": int(seed),
+            "shards": self.shards,
+            "recipe": recipe,
+            "min_score": self.config.min_region_score,
+        }
+        inputs, origin = self._features(recipe), recipe.train.start_from
+        depends = [self.lineage(stage) for stage in stages_read(recipe)]
+        if origin and Path(origin).is_relative_to(self.layout.results):
+            inputs.append(Path(origin))  # A model of this run, which may not exist yet.
+        elif origin:
+            depends.append(local_digest(str(Path(origin) / "model.safetensors")))
+        grounded = self.has_boxes and self.variants[variant].paper == "hast"
+        after = [self.layout.recall] if grounded and "regions" in stages_read(recipe) else []
+        return Job("train", arguments, inputs, after, depends, self._code(recipe))
+
+    def model(self, variant: str, seed: str) -> Job:
+        recipe, source = self.variants[variant].recipe, self.trained_as(variant)
+        extraction = {
+            "sampling": self.config.sampling,
+            "run": self.motion_run,
+            "kept_neighbours": self.config.kept_neighbours,
+        }
+        arguments = {
+            "dataset": self.name,
+            "variant": variant,
+            "seed": int(seed),
+            "trained_as": source,
+            "decode": recipe.decode,
+            "extraction": None if self.imported else extraction,
+        }
+        return Job("model", arguments, [self.layout.trained(source, seed)])
+
+    def predict(self, variant: str, seed: str) -> Job:
+        recipe = self.variants[variant].recipe
+        arguments = {"dataset": self.name, "variant": variant, "seed": int(seed)}
+        inputs = [self.layout.model(variant, seed), *self._features(recipe)]
+        code = self._code(recipe)
+        return Job("predict", arguments | {"shards": self.shards}, inputs, more_code=code)
+
+    def submission(self, variant: str, seed: str) -> Job:
+        arguments = {"dataset": self.name, "variant": variant, "seed": int(seed)}
+        inputs = [self.layout.usable, self.layout.predictions(variant, seed, "test")]
+        return Job("submission", arguments, inputs)
+
+    def score(self) -> Job:
+        full = {name: FULL_MODELS[self.variants[name].paper] for name in self.chosen}
+        arguments = {
+            "dataset": self.name,
+            "seeds": self.config.seeds,
+            "variants": {name: self.predicted_as(name) for name in self.chosen},
+            "against": {k: v for k, v in full.items() if v in self.chosen and v != k},
+            "scores": self.config.scores,
+        }
+        return Job("score", arguments, [self.layout.usable, *self.predictions()])
+
+    def fetched_weights(self) -> list[Path]:
+        stages = [stage for stage in self.stages() if stage in FEATURE_STAGES and not self.imported]
+        fetched = (stage for stage in stages if getattr(self.config, stage).extractor != "trained")
+        return [self.layout.weights(stage) for stage in fetched]
+
+    def features(self) -> list[Path]:
+        return [
+            self.layout.usable,
+            *self.stores(*(s for s in self.stages() if s in FEATURE_STAGES)),
+        ]
+
+    def graphs(self) -> list[Path]:
+        return self.stores(*(stage for stage in self.stages() if stage not in FEATURE_STAGES))
+
+    def models(self) -> list[Path]:
+        return [self.layout.model(name, seed) for name in self.chosen for seed in self.seeds]
+
+    def _distinct(self) -> list[tuple[str, int]]:
+        names = dict.fromkeys(map(self.predicted_as, self.chosen))
+        return [(name, seed) for name in names for seed in self.seeds]
+
+    def predictions(self) -> list[Path]:
+        pairs = self._distinct()
+        return [self.layout.predictions(*pair, split) for pair in pairs for split in SCORED_SPLITS]
+
+    def submissions(self) -> list[Path]:
+        if self.config.data.kind != "activitynet":
+            return []
+        return [self.layout.submission(*pair) for pair in self._distinct()]
+
+    def recalls(self) -> list[Path]:
+        return [self.layout.recall] if self.has_boxes and "regions" in self.stages() else []
+
+    def papers(self) -> set[str]:
+        return {self.variants[name].paper for name in self.chosen}
+
+    def summary(self, paper: str | None = None) -> DatasetRun:
+        variants = {
+            name: VariantRun(variant.paper, self.predicted_as(name), variant.recipe)
+            for name, variant in ((name, self.variants[name]) for name in self.chosen)
+            if paper in (None, variant.paper)
+        }
+        kind = self.config.data.kind
+        return DatasetRun(self.name, kind, self.config.seeds, variants, self.imported)

@@ -1,0 +1,24 @@
+"""Copies a shard's features out of a release."""
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.features.importers.run import import_shard
+from vidgraph.layout import FEATURE_STAGES, Layout
+from vidgraph.settings.data import ReleaseSettings
+from vidgraph.stages.shared import record_failures, resumable, shard_clips
+
+
+def run(
+    dataset: str,
+    shard: str,
+    shards: int,
+    release: ReleaseSettings,
+    frames: int,
+    regions: int,
+    lineage: str,
+) -> None:
+    layout = Layout(dataset)
+    corpus = Corpus.load(layout.corpus)
+    stores = {stage: resumable(layout.store(stage, shard), lineage) for stage in FEATURE_STAGES}
+    clips = shard_clips(corpus, shard, shards)
+    import_shard(release, corpus, clips, stores, frames=frames, regions=regions)
+    record_failures(stores.values(), layout.failures(shard))

@@ -1,0 +1,80 @@
+"""Trains one variant with one seed."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.devices import choose_device
+from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.files import atomic, digest, file_digest, remove
+from vidgraph.layout import Layout
+from vidgraph.settings.config import Machine
+from vidgraph.settings.families import own_file, stages_read
+from vidgraph.settings.recipe import Recipe
+from vidgraph.stages.shared import open_store
+from vidgraph.training.batches import Batches
+from vidgraph.training.features import Features
+from vidgraph.training.loop import Saving, Training
+from vidgraph.training.model_card import FAMILY_FILE
+from vidgraph.training.model_folder import TrainedModel, save_weights
+from vidgraph.training.sentences import training_sentences
+from vidgraph.training.start import start_model
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    dataset: str,
+    variant: str,
+    seed: int,
+    shards: tuple[str, ...],
+    recipe: Recipe,
+    min_score: float,
+    identity: str,
+    machine: Machine,
+) -> None:
+    layout, device = Layout(dataset), choose_device(machine.device)
+    corpus = Corpus.load(layout.usable)
+    stores = {stage: open_store(layout, stage, shards) for stage in stages_read(recipe)}
+    features = Features(stores, recipe, min_score)
+    detector = DetectorClasses.load(layout.classes) if "regions" in stores else None
+    torch.manual_seed(seed)
+    card, captioner = start_model(recipe, corpus, features, min_score, detector)
+    batches = Batches(training_sentences(corpus, card, features), features, recipe.train, seed)
+    inputs = [[store.settings, [store.key(clip) for clip in store]] for store in stores.values()]
+    key = digest([identity, file_digest(layout.usable), inputs])
+    saving = Saving(layout.checkpoints(variant, seed), key, machine.checkpoint_seconds)
+    model = TrainedModel(captioner.to(device), card, device)
+    with _process_group(device) as leads:
+        weights, history = Training(
+            model, batches, corpus.split("val"), saving, machine.compute
+        ).run()
+    if leads:
+        with atomic(layout.trained(variant, seed)) as draft:
+            card.save(draft)
+            history.save(draft)
+            save_weights(weights, draft)
+            if file := own_file(recipe.family):
+                (draft / FAMILY_FILE).write_bytes(file.read_bytes())
+        remove(saving.folder)
+        log.info("Kept epoch %d, the best on the validation split.", history.best_epoch)
+
+
+@contextmanager
+def _process_group(device: torch.device) -> Iterator[bool]:
+    """Joins torchrun's other processes, if any. Yields whether this one writes the result."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield True
+        return
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    dist.init_process_group(backend, timeout=timedelta(hours=1))
+    try:
+        yield dist.get_rank() == 0
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,23 @@
+"""Trains a small Faster R-CNN on the data set's boxes."""
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.devices import choose_device
+from vidgraph.features.trained.detector import train_detector
+from vidgraph.files import atomic
+from vidgraph.layout import Layout
+from vidgraph.settings.config import Machine
+from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
+from vidgraph.stages.shared import open_store
+
+
+def run(
+    dataset: str,
+    shards: tuple[str, ...],
+    settings: RegionSettings,
+    training: NetworkTrainingSettings,
+    machine: Machine,
+) -> None:
+    layout = Layout(dataset)
+    corpus, frames = Corpus.load(layout.usable), open_store(layout, "frames", shards)
+    with atomic(layout.network("regions")) as draft:
+        train_detector(corpus, frames, settings, training, draft, choose_device(machine.device))

@@ -1,0 +1,23 @@
+"""Trains a small 3D network on the data set's actions."""
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.devices import choose_device
+from vidgraph.features.trained.motion import train_motion
+from vidgraph.files import atomic
+from vidgraph.layout import Layout
+from vidgraph.settings.config import Machine
+from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
+from vidgraph.stages.shared import open_store
+
+
+def run(
+    dataset: str,
+    shards: tuple[str, ...],
+    settings: MotionSettings,
+    training: NetworkTrainingSettings,
+    machine: Machine,
+) -> None:
+    layout = Layout(dataset)
+    corpus, frames = Corpus.load(layout.usable), open_store(layout, "frames", shards)
+    with atomic(layout.network("motion")) as draft:
+        train_motion(corpus, frames, settings, training, draft, choose_device(machine.device))

@@ -1,0 +1,68 @@
+"""A training's whole state as one safetensors file, so nothing is pickled."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from vidgraph.files import Format, atomic
+
+CHECKPOINT_FORMAT = Format("checkpoint", 1)
+CHECKPOINT_FILE = "checkpoint.safetensors"
+log = logging.getLogger(__name__)
+
+
+def save_checkpoint(folder: Path, key: str, state: dict[str, Any]) -> None:
+    """`key` names the settings, the code and the data of the training."""
+    tensors: dict[str, Tensor] = {}
+    header = CHECKPOINT_FORMAT.header | {"key": key, "state": _pack(state, tensors)}
+    with atomic(folder / CHECKPOINT_FILE) as draft:
+        save_file(tensors, draft, {"vidgraph": json.dumps(header)})
+
+
+def load_checkpoint(folder: Path, key: str) -> dict[str, Any] | None:
+    """None, with the reason logged, if there is nothing that this training may resume."""
+    path = folder / CHECKPOINT_FILE
+    if not path.exists():
+        return None
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["vidgraph"])
+            CHECKPOINT_FORMAT.check(path, header)
+            if header["key"] != key:
+                log.warning("%s is from other settings, code or data; starting afresh.", path)
+                return None
+            return dict(_unpack(header["state"], file))
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        log.warning("%s is damaged; starting afresh.", path)
+        return None
+
+
+def _pack(value: Any, tensors: dict[str, Tensor]) -> Any:
+    """JSON has no tensors, tuples or numeric keys, which optimisers' states are made of."""
+    if isinstance(value, Tensor):
+        name = str(len(tensors))
+        tensors[name] = value.detach().to("cpu", copy=True).contiguous()
+        return {"tensor": name}
+    if isinstance(value, dict):
+        return {"items": [[key, _pack(item, tensors)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        items = [_pack(item, tensors) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    return value
+
+
+def _unpack(value: Any, file: Any) -> Any:
+    if isinstance(value, list):
+        return [_unpack(item, file) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "tensor" in value:
+        return file.get_tensor(value["tensor"]).clone()
+    if "tuple" in value:
+        return tuple(_unpack(value["tuple"], file))
+    return {key: _unpack(item, file) for key, item in value["items"]}

@@ -1,0 +1,179 @@
+"""The one training loop. Every variant runs through it, alone or as one process of several."""
+
+import logging
+import math
+import signal
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from vidgraph.corpus.text import sentence_of
+from vidgraph.corpus.types import Clip
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.cider import quick_cider
+from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.recipe import DecodeSettings
+from vidgraph.training.batches import Batches
+from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
+from vidgraph.training.features import on_device
+from vidgraph.training.history import Epoch, History
+from vidgraph.training.inference import batches_of
+from vidgraph.training.model_folder import TrainedModel, copy_of_weights
+from vidgraph.training.objectives import build_objective
+
+REPORT_SECONDS = 30.0
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Saving:
+    folder: Path
+    key: str
+    every_seconds: float
+
+
+@dataclass
+class Progress:
+    step: int = 0  # Steps done, over all epochs.
+    sums: dict[str, Tensor] = field(default_factory=dict)  # Of this epoch's losses.
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_cider: float = -1.0
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Training:
+    def __init__(
+        self,
+        model: TrainedModel,
+        batches: Batches,
+        validation: list[Clip],
+        saving: Saving,
+        compute: ComputeSettings,
+    ) -> None:
+        self.model, self.batches, self.validation, self.saving = model, batches, validation, saving
+        self.settings = model.recipe.train
+        self.total = self.settings.epochs * batches.steps
+        self.objective = build_objective(model.captioner, model.device, self.total, compute)
+        several = dist.is_initialized()
+        self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if several else (0, 1)
+        self.progress = Progress()
+        self.told_to_stop = False
+        self.saved_at = self.reported_at = time.monotonic()
+
+    def run(self) -> tuple[dict[str, Tensor], History]:
+        """The weights of the epoch with the best validation CIDEr, and how it went."""
+        self._resume()
+        before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "told_to_stop", True))
+        try:
+            for epoch in range(len(self.progress.epochs), self.settings.epochs):
+                self._train(epoch)
+                self._finish(epoch)
+                self._save()
+        finally:
+            signal.signal(signal.SIGTERM, before)
+        epochs = [Epoch(**epoch) for epoch in self.progress.epochs]
+        history = History(epochs, self.progress.best_epoch, self.model.device.type)
+        return self.progress.best_weights, history
+
+    def _train(self, epoch: int) -> None:
+        progress, device = self.progress, self.model.device
+        first = progress.step - epoch * self.batches.steps
+        self.model.captioner.train()
+        for parts in self.batches.epoch(epoch, first, device, self.rank, self.processes):
+            self._seed_step()
+            for name, loss in self.objective.step(parts, epoch, progress.step).items():
+                progress.sums[name] = progress.sums.get(name, 0) + loss
+            progress.step += 1
+            now = time.monotonic()
+            if self.told_to_stop or now - self.saved_at >= self.saving.every_seconds:
+                self._save()
+            if now - self.reported_at >= REPORT_SECONDS:
+                self.reported_at = now
+                means = self._mean_losses(progress.step - epoch * self.batches.steps)
+                log.info("step %d/%d  %s", progress.step, self.total, _losses(means))
+
+    def _seed_step(self) -> None:
+        """The random state follows from the step, so it resumes with it, in every process."""
+        entropy = np.random.SeedSequence([self.batches.seed, self.progress.step, self.rank])
+        seed = int(entropy.generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.model.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+    def _mean_losses(self, steps: int) -> dict[str, float]:
+        means = {name: float(total) / steps for name, total in self.progress.sums.items()}
+        for name, value in means.items():
+            if not math.isfinite(value):
+                raise VidgraphError(
+                    f"The `{name}` loss became {value} by step {self.progress.step}. Lower "
+                    "`train.learning_rate`, or set `train.clip_norm`, and run again."
+                )
+        return means
+
+    def _finish(self, epoch: int) -> None:
+        progress, number = self.progress, epoch + 1
+        means, cider = self._mean_losses(self.batches.steps), None
+        line = f"epoch {number}/{self.settings.epochs}  {_losses(means)}"
+        if number % self.settings.validate_every == 0 or number == self.settings.epochs:
+            said = self._describe_validation()
+            cider = quick_cider(said, {c.id: [x.text for x in c.captions] for c in self.validation})
+            line += f'  val CIDEr {cider:.1f}  "{said[self.validation[0].id]}"'
+            if cider >= progress.best_cider:
+                progress.best_cider, progress.best_epoch = cider, number
+                progress.best_weights = copy_of_weights(self.model.captioner)
+        log.info("%s", line)
+        self.reported_at = time.monotonic()
+        progress.epochs.append(asdict(Epoch(number, means, cider)))
+        progress.sums = {}
+
+    @torch.no_grad()
+    def _describe_validation(self) -> dict[str, str]:
+        captioner, ids = self.model.captioner.eval(), [clip.id for clip in self.validation]
+        said = {}
+        for batch in list(batches_of(ids))[self.rank :: self.processes]:
+            clips = on_device(self.batches.features.clips(batch), self.model.device)
+            words = captioner.describe(clips, DecodeSettings(beam_size=1)).words
+            sentences = (sentence_of(self.model.vocabulary.decode(row)) for row in words)
+            said |= dict(zip(batch, sentences, strict=True))
+        if self.processes > 1:
+            shares: list[Any] = [None] * self.processes
+            dist.all_gather_object(shares, said)
+            said = {clip: sentence for share in shares for clip, sentence in share.items()}
+        return {clip: said[clip] for clip in ids}
+
+    def _save(self) -> None:
+        self.saved_at = time.monotonic()
+        if self.rank > 0:
+            return
+        weights = self.model.captioner.state_dict()
+        self._mean_losses(1)
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise VidgraphError(
+                f"The weights became NaN by step {self.progress.step}. Lower "
+                "`train.learning_rate`, or set `train.clip_norm`, and run again."
+            )
+        state = {"weights": weights, "objective": self.objective.state_dict()}
+        save_checkpoint(self.saving.folder, self.saving.key, state | vars(self.progress))
+        if self.told_to_stop:
+            raise VidgraphError(
+                f"Stopped by SIGTERM at step {self.progress.step}. The same command resumes there."
+            )
+
+    def _resume(self) -> None:
+        if state := load_checkpoint(self.saving.folder, self.saving.key):
+            self.model.captioner.load_state_dict(state.pop("weights"))
+            self.objective.load_state_dict(state.pop("objective"))
+            sums = {name: total.to(self.model.device) for name, total in state.pop("sums").items()}
+            self.progress = Progress(sums=sums, **state)
+            log.info("resumed at step %d", self.progress.step)
+
+
+def _losses(means: dict[str, float]) -> str:
+    return "  ".join(f"{name} {value:.3f}" for name, value in means.items())

@@ -1,0 +1,38 @@
+# Your own videos, sized for a CPU. The pretrained networks come from huggingface.co, once.
+# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+preset: laptop
+datasets: [own-videos]
+
+data:
+  # A row for each caption, with the columns video and caption, and if you like start, end, split.
+  captions: captions.csv
+  videos: videos
+  # allow_subset: true   # Go on when only some of the videos are present.
+# on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
+
+# D-LSG and its ablations. Add knn-hast for a model that points at what it names.
+run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
+seeds: 3
+shards: 4
+
+sampling: {frames: 6, short_side: 320}
+regions: {extractor: detr, model: facebook/detr-resnet-50, count: 16, short_side: 320}
+appearance: {extractor: transformers, model: google/siglip-base-patch16-224}
+motion: {extractor: inflated, model: resnet18.a1_in1k, frames: 4, size: 160}
+
+dlsg:
+  text: {max_words: 16}
+  model: {word_width: 128, hidden_width: 192, graph_width: 192, attention_width: 96}
+  critic: {width: 64}
+  train: {epochs: 12, batch_size: 64, captions_per_clip: 4, learning_rate: 0.002}
+
+hast:
+  text: {max_words: 16, min_count: 2}
+  model:
+    word_width: 128
+    hidden_width: 192
+    graph_width: 192
+    attention_width: 96
+    position_width: 32
+    dropout: 0.3
+  train: {epochs: 12, batch_size: 64, captions_per_clip: 4, learning_rate: 0.002, clip_norm: 1}

@@ -1,0 +1,28 @@
+# D-LSG on MSVD, with the paper's settings. docs/reproducing.md says where to get the data.
+# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+preset: msvd
+datasets: [msvd]
+papers: [dlsg]
+seeds: 3
+shards: 16
+
+data:
+  kind: msvd
+  captions: data/msvd/captions   # Any of its three layouts.
+  videos: data/msvd/videos
+  # allow_subset: true   # Go on when only some of the videos are present.
+# on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
+# release: {kind: rmn, folder: data/msvd/release}   # The authors' features; no video is needed.
+
+sampling:
+  frames: 26
+regions: {extractor: detectron2, model: COCO-Detection/faster_rcnn_R_101_C4_3x.yaml, count: 36}
+appearance: {extractor: timm, model: inception_resnet_v2.tf_in1k}
+motion: {extractor: pytorchvideo, model: i3d_r50}
+
+dlsg:
+  text: {max_words: 26, min_count: 2}
+  model: {hidden_width: 1024, graph_width: 1024, word_width: 300, visual_words: 8}
+  critic: {selected_words: 3}
+  train: {epochs: 60, batch_size: 128, learning_rate: 8.0e-4}
+  decode: {beam_size: 5}
