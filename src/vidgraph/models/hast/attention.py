@@ -4,6 +4,7 @@
 [clip, slot, dim], so that the beams of a clip share its memory.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -31,6 +32,10 @@ class AdditiveScore(nn.Module):
         self.key = nn.Linear(item_width, settings.attention_width, bias=False)
         self.query = nn.Linear(settings.hidden_width, settings.attention_width, bias=False)
         self.score = nn.Linear(settings.attention_width, 1, bias=False)
+        # Where tanh is nearly linear, the query moves all scores alike and the softmax ignores it.
+        # So both terms start near unit size, which takes a gain for an LSTM's small states.
+        for layer, gain in ((self.key, 1), (self.query, 3), (self.score, 1)):
+            nn.init.normal_(layer.weight, std=gain / math.sqrt(layer.in_features))
 
     def forward(
         self, keys: Float[Tensor, "clip item width"], queries: Queries
