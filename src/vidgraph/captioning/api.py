@@ -7,7 +7,6 @@ from pathlib import Path
 from vidgraph.captioning.clips import ClipReader, ReadyClip
 from vidgraph.captioning.networks import FeatureNetworks
 from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment, captioned_segment
-from vidgraph.corpus.text import words_of
 from vidgraph.devices import choose_device
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.families import stages_read
@@ -84,4 +83,4 @@ class VideoCaptioner:
 
     def _describe(self, clip: ReadyClip) -> CaptionedSegment:
         said = describe_clip(self._model, self._networks.features(clip.arrays))
-        return captioned_segment(clip.video, clip.start, clip.end, said, words_of(said.caption))
+        return captioned_segment(clip.video, clip.start, clip.end, said)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vidgraph.corpus.text import words_of
 from vidgraph.predictions import GroundedWord, Prediction
 
 Box = tuple[float, ...]  # x1, y1, x2, y2
@@ -38,9 +39,8 @@ class CaptionedVideo:
     problems: list[str] = field(default_factory=list)
 
 
-def captioned_segment(
-    video: Path, start: float, end: float, said: Prediction, words: list[str]
-) -> CaptionedSegment:
+def captioned_segment(video: Path, start: float, end: float, said: Prediction) -> CaptionedSegment:
+    words = words_of(said.caption)
     objects = tuple(_named(found, words[found.index], said.times) for found in said.objects or ())
     return CaptionedSegment(str(video), round(start, 3), round(end, 3), said.caption, objects)
 

@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ _START_SECONDS = 300.0  # Imports from a cluster's file system can be this slow.
 _REPORT_EVERY_SECONDS = 0.1
 _LAUNCH = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is the parent's.
-    "sys.path[:] = sys.argv[2:]; "
+    f"sys.path[:] = sys.argv[2:]; import runpy; runpy.run_path({str(LAUNCHER)!r}); "
     "from vidgraph.video.worker import serve; serve(int(sys.argv[1]))"
 )
 
@@ -111,7 +112,6 @@ class DecoderProcess:
             self.close()
         if self._child is None:
             ours, theirs = Pipe()
-            # The launcher of a stage puts vidgraph on sys.path by hand, so the child gets ours.
             folders = [str(Path(folder).absolute()) for folder in sys.path]
             isolation = "-I" if sys.flags.isolated else "-P"
             with theirs:

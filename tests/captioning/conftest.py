@@ -1,0 +1,121 @@
+"""A tiny run through the real stages. Its captioners are untrained, so they say arbitrary words."""
+
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+
+from tests.video.numbered import H264, ffmpeg
+from vidgraph.corpus.types import Box, Clip, Corpus
+from vidgraph.corpus.vocabulary import Vocabulary
+from vidgraph.features.appearance.timm_encoder import make_folder
+from vidgraph.features.motion_runs import run_of
+from vidgraph.features.network_folder import record_of
+from vidgraph.features.shards import extract_shard
+from vidgraph.features.store import Store
+from vidgraph.features.trained.detector import train_detector
+from vidgraph.features.trained.motion import train_motion
+from vidgraph.graphs.knn import knn_neighbours
+from vidgraph.graphs.relation_classifier import RelationClassifier
+from vidgraph.graphs.relations import RelationGraph
+from vidgraph.graphs.shards import graph_shard
+from vidgraph.layout import Layout
+from vidgraph.settings.data import SamplingSettings
+from vidgraph.settings.extractors import (
+    AppearanceSettings,
+    MotionSettings,
+    NetworkTrainingSettings,
+    RegionSettings,
+)
+from vidgraph.settings.fields import build
+from vidgraph.settings.recipe import Recipe
+from vidgraph.stages import model as model_stage
+from vidgraph.training.features import Features
+from vidgraph.training.model_card import ExtractionRecipe, ModelCard
+from vidgraph.training.model_folder import build_captioner, copy_of_weights, save_weights
+from vidgraph.video.shards import decode_shard, sample_shard
+
+CPU, KEPT, MIN_SCORE = torch.device("cpu"), 3, 0.0
+SAMPLING = SamplingSettings(frames=3, rows_per_second=2, max_rows=4, short_side=40, jpeg_quality=60)
+MOTION = MotionSettings("trained", frames=4, stride=2, size=32)
+REGIONS = RegionSettings("trained", count=4, short_side=48)
+WORDS = ["cat", "dog", "ball", "box"]
+VARIANTS = {
+    "dlsg": {"family": "dlsg"},
+    "knn": {"family": "hast", "graph": {"initial": "knn", "neighbours": 2}},
+    "relation": {"family": "hast", "graph": {"initial": "relation", "neighbours": 2}},
+}
+
+
+def make_corpus(video):
+    objects = (Box((8, 8, 40, 40), ("cat",), frame=1),)
+    whole = Clip("whole", "a", "train", (), objects=objects, action="runs")
+    part = Clip("part", "a", "train", (), 0.5, 1.5, action="sits")
+    return Corpus((whole, part), "a test", box_frames=3, files={"a": str(video)})
+
+
+def make_networks(layout, corpus, frames):
+    one_step = NetworkTrainingSettings(steps=2, batch_size=2)
+    train_detector(corpus, frames, REGIONS, one_step, layout.network("regions"), CPU)
+    train_motion(corpus, frames, MOTION, one_step, layout.network("motion"), CPU)
+    weights = layout.root / "resnet.safetensors"
+    save_file(timm.create_model("test_resnet").state_dict(), weights)
+    appearance = AppearanceSettings("timm", "test_resnet", str(weights))
+    layout.network("appearance").mkdir()
+    make_folder(appearance, layout.network("appearance"))
+    settings = {"regions": REGIONS, "motion": MOTION, "appearance": appearance}
+    return [record_of(stage, layout.network(stage), s) for stage, s in settings.items()]
+
+
+def make_stores(layout, corpus):
+    path = partial(layout.store, shard="000")
+    clips = list(corpus.clips)
+    decode_shard(corpus, clips, path("index"), 60)
+    sample_shard(corpus, clips, path("index"), path("frames"), SAMPLING, run_of(MOTION), 60)
+    for record in make_networks(layout, corpus, Store([path("frames")])):
+        record.save(layout.weights(record.stage))
+        extract_shard(record, path("frames"), path(record.stage), CPU)
+    width = Store([path("regions")]).shape("whole", "features")[-1]
+    layout.network("relations").mkdir()
+    RelationClassifier(width, 8, ["near"]).save(layout.network("relations"))
+    relations = RelationGraph(layout.network("relations"), CPU)
+    graphs = {"knn": partial(knn_neighbours, device=CPU), "relation": relations.neighbours}
+    for stage, graph in graphs.items():
+        graph_shard(
+            partial(graph, kept=KEPT, min_score=MIN_SCORE), {}, path("regions"), path(stage)
+        )
+    return {stage: Store([path(stage)]) for stage in ("regions", "appearance", "motion", *graphs)}
+
+
+def make_model(layout, stores, variant):
+    widths = {f"{name}_width": 10 for name in ("word", "hidden", "graph", "attention", "position")}
+    recipe = build(Recipe, VARIANTS[variant] | {"model": widths, "text": {"max_words": 4}})
+    features = Features(stores, recipe, MIN_SCORE)
+    vocabulary, objects = Vocabulary.build([WORDS], 1), {word: word for word in WORDS}
+    card = ModelCard(recipe, vocabulary, features.widths("whole"), tuple(WORDS), objects, MIN_SCORE)
+    torch.manual_seed(0)
+    trained = layout.trained(variant, 0)
+    card.save(trained)
+    save_weights(copy_of_weights(build_captioner(card)), trained)
+    extraction = ExtractionRecipe(SAMPLING, run_of(MOTION), KEPT)
+    decode = replace(recipe.decode, beam_size=2, length_penalty=2)
+    model_stage.run(layout.dataset, variant, 0, variant, decode, extraction)
+    return layout.model(variant, 0).absolute()
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    video = folder / "a.mp4"
+    ffmpeg("-f", "lavfi", "-i", "testsrc2=s=96x64:d=2", *H264.split(), video)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        layout, corpus = Layout("tiny"), make_corpus(video)
+        stores = make_stores(layout, corpus)
+        models = {variant: make_model(layout, stores, variant) for variant in VARIANTS}
+        stores = {s: Store([layout.store(s, "000").absolute()]) for s in stores}
+    return SimpleNamespace(video=video, corpus=corpus, stores=stores, models=models)
