@@ -25,6 +25,7 @@ class DetectorClasses:
             k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items() if v is not None
         }
         save_file(present, network / FILE_NAME, {"names": json.dumps(self.names)})
+        (network / FILE_NAME).chmod(network.stat().st_mode & 0o666)  # As other files are.
 
     @classmethod
     def load(cls, network: Path) -> "DetectorClasses":

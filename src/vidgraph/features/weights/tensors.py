@@ -20,6 +20,7 @@ def save_weights(weights: Mapping[str, Tensor], folder: Path) -> None:
         if not name.endswith(_COUNTER)
     }
     save_file(kept, folder / WEIGHTS_FILE, {"format": "pt"})
+    (folder / WEIGHTS_FILE).chmod(folder.stat().st_mode & 0o666)  # safetensors keeps it private.
 
 
 def load_weights(module: nn.Module, folder: Path) -> None:

@@ -1,0 +1,30 @@
+# The whole stack for a machine with an NVIDIA GPU. Keep it in step with cpu.yaml.
+# conda-forge's CUDA 12.9 build of detectron2 decides Python, CUDA, torch and torchvision.
+# To make it on a login node without a GPU, set CONDA_OVERRIDE_CUDA=12.9.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - cuda-version=12.9
+  - detectron2=0.6=cuda129*
+  - pytorch=2.12.*=cuda*
+  - torchvision=0.27.*=cuda129*
+  - pytorchvideo=0.1.5
+  - timm=1.0
+  - h5py=3.16
+  - pandas=3.0
+  - av=17
+  - ffmpeg
+  - matplotlib-base=3.11
+  - openjdk=11  # SPICE needs a JavaScript engine that later releases lack.
+  - setuptools<81  # detectron2's model zoo imports pkg_resources.
+  - pip
+  - pip:
+      - charset-normalizer==3.5.*
+      - decord==0.6.0
+      - jaxtyping==0.3.*
+      - openpyxl==3.1.*
+      - psutil==7.*
+      - pycocoevalcap==1.2
+      - simplemma==2.0.*
+      - transformers==5.27.*
