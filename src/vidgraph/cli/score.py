@@ -62,7 +62,7 @@ def main(arguments: argparse.Namespace) -> int:
         else:
             values[metric] = round(outcome.percent, 4)
     for reason, metrics in without.items():
-        log.info("No %s (%s).", ", ".join(metrics), reason)
+        log.info("No %s: %s.", ", ".join(metrics), reason)
     if arguments.json:
         print(json.dumps(values, indent=1))
         return 0

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from vidgraph.metrics.bleu import bleu_formula, bleu_statistics
 from vidgraph.metrics.corpus_protocol import CorpusProtocol
 from vidgraph.metrics.dense_protocol import DenseProtocol
 from vidgraph.metrics.measure import Outcomes, Pair, Unavailable, counted, mean_formula
-from vidgraph.metrics.meteor import meteor_formula, meteor_statistics
+from vidgraph.metrics.meteor import meteor_formula, running_meteor
 from vidgraph.metrics.spice import NOT_ASKED_FOR, spice_scores
 from vidgraph.metrics.tokenizer import tokenize
 
@@ -36,12 +35,11 @@ class CaptionScores:
     def __init__(self, entries: Sequence[Entry], spice_jars: Sequence[Path] | None = None) -> None:
         self._pairs, self._rows = _distinct_pairs(entries)
         log.info("Scoring %s distinct captions", f"{len(self._pairs):,}")
-        with ThreadPoolExecutor(1) as background:
-            meteor = background.submit(meteor_statistics, self._pairs)
+        with running_meteor(self._pairs) as wait_for_meteor:
             self._bleu = bleu_statistics(self._pairs)
             self._rouge = counted([_rouge(pair) for pair in self._pairs])
             self._cider = {entry: entry.protocol.cider(self.pairs(entry)) for entry in self._rows}
-            self._meteor = meteor.result()
+            self._meteor = wait_for_meteor()
         self._spice = counted(spice_scores(self._pairs, spice_jars)) if spice_jars else None
 
     def pairs(self, entry: Entry) -> list[Pair]:

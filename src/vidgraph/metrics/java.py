@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +20,8 @@ from vidgraph.errors import VidgraphError
 
 START_SECONDS = 600.0
 SECONDS_A_LINE = 0.5  # Some fifty times what METEOR needs for twenty references.
+# For runs of a few seconds, in which the optimising compiler costs more than it saves.
+SHORT_RUN = "-XX:TieredStopAtLevel=1"
 _OPTIONS = (
     "-Dfile.encoding=UTF-8",
     # METEOR can't read its own numbers under a locale with decimal commas.
@@ -50,56 +54,68 @@ def bundled(name: str) -> Path:
     return path
 
 
-def run_java(
-    task: str,
-    arguments: Sequence[str | Path],
-    seconds: float,
-    source: IO[str] | None = None,
-    sink: IO[str] | None = None,
-) -> None:
-    java = find_java()
-    cure = "Check that `java -version` works and that memory is free, then run again."
-    try:
-        finished = subprocess.run(
-            [java, *_OPTIONS, *map(os.fspath, arguments)],
-            stdin=source or subprocess.DEVNULL,
-            stdout=sink or subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            timeout=seconds,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        raise VidgraphError(
-            f"{task}: {java} had not finished after {seconds:.0f} s, and was stopped.\n{cure}"
-        ) from None
-    except OSError as error:
-        raise VidgraphError(f"{task}: {java} won't start ({error.strerror}).\n{cure}") from error
-    if code := finished.returncode:
-        how = f"was killed by signal {-code}" if code < 0 else f"failed with exit code {code}"
-        said = finished.stderr.decode(errors="replace").splitlines()
-        causes = [line for line in said if line.strip() and not line.startswith("\t")][-3:]
-        raise VidgraphError("\n".join([f"{task}: {java} {how}.", *causes, cure]))
+@dataclass(frozen=True)
+class JavaJob:
+    """A running Java program."""
+
+    task: str
+    process: "subprocess.Popen[bytes]"
+    lines_sent: int
+    stdout: IO[str]
+    stderr: IO[str]
+
+    def wait(self, seconds: float) -> None:
+        try:
+            code = self.process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise _failure(self.task, f"had not finished after {seconds:.0f} s") from None
+        if code:
+            how = f"was killed by signal {-code}" if code < 0 else f"failed with exit code {code}"
+            self.stderr.seek(0)
+            said = [line.strip() for line in self.stderr if line.strip() and line[0] != "\t"]
+            raise _failure(self.task, how, said[-3:])
+
+    def answers(self) -> Iterator[str]:
+        """Waits for a program that writes one line for each line that it reads."""
+        self.wait(START_SECONDS + self.lines_sent * SECONDS_A_LINE)
+        self.stdout.seek(0)
+        # One line more or less would move every later answer to the wrong clip.
+        if (received := sum(1 for _ in self.stdout)) != self.lines_sent:
+            raise _failure(self.task, f"gave {received} lines for {self.lines_sent}")
+        self.stdout.seek(0)
+        return (line.rstrip("\r\n") for line in self.stdout)
 
 
-def through_java(task: str, arguments: Sequence[str | Path], lines: Iterable[str]) -> Iterator[str]:
-    """The answers of a Java program that writes one line for each line that it reads."""
-    with (
-        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n") as source,
-        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", errors="replace") as sink,
-    ):
+@contextmanager
+def running_java(
+    task: str, arguments: Sequence[str | Path], lines: Iterable[str] = ()
+) -> Iterator[JavaJob]:
+    """Starts Java with `lines` as its input. It never outlives the block."""
+    with _scratch() as stdin, _scratch() as stdout, _scratch() as stderr:
         sent = 0
         for line in lines:
-            source.write(line + "\n")
+            stdin.write(line + "\n")
             sent += 1
-        source.seek(0)
-        run_java(task, arguments, START_SECONDS + sent * SECONDS_A_LINE, source, sink)
-        sink.seek(0)
-        # One line more or less would move every later answer to the wrong clip.
-        if (received := sum(1 for _ in sink)) != sent:
-            raise VidgraphError(
-                f"{task}: {find_java()} gave {received} lines for {sent}.\n"
-                f"Check that `java -version` works and that {tempfile.gettempdir()} has room, "
-                "then run again."
-            )
-        sink.seek(0)
-        yield from (line.rstrip("\r\n") for line in sink)
+        stdin.seek(0)
+        command = [find_java(), *_OPTIONS, *map(os.fspath, arguments)]
+        try:
+            process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr)
+        except OSError as error:
+            raise _failure(task, f"won't start ({error.strerror})") from error
+        try:
+            yield JavaJob(task, process, sent, stdout, stderr)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _scratch() -> IO[str]:
+    return tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", errors="replace")
+
+
+def _failure(task: str, how: str, said: Sequence[str] = ()) -> VidgraphError:
+    cure = (
+        "Check that `java -version` works, and that there is room in memory and in "
+        f"{tempfile.gettempdir()}. Then run the same command again."
+    )
+    return VidgraphError("\n".join([f"{task}: {find_java()} {how}.", *said, cure]))

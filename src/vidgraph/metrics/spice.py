@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from vidgraph.errors import VidgraphError
-from vidgraph.metrics.java import START_SECONDS, bundled, run_java
+from vidgraph.metrics.java import START_SECONDS, bundled, running_java
 from vidgraph.metrics.measure import Pair
 
-NOT_ASKED_FOR = "SPICE needs CoreNLP's jars: set `spice` to `fetch`, or to a folder that holds them"
+NOT_ASKED_FOR = "SPICE needs CoreNLP's jars; set `spice` to `fetch`, or to a folder that holds them"
 _PAIRS_A_RUN = 20_000  # It keeps every scene graph of a run in memory.
 _SECONDS_A_SENTENCE = 2.0
 
@@ -37,11 +37,9 @@ def _run(pairs: Sequence[Pair], class_path: str, folder: Path) -> list[float]:
     asked.write_text(json.dumps(items), encoding="ascii")
     answered.unlink(missing_ok=True)
     program = ["-Xmx8G", "-cp", class_path, "edu.anu.spice.SpiceScorer"]
-    run_java(
-        "SPICE (which needs Java 11 or older, and 8 GB)",
-        [*program, asked, "-cache", folder / "cache", "-out", answered, "-silent"],
-        START_SECONDS + _SECONDS_A_SENTENCE * sum(1 + len(refs) for _, refs in pairs),
-    )
+    options = [str(asked), "-cache", str(folder / "cache"), "-out", str(answered), "-silent"]
+    with running_java("SPICE (which needs Java 11 or older)", [*program, *options]) as java:
+        java.wait(START_SECONDS + _SECONDS_A_SENTENCE * sum(1 + len(refs) for _, refs in pairs))
     try:
         answers = json.loads(answered.read_bytes())
         by_number = {int(item["image_id"]): item["scores"]["All"]["f"] for item in answers}

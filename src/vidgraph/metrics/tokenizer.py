@@ -8,7 +8,7 @@ from itertools import islice
 from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
 
 from vidgraph.corpus.text import words_of
-from vidgraph.metrics.java import bundled, through_java
+from vidgraph.metrics.java import SHORT_RUN, bundled, running_java
 
 _LAST_LATIN_LETTER = "\u017f"  # METEOR's English rules take most later letters for punctuation.
 _PUNCTUATION = frozenset(PUNCTUATIONS)
@@ -56,13 +56,12 @@ def tokenize(sentences: Iterable[str]) -> dict[str, str]:
     """Each sentence -> its tokens, in lower case, without punctuation, joined by spaces."""
     distinct = list(dict.fromkeys(sentences))
     jar = bundled(f"tokenizer/{STANFORD_CORENLP_3_4_1_JAR}")
-    program = ["-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer"]
-    lines = through_java(
-        "The tokenizer",
-        ["-Xmx1G", *program, "-preserveLines", "-lowerCase"],
-        (line for sentence in distinct for line in (_one_line(sentence), _SPACER)),
-    )
-    return {
-        sentence: " ".join(word for word in line.rstrip().split(" ") if word not in _PUNCTUATION)
-        for sentence, line in zip(distinct, islice(lines, 0, None, 2), strict=True)
-    }
+    program = ["-Xmx1G", SHORT_RUN, "-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer"]
+    lines = (line for sentence in distinct for line in (_one_line(sentence), _SPACER))
+    with running_java("The tokenizer", [*program, "-preserveLines", "-lowerCase"], lines) as java:
+        answers = islice(java.answers(), 0, None, 2)
+        return dict(zip(distinct, map(_without_punctuation, answers), strict=True))
+
+
+def _without_punctuation(line: str) -> str:
+    return " ".join(word for word in line.rstrip().split(" ") if word not in _PUNCTUATION)
