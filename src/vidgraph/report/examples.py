@@ -63,7 +63,8 @@ class Example:
         return Span(start or 0, end or (start or 0) + 1)
 
     def references(self) -> list[Sentence]:
-        if self.size is None:
+        """With their boxes, if those were drawn on the frames that this run sampled."""
+        if self.size is None or self.data.corpus.box_frames not in (None, len(self.times)):
             return [[caption.text] for caption in self.clip.captions]
         return [true_sentence(caption, self.clip, self.times) for caption in self.clip.captions]
 

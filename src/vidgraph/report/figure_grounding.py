@@ -50,7 +50,7 @@ def _draw_example(sheet: Sheet, example: Example, top: float) -> float:
     about = f"{example.data.title}: validation clip {example.clip.id}, seed 0. {lacking}"
     top = sheet.note(about, top) + 0.08
     for place, (name, sentence) in enumerate(sentences):
-        pieces: list[Piece] = [(name, INK), ("   ", None)]
+        pieces: list[Piece] = [(name, INK), ("  ", None)]
         pieces += [(p.word, colours[p.key]) if isinstance(p, Mark) else (p, None) for p in sentence]
         top = sheet.text(pieces, top, size=11) + 0.03
         marks, last = marks_of(sentence), place == len(sentences) - 1

@@ -22,17 +22,18 @@ def _draw_dataset(sheet: Sheet, data: Measured, top: float, left: float) -> floa
     top = sheet.text(data.title, top, left, width, bold=True)
     if not (sweep := visual_word_sweep(data.run)):
         return sheet.note("Nothing to show: no lsg-k<K> variant was trained.", top, left, width)
-    _plot(sheet.axes(left + 0.6, top + 0.1, width - 0.6, _HEIGHT), data, sweep)
+    _plot(sheet.axes(left + 0.6, top + 0.3, width - 0.6, _HEIGHT), data, sweep)
     note = f"Measured in this run, with {count(data.run.seeds, 'seed')}."
     if data.run.seeds > 1:
         note += " Bars show the standard deviation over seeds."
     if len(sweep) == 1:
         note += " Only one K was trained: add variants lsg-k<K> for a curve."
-    return sheet.note(note, top + _HEIGHT + 0.65, left, width)
+    return sheet.note(note, top + _HEIGHT + 0.85, left, width)
 
 
 def _plot(axes: Axes, data: Measured, sweep: dict[int, str]) -> None:
-    for (split, name), colour, style in zip(SPLIT_NAMES.items(), COLOURS, ("--s", "-o")):  # noqa: B905
+    for split, colour, style in (("val", COLOURS[0], "--s"), ("test", COLOURS[1], "-o")):
+        name = SPLIT_NAMES[split]
         summaries = [data.summaries[v, split, "corpus", "CIDEr"] for v in sweep.values()]
         means = np.array([summary.mean for summary in summaries], float)
         spreads = np.array([summary.spread for summary in summaries], float)
@@ -41,4 +42,4 @@ def _plot(axes: Axes, data: Measured, sweep: dict[int, str]) -> None:
     axes.set(xticks=list(sweep), xlabel="Visual words, K", ylabel="CIDEr (%)", axisbelow=True)
     axes.grid(axis="y", color=FAINT)
     axes.margins(x=0.08, y=0.25)
-    axes.legend(frameon=False, ncols=2)
+    axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.98))

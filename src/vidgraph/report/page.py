@@ -41,7 +41,8 @@ def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Pa
             "samples": browsed_samples(measured),
             "trainings": [_trainings(data) for data in measured],
         },
-        settings=yaml.safe_dump(plain(settings), sort_keys=False, allow_unicode=True),
+        settings=_yaml(plain(settings)),
+        recipes={run.name: _yaml(provenance.recipes(run)) for run in datasets},
         versions=provenance.versions(),
         networks=[(run, record) for run in datasets for record in provenance.networks(run)],
         stages=provenance.stage_times(results),
@@ -51,6 +52,10 @@ def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Pa
     )
     # A file's name can hold bytes that UTF-8 cannot.
     write_text(results / "report.html", page.encode(errors="replace").decode())
+
+
+def _yaml(settings: dict[str, Any]) -> str:
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
 def _trainings(data: Measured) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def browsed_samples(datasets: list[Measured]) -> list[Record]:
 
 
 def _sample(data: Measured, split: str, limit: int) -> Record:
-    variants = foremost(data.run, "dlsg") + foremost(data.run, "hast")
+    variants = foremost(data.run, "dlsg", "hast")
     examples = load_examples(data, split, variants, limit)
     title = f"{data.name}, {SPLIT_NAMES[split]} split"
     cider = data.scores.example_cider.get(split, {})

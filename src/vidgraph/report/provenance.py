@@ -1,15 +1,18 @@
-"""What made a run: versions, weights, and the time of each stage."""
+"""What made a run: versions, weights, recipes, and the time of each stage."""
 
 import platform
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 import vidgraph
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.variants import foremost
+from vidgraph.settings.fields import plain
 
 _LIBRARIES = (
     "torch",
@@ -55,6 +58,25 @@ def versions() -> dict[str, str]:
 def networks(run: DatasetRun) -> list[NetworkRecord]:
     paths = [run.layout.weights(stage) for stage in ("regions", "appearance", "motion")]
     return [NetworkRecord.load(path) for path in paths if path.exists() and not run.imported]
+
+
+def recipes(run: DatasetRun) -> dict[str, Any]:
+    """Each paper's foremost variant in full, and its others by what they change."""
+    shown = {}
+    for names in filter(None, (foremost(run, paper) for paper in ("dlsg", "hast"))):
+        first, *others = names
+        shown[first] = base = plain(run.variants[first].recipe)
+        for name in others:
+            shown[name] = {"extends": first} | _changes(plain(run.variants[name].recipe), base)
+    return shown
+
+
+def _changes(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _changes(value, base[key]) if key != "options" and isinstance(value, dict) else value
+        for key, value in settings.items()
+        if key not in base or value != base[key]
+    }
 
 
 def stage_times(results: Path) -> list[StageTime]:

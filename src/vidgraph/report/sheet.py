@@ -30,6 +30,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "text.parse_math": False,  # A caption may hold dollar signs.
     "text.color": INK,
+    "text.hinting": "no_hinting",  # So that text is as wide as it was measured to be.
     "axes.edgecolor": MUTED,
     "axes.labelcolor": MUTED,
     "axes.spines.top": False,
@@ -59,35 +60,51 @@ class Sheet:
         bold: bool = False,
     ) -> float:
         """Writes wrapped text, and returns where it ends."""
-        pieces = [(one_line(text), None)] if isinstance(text, str) else text
         font = FontProperties(size=size, weight="bold" if bold else "normal")
-        line = 1.6 * size / 72
-        x, baseline = 0.0, top + size / 72
-        for piece, mark in pieces:
-            for word in re.findall(r"\s+|\S{1,24}", piece):
-                if word.isspace():
-                    x += 0.38 * size / 72 if x else 0
-                    continue
-                word = one_line(word)
-                length = text_to_path.get_text_width_height_descent(word, font, False)[0] / 72
-                if x and x + length > width:
-                    x, baseline = 0.0, baseline + line
-                self.figure.text(
-                    left + x,
-                    -baseline,
-                    word,
-                    fontproperties=font,
-                    color="white" if mark else colour,
-                    bbox={"facecolor": mark, "edgecolor": "none", "pad": 1.5} if mark else None,
-                )
-                x += length
-        return baseline + line - size / 72
+        lines = _wrapped([(text, None)] if isinstance(text, str) else text, font, width)
+        pitch = 1.6 * size / 72
+        for number, line in enumerate(lines):
+            x, baseline = left, top + size / 72 + number * pitch
+            for run, mark in line:
+                shown = self.figure.text(x, -baseline, run, fontproperties=font, color=colour)
+                if mark:
+                    shown.set(color="white", bbox={"facecolor": mark, "linewidth": 0, "pad": 1.2})
+                x += _inches(run, font)
+        return top + len(lines) * pitch
 
     def title(self, text: str) -> float:
         return self.text(text, 0, size=13, bold=True) + 0.1
 
     def note(self, text: str, top: float, left: float = 0.0, width: float = WIDTH) -> float:
         return self.text(text, top, left, width, size=8.5, colour=MUTED)
+
+
+def _inches(text: str, font: FontProperties) -> float:
+    """Measured between two bars, since spaces at the ends have no ink."""
+    whole, bars = (
+        text_to_path.get_text_width_height_descent(measured, font, ismath=False)[0]
+        for measured in (f"|{text}|", "||")
+    )
+    return (whole - bars) / 72
+
+
+def _wrapped(pieces: Sequence[Piece], font: FontProperties, width: float) -> list[list[Piece]]:
+    """A line's unmarked words stay one run, which keeps right-to-left scripts in their order."""
+    lines: list[list[Piece]] = [[]]
+    used = 0.0
+    for piece, mark in pieces:
+        # A script without spaces breaks after so many letters.
+        for gap, letters in re.findall(r"(?=.)(\s*)(\S{0,24})", piece, re.DOTALL):
+            word = " " * len(gap[:2]) + one_line(letters)
+            length = _inches(word, font)
+            if lines[-1] and used + length > width:
+                lines.append([])
+                used, word = 0.0, word.lstrip()
+            if lines[-1] and lines[-1][-1][1] == mark:
+                word = lines[-1].pop()[0] + word
+            lines[-1].append((word, mark))
+            used += length
+    return lines
 
 
 @contextmanager

@@ -138,7 +138,7 @@ def _difference_panel(variants: list[str], shares: list[_Columns], against: str)
 def _notes_on(share: _Columns, variants: list[str]) -> list[str]:
     data, split = share.data, share.plan.split
     clips = count(len(data.corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
-    notes = [f"{clips}, in percent; {table_notes.seeds(data.run.seeds)}"]
+    notes = [f"{clips}. Scores are in percent, {table_notes.seeds(data.run.seeds)}"]
     notes += table_notes.caveats(data.corpus)
     lacking: dict[str, list[str]] = {}
     for metric in share.group.metrics:

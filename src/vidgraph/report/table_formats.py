@@ -1,17 +1,11 @@
 """A table as Markdown, CSV and LaTeX."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from vidgraph.report.escaping import for_csv, for_latex, for_markdown
 from vidgraph.report.table import BLANK, Cell, Panel, Table
-
-
-def _shown(cell: Cell, escape: Callable[[str], str], bold: str) -> str:
-    text = bold % escape(cell.text) if cell.bold else escape(cell.text)
-    return f"{text} {escape(cell.detail)}".strip()
 
 
 def as_markdown(table: Table) -> str:
@@ -29,8 +23,7 @@ def _markdown_grid(panel: Panel) -> str:
     metrics = [f"{group.name} {metric}" if several else metric for group, metric in panel.columns]
     lines = [[for_markdown(text) for text in (panel.stub, *panel.traits, *metrics)]]
     for row in panel.rows:
-        # Cells hold only our own numbers and words.
-        cells = [_shown(cell, str, "**%s**") for cell in row.cells]
+        cells = [_markdown_cell(cell) for cell in row.cells]
         lines.append([for_markdown(row.label), *panel.ticks(row, "✓", "×"), *cells])
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     aligns = "<" + "^" * len(panel.traits) + ">" * len(metrics)
@@ -42,6 +35,12 @@ def _markdown_grid(panel: Panel) -> str:
         for line in lines
     )
     return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+
+
+def _markdown_cell(cell: Cell) -> str:
+    """A cell holds only our own numbers and words, so nothing needs escaping."""
+    text = f"**{cell.text}**" if cell.bold else cell.text
+    return f"{text} {cell.detail}".strip()
 
 
 def as_csv(table: Table) -> str:
@@ -111,7 +110,16 @@ def _tabular(panel: Panel) -> list[str]:
     for above, row in zip([None, *panel.rows], panel.rows, strict=False):
         if above is None or above.kind != row.kind:
             lines.append(r"\midrule")
-        cells = [_shown(cell, for_latex, r"\textbf{%s}") for cell in row.cells]
+        cells = [_latex_cell(cell, stacked=panel.kind == "differences") for cell in row.cells]
         ticks = panel.ticks(row, r"$\surd$", r"$\times$")
         lines.append(line([for_latex(row.label), *ticks, *cells]))
     return [*lines, r"\bottomrule", r"\end{tabular}%"]
+
+
+def _latex_cell(cell: Cell, stacked: bool) -> str:
+    """An interval goes under its value, or the table would have to shrink past reading."""
+    text, detail = for_latex(cell.text), for_latex(cell.detail)
+    text = rf"\textbf{{{text}}}" if cell.bold else text
+    if stacked and detail:
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\\scriptsize {detail}\end{{tabular}}"
+    return f"{text} {detail}".strip()

@@ -18,8 +18,8 @@ INTERVALS = (
 
 def seeds(number: int) -> str:
     if number == 1:
-        return "one seed, so there is no spread."
-    return f"mean ± standard deviation over {number} seeds."
+        return "from one seed, so there is no spread."
+    return f"as the mean ± standard deviation over {number} seeds."
 
 
 def caveats(corpus: Corpus) -> list[str]:

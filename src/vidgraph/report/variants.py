@@ -28,11 +28,12 @@ def own_variants(run: DatasetRun, paper: str) -> list[str]:
     ]
 
 
-def foremost(run: DatasetRun, paper: str) -> list[str]:
-    """A paper's variants: its full models, then the user's own, then the rest."""
-    names = [name for name, variant in run.variants.items() if variant.paper == paper]
-    order = [*_FOREMOST, *own_variants(run, paper), *names]
-    return sorted(names, key=order.index)
+def foremost(run: DatasetRun, *papers: str) -> list[str]:
+    """These papers' variants: the full models, the user's own, the rest, and the sweeps last."""
+    names = [name for name, variant in run.variants.items() if variant.paper in papers]
+    own = [name for paper in papers for name in own_variants(run, paper)]
+    order = [*_FOREMOST, *own, *names]
+    return sorted(names, key=lambda name: (bool(_SWEPT.fullmatch(name)), order.index(name)))
 
 
 def visual_word_sweep(run: DatasetRun) -> dict[int, str]:

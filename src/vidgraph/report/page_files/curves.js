@@ -3,10 +3,19 @@ const CHART = { width: 170, height: 110, left: 30, top: 20, bottom: 16 };
 const epochsOf = (variants) => variants.flatMap(({ seeds }) => seeds.flatMap(({ epochs }) => epochs));
 const brief = (number) => String(Number(number.toPrecision(3)));
 
+const ofSeed = (seed) => ({ class: "seed", style: `--mark:${colour(seed)}` });
+
+// The next round number away from zero.
+function rounded(number) {
+  if (!number) return 0;
+  const unit = 10 ** Math.floor(Math.log10(Math.abs(number)));
+  return Math.sign(number) * unit * [1, 1.5, 2, 3, 4, 6, 8, 10, 15].find((step) => step * unit >= Math.abs(number));
+}
+
 function chart(title, seeds, measure, allEpochs) {
   const values = allEpochs.map(measure).filter(Number.isFinite);
-  const low = values.reduce((a, b) => Math.min(a, b), 0);
-  const high = values.reduce((a, b) => Math.max(a, b), low) || (low < 0 ? 0 : 1);
+  const low = rounded(values.reduce((a, b) => Math.min(a, b), 0));
+  const high = rounded(values.reduce((a, b) => Math.max(a, b), 0)) || (low < 0 ? 0 : 1);
   const last = Math.max(...seeds.map(({ epochs }) => epochs.at(-1).epoch));
   const { width, height, left, top, bottom } = CHART;
   const x = ({ epoch }) => left + ((epoch - 1) / Math.max(last - 1, 1)) * (width - left);
@@ -18,7 +27,7 @@ function chart(title, seeds, measure, allEpochs) {
     const kept = known.find(({ epoch }) => epoch === best_epoch);
     return svg(
       "g",
-      { color: colour(seed) },
+      ofSeed(seed),
       svg("polyline", { points: known.map((epoch) => `${x(epoch)},${y(measure(epoch))}`).join(" ") }),
       kept && svg("circle", { cx: x(kept), cy: y(measure(kept)), r: 3 }, svg("title", {}, `Seed ${seed}, epoch ${best_epoch}: ${brief(measure(kept))}`)),
     );
@@ -65,4 +74,6 @@ function drawCurves() {
 
 const losses = DATA.trainings.flatMap(({ variants }) => epochsOf(variants).flatMap(({ losses }) => Object.keys(losses)));
 setOptions(byId("loss"), [...new Set(["words", ...losses])]).addEventListener("change", drawCurves);
+const seedCount = Math.max(...DATA.trainings.map(({ variants }) => variants[0].seeds.length));
+fill(byId("seeds"), {}, Array.from({ length: seedCount }, (_, seed) => html("span", ofSeed(seed), `● seed ${seed} `)));
 drawCurves();

@@ -44,7 +44,7 @@ class FrameStrip {
       const { picture, weight } = this.frames.get(number);
       const style = `left:${x1}%;top:${y1}%;width:${x2 - x1}%;height:${y2 - y1}%`;
       picture.append(html("div", { class: "box", style }));
-      if (mark.attention.length) weight.textContent = `${Math.round(100 * mark.attention[number])}%`;
+      if (mark.attention.length) weight.textContent = ` · ${Math.round(100 * mark.attention[number])}%`;
     }
     this.highlight(mark.frame);
   }
