@@ -47,8 +47,8 @@ def read_segments(table: Path, videos: list[Path]) -> dict[Path, list[Segment]]:
     named = any(row["video"] for row in rows)
     if not named and len(videos) > 1:
         raise VidgraphError(
-            f"{table} has no `video` column, so it can serve only one video, not {len(videos)}. "
-            "Add that column."
+            f"{table} names no videos, so it can serve only one video, not {len(videos)}. "
+            "Name each row's in a `video` column."
         )
     finder = _VideoFinder(videos)
     segments: dict[Path, dict[Segment, None]] = defaultdict(dict)

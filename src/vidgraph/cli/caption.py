@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("videos", nargs="+", type=Path, metavar="VIDEO", help="a file, or a folder to search")
     add("--model", required=True, type=Path, metavar="DIR", help="a model folder of a run")
-    add("--format", choices=("text", "json", "csv", "srt", "vtt"), default="text")
+    add(
+        "--format",
+        choices=("text", "json", "csv", "srt", "vtt"),
+        default="text",
+        help="default: text",
+    )
     add("--out", type=Path, metavar="DIR", help="write a file for each video, and print nothing")
     add(
         "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
@@ -34,7 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="caption equal parts of at most this length (default: 20, for videos over a minute)",
     )
-    add("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    add(
+        "--device",
+        choices=("auto", "cpu", "cuda"),
+        default="auto",
+        help="auto: a GPU if there is one",
+    )
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
     add(
         "--timeout",
@@ -114,7 +125,7 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
                 if done.segments:
                     write_text(arguments.out / f"{stem}.{extension}", render(done.segments))
             elif arguments.format == "text":
-                print(render(done.segments), end="", flush=True)
+                _print(render(done.segments))
             else:
                 gathered += done.segments
             if arguments.draw and done.segments:
@@ -126,5 +137,11 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
                 log.error("%s", problem)
             failed += bool(problems)
     if not arguments.out:
-        print(render(gathered), end="")
+        _print(render(gathered))
     return failed
+
+
+def _print(text: str) -> None:
+    """In UTF-8 whatever the locale, as JSON and WebVTT require."""
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
