@@ -1,6 +1,7 @@
 import copy
 import math
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -152,6 +153,19 @@ def test_mixed_precision_keeps_the_gradients_and_the_penalty(monkeypatch, device
     # oneDNN has half-precision kernels for only some CPUs.
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     assert_near(first_step(torch.device(device), torch.float16), expected, 0.1)
+
+
+def test_compiled_layers_are_whole_graphs_and_give_the_same_step(monkeypatch):
+    monkeypatch.setattr(adversarial, "draw_blend", blend_by_content)
+    graphs = []
+
+    def backend(graph, _):
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend, fullgraph=True))
+    assert_near(first_step(CPU, compile=True), first_step(CPU), 1e-5)
+    assert len(graphs) == 2
 
 
 @needs_cuda

@@ -1,5 +1,6 @@
 """Every family's objective: likelihood, and the grounding losses where there are boxes."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from vidgraph.training.distributed import Replicated, process_count, sum_over_pr
 from vidgraph.training.optimiser import Optimiser
 from vidgraph.training.schedules import learning_rate, teacher_chance
 
+log = logging.getLogger(__name__)
 LOSSES = ("words", "region_attention", "frame_attention", "classification")
 
 
@@ -32,6 +34,15 @@ def half_precision(device: torch.device, compute: ComputeSettings) -> torch.dtyp
     return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
 
 
+def _compile(model: Captioner) -> None:
+    """In place, so that the weights keep their names."""
+    layers = model.worth_compiling()
+    if not layers:
+        log.warning("`compile` is set, but this variant has no layers that gain from it.")
+    for layer in layers:
+        layer.compile(dynamic=True)
+
+
 class Objective:
     """Each loss is a sum divided by its count over the whole batch, so an update is the same
     however the batch is dealt to parts and processes."""
@@ -43,8 +54,7 @@ class Objective:
         self.half = half_precision(device, compute)
         self.dtype = next(model.parameters()).dtype
         if compute.compile:
-            for layer in model.worth_compiling():
-                layer.compile(dynamic=True)
+            _compile(model)
         self.replicated = Replicated(model, self.method, device, may_skip_weights=True)
         self.optimiser = Optimiser(model, model.recipe.train, self.half == torch.float16)
 

@@ -32,7 +32,7 @@ def test_loss_and_gradients_equal_the_literal_equations(variant, row_counts):
     assert_same_gradients(model.losses(clips, captions)["words"], expected, model)
 
 
-@pytest.mark.parametrize(("teacher", "seed"), [(0.0, 0), (0.5, 1), (0.5, 2), (0.5, 3)])
+@pytest.mark.parametrize(("teacher", "seed"), [(0.0, 0), (0.5, 1), (0.5, 2), (0.3, 4)])
 def test_scheduled_sampling_reads_the_models_own_words_where_the_coins_say(teacher, seed):
     model, clips, captions = tiny_model(), tiny_clips(), tiny_captions()
     torch.manual_seed(seed)
