@@ -1,0 +1,120 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+import vidgraph
+from vidgraph.cli import check
+from vidgraph.cli.main import main
+from vidgraph.corpus.disk import estimate_disk
+from vidgraph.corpus.read import read_annotations
+from vidgraph.settings.load import load_project
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("videos").mkdir()
+
+
+def write_video(name, shade):
+    """Two seconds long."""
+    with av.open(f"videos/{name}", "w") as container:
+        stream = container.add_stream("mpeg4", rate=5, width=32, height=32)
+        for _ in range(10):
+            frame = av.VideoFrame.from_ndarray(np.full((32, 32, 3), shade, np.uint8))
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def run(capsys, table, *options):
+    Path("captions.csv").write_text(table, encoding="utf-8")
+    code = main(["check", "captions.csv", *options])
+    return code, *capsys.readouterr()
+
+
+def test_json_gives_names_and_captions_as_typed_even_with_empty_splits(capsys):
+    table = 'video;caption;start;end;split\n001;"Él; corre!";1,5;0:04;train\nNA;<b>;;;train\n'
+    code, out, _ = run(capsys, table, "--json")
+    report = json.loads(out)
+    assert (code, report["problems"]) == (0, [])
+    assert [list(clip.values()) for clip in report["clips"]] == [
+        ["001@1.5-4", "001", 1.5, 4, "train", ["Él; corre!"]],
+        ["NA", "NA", None, None, "train", ["<b>"]],
+    ]
+    assert list(report["clips"][0]) == ["id", "video", "start", "end", "split", "captions"]
+    assert "split val or test" in report["notes"][0]
+
+
+def test_every_fault_is_reported_in_one_go(capsys):
+    for shade, name in enumerate(("good.mp4", "short.mp4", "spare.mp4")):
+        write_video(name, 80 * shade)
+    shutil.copy("videos/good.mp4", "videos/copy.mp4")
+    Path("videos/broken.mp4").write_text("not a video")
+    table = (
+        "video,caption,start,split\ngood,a dog,,train\ngood,a cat,1,test\ncopy,a dog,,val\n"
+        "broken,a dog,,val\ngone,a dog,,test\nshort,a dog,30,train\nshort,,,train\n"
+    )
+    code, out, err = run(capsys, table, "--videos", "videos", "--json")
+    report = json.loads(out)
+    assert code == 1
+    assert report["videos"] == {
+        "intact": 3,
+        "missing": ["gone"],
+        "broken": ["broken"],
+        "unused": ["videos/spare.mp4"],
+    }
+    stopping = ["is empty", "in two splits", "broken.mp4", "starts at 30 s", 'no video "gone"']
+    for problem, cause in zip(report["problems"], [*stopping, "spare.mp4"], strict=True):
+        assert cause in problem
+    assert "5 problems would stop a run" in err
+    assert "good.mp4 (train) and videos/copy.mp4 (val) are copies" in report["notes"][0]
+
+
+def test_the_summary_counts_by_split_and_an_unused_video_is_no_failure(capsys):
+    for shade, name in enumerate("abcd"):
+        write_video(f"{name}.mp4", 60 * shade)
+    table = f"video,caption,split\na,a dog,train\na,{'a ' * 40},train\nb,a b c,val\nc,a b c,test\n"
+    code, out, err = run(capsys, table, "--videos", "videos")
+    assert (code, err) == (0, "")
+    assert ["train", "1", "1", "2"] in [line.split() for line in out.split("\n")]
+    assert "2 to 40 words, median 3" in out
+    assert "3 intact, 0 missing, 0 broken, 1 unused" in out
+    assert "cuts 1 of them" in out
+
+
+def test_an_unreadable_table_gives_a_message_and_no_result(capsys):
+    code, out, err = run(capsys, "name,words\na,b\n", "--json")
+    assert (code, out) == (1, "")
+    assert err.startswith("captions.csv: no header")
+
+
+def test_the_disk_estimate_follows_the_projects_config(capsys):
+    Path("config.yaml").write_text("preset: own-videos\nregions: {count: 100}\n")
+    table = "video,caption\n" + "".join(f"clip{n},a dog\n" for n in range(10))
+    disk = json.loads(run(capsys, table, "--json")[1])["disk"]
+    [dataset] = load_project().datasets.values()
+    regions = 10 * dataset.config.sampling.frames * 100
+    assert disk["settings"] == "config.yaml"
+    assert disk["bytes"]["features"] == pytest.approx(regions * 2048 * 2, rel=0.1)
+    corpus = read_annotations(Path("captions.csv"))
+    assert estimate_disk(corpus, {}, dataset, 0).keys() == {"features", "models"}
+
+
+def test_check_needs_only_the_light_install():
+    write_video("a.mp4", 0)
+    Path("captions.csv").write_text("video,caption\na,a dog\n")
+    script = (
+        f"import sys; sys.path.insert(0, {str(Path(vidgraph.__file__).parents[1])!r})\n"
+        "for name in 'torch h5py PIL pandas tqdm simplemma decord safetensors'.split():\n"
+        "    sys.modules[name] = None\n"
+        "from vidgraph.cli.main import main\n"
+        "sys.exit(main(['check', 'captions.csv', '--videos', 'videos']))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, check.NEEDS) == (0, "", ())

@@ -1,0 +1,203 @@
+import json
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vidgraph.corpus.own_table import hashed_split
+from vidgraph.corpus.read import read_annotations, read_corpus
+from vidgraph.corpus.types import Box
+from vidgraph.errors import VidgraphError
+from vidgraph.settings.data import DataSettings
+
+THREE = "video,caption,split\na,one,train\nb,two,val\nc,three,test\n"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    (tmp_path / "my project").mkdir()
+    monkeypatch.chdir(tmp_path / "my project")
+
+
+def annotations(text):
+    Path("captions.csv").write_text(text, encoding="utf-8")
+    return read_annotations(Path("captions.csv"))
+
+
+def located(rows, files, *, allow_subset=False, skip_missing=False):
+    Path("captions.csv").write_text(THREE + rows, encoding="utf-8")
+    for name in ("a.mp4", "b.mp4", "c.mp4", *files):
+        Path("videos", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("videos", name).touch()
+    data = DataSettings(allow_subset=allow_subset)
+    return read_corpus(data, need_videos=True, skip_missing=skip_missing)
+
+
+def test_rows_of_one_stretch_of_one_video_are_one_clip():
+    corpus = annotations(
+        "video,caption,start,end,split\n"
+        "a,One.,,,Validation\na.mp4,two,,,\na,three,1:05,70.5,\na,four,65,1:10.5,val\n"
+    )
+    assert [
+        (c.id, c.start, c.end, c.split, [x.text for x in c.captions]) for c in corpus.clips
+    ] == [
+        ("a", None, None, "val", ["One.", "two"]),
+        ("a@65-70.5", 65, 70.5, "val", ["three", "four"]),
+    ]
+
+
+def test_the_hash_gives_about_80_10_10_and_never_changes():
+    counts = Counter(hashed_split(f"clip{n}") for n in range(5000))
+    assert counts == pytest.approx({"train": 4000, "val": 500, "test": 500}, abs=75)
+    # By `printf NAME | sha256sum`: its first 16 digits, modulo 10.
+    assert [hashed_split(name) for name in ("a", "clip14", "d")] == ["train", "val", "test"]
+
+
+@given(st.text("aÉé01 -", min_size=1), st.sampled_from([".mp4", ".MOV"]))
+def test_a_split_does_not_depend_on_how_the_name_is_spelled(name, extension):
+    assert hashed_split(unicodedata.normalize("NFD", name) + extension) == hashed_split(name)
+
+
+def test_a_new_video_moves_no_other():
+    rows = "".join(f"clip{n},a dog\n" for n in range(40))
+    before = annotations("video,caption\n" + rows).clips
+    assert annotations("video,caption\nnew,a cat\n" + rows).clips[1:] == before
+
+
+def test_all_faulty_rows_are_told_at_once():
+    with pytest.raises(VidgraphError) as raised:
+        annotations(
+            "video,caption,start,end,split\n"
+            "a,,,,train\n,a dog,,,train\nb,a dog,5,5,train\nc,a dog,,,tset\n"
+            f"d,{'dog ' * 600},,,val\ne,...,,,val\nf,one,0,1,train\nf.mp4,two,1,2,test\ng,one,,,\n"
+        )
+    expected = [
+        "row 2: the caption is empty",
+        "row 3: `video` is empty",
+        "row 4: `end` (5) is not after `start` (5)",
+        'row 5: "tset" is not a split (closest: test)',
+        "row 6: the caption has 2,399 characters, and the limit is 2,000",
+        "row 7: the caption has no words",
+        'row 9: "f.mp4" is in two splits: test here, and train in captions.csv, row 8',
+        'row 10: "g" has no split',
+    ]
+    for line, start in zip(str(raised.value).split("\n"), expected, strict=True):
+        assert line.startswith(f"captions.csv, {start}")
+
+
+def test_a_folder_may_hold_a_table_for_each_split():
+    for split in ("train", "dev", "test"):
+        Path(f"{split}.csv").write_text(f"video,caption\n{split}1,a dog\n")
+    Path("README.txt").write_text("Notes")
+    splits = {clip.id: clip.split for clip in read_annotations(Path()).clips}
+    assert splits == {"train1": "train", "dev1": "val", "test1": "test"}
+
+
+def test_an_empty_split_stops_a_run_with_the_cure():
+    annotations("video,caption,split\na,a dog,train\n")
+    with pytest.raises(VidgraphError, match="no clip in the split val or test.*`split`"):
+        read_corpus(DataSettings(), need_videos=False, skip_missing=False)
+
+
+def boxed(*boxes):
+    row = {"video": "a", "caption": "A man's red car hits a car.", "end": 9, "boxes": boxes}
+    return annotations(json.dumps([row]))
+
+
+def test_boxes_are_tied_to_their_words():
+    corpus = boxed(
+        {"word": "Man", "time": 1.5, "box": [1, 2, 30, 40], "class": "person"},
+        {"word": "red car", "time": "0:02", "box": [5, 6, 70, 80]},
+        {"word": "car", "occurrence": 2, "time": 3, "box": [7, 8, 90, 99]},
+        {"class": "tree", "time": 3, "box": [0, 0, 9, 9]},
+    )
+    [clip] = corpus.clips
+    assert clip.captions[0].tokens == ("a", "man", "'s", "red", "car", "hits", "a", "car")
+    assert clip.captions[0].boxes == (
+        Box((1, 2, 30, 40), ("person",), (1,), time=1.5),
+        Box((5, 6, 70, 80), ("car",), (4,), time=2),
+        Box((7, 8, 90, 99), ("car",), (7,), time=3),
+    )
+    assert sorted(box.classes[0] for box in clip.objects) == ["car", "car", "person", "tree"]
+    assert corpus.classes == ("car", "person", "tree")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"word": "car"}, '"car" 2 times'),
+        ({"word": "men"}, r'no "men" \(closest: man\)'),
+        ({"time": 10}, "outside the row's start and end"),
+        ({"time": None}, "needs a `time`"),
+        ({"box": [50, 50, 20, 20]}, "not as a size"),
+        ({"box": [0.1, 0.1, 0.5, 0.5]}, "Give it in pixels"),
+        ({"bbox": []}, "closest: box"),
+    ],
+)
+def test_a_faulty_box_is_named(change, message):
+    with pytest.raises(VidgraphError, match=f"entry 1, box 1.*{message}"):
+        boxed({"word": "man", "time": 1, "box": [1, 2, 30, 40]} | change)
+
+
+@pytest.mark.parametrize(
+    ("typed", "file", "others"),
+    [
+        ("001", "001.mp4", ["1.mp4", "001.srt", "._001.mp4"]),
+        ("take.1", "take.1.MOV", ["take.mp4"]),
+        ("-4ws_5_15.avi", "deep/er/-4ws_5_15.avi", []),
+        ("café d'été", unicodedata.normalize("NFD", "café d'été.mp4"), []),
+        ("Clip.MP4", "clip.mp4", []),
+        ("Clip", "Clip.mp4", ["clip.mp4"]),
+        ("x", "x.mp4", ["old/x.mp4"]),
+        ("cats\\1", "cats/1.mp4", ["dogs/1.mp4", "1.mp4"]),
+        ("C:\\videos\\cats\\1.mp4", "cats/1.mp4", ["1.mp4"]),
+        ("odd.raw", "odd.raw", []),
+    ],
+)
+def test_a_name_finds_its_file(typed, file, others):
+    assert located(f"{typed},four,train\n", [file, *others]).files[typed] == f"videos/{file}"
+
+
+def test_linked_folders_are_searched_once():
+    Path("elsewhere").mkdir()
+    Path("elsewhere/d.mp4").touch()
+    Path("videos").mkdir()
+    Path("videos/more").symlink_to("../elsewhere")
+    Path("videos/loop").symlink_to(".")
+    assert located("d,four,train\n", []).files["d"] == "videos/more/d.mp4"
+
+
+@pytest.mark.parametrize(
+    ("rows", "files", "message"),
+    [
+        ("d,four,train\n", ["d.mp4", "d.avi"], 'row 5: "d" fits both d.avi and d.mp4'),
+        ("videos/a.mp4,four,test\n", [], '"videos/a.mp4" and "a" are both videos/a.mp4'),
+        ("cats/1,four,train\n", ["dogs/1.mp4"], 'no video "cats/1"'),
+        (
+            "clip_07,four,train\n",
+            ["clip_007.mp4"],
+            r'(?s)3 of the 4.*row 5: no video "clip_07" in videos/ \(closest: clip_007.mp4\)'
+            ".*allow_subset",
+        ),
+    ],
+)
+def test_a_name_without_exactly_one_file_stops_the_run(rows, files, message):
+    with pytest.raises(VidgraphError, match=message):
+        located(rows, files)
+
+
+def test_missing_videos_are_counted_as_a_subset_or_as_left_out():
+    subset = located("d,four,train\n", [], allow_subset=True)
+    assert (len(subset.clips), subset.absent, subset.left_out) == (3, 1, {})
+    skipped = located("d,four,train\n", [], skip_missing=True)
+    assert (len(skipped.clips), skipped.absent, list(skipped.left_out)) == (3, 0, ["d"])
+
+
+def test_a_subset_needs_a_video_of_each_split():
+    located("", [])
+    Path("videos/b.mp4").unlink()
+    with pytest.raises(VidgraphError, match='no video of the split val.*such as "b"'):
+        read_corpus(DataSettings(allow_subset=True), need_videos=True, skip_missing=False)
