@@ -12,6 +12,7 @@ from pathlib import Path
 from vidgraph.bundle import BUNDLE
 
 NEEDS: tuple[str, ...] = ()
+EXPLAINING = ("--dry-run", "--dryrun", "--verbose", "-p", "--printshellcmds", "--")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,5 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
             and shipped.is_dir()
         ):
             words[place + 1] = str(shipped)
+    if not any(word in EXPLAINING or word.startswith(("-n", "-q", "--quiet")) for word in words):
+        words += ["--quiet", "rules"]  # Lists of each job's files would drown its progress.
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *words]
     os.execv(sys.executable, command)
