@@ -1,7 +1,7 @@
 """HAST's equations in plain batched torch, laid out as GVD's code lays out its model.
 
 Graphs are dense, every padded row and step is run, and each caption has an encoding of its own.
-What plain code would do for speed is done: fused LSTMs, and attention keys outside the loop.
+What plain code would do for speed is done: a fused BiLSTM, and attention keys outside the loop.
 It borrows a HAST's layers, and the tests check that it gives the same losses and gradients.
 """
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.models.hast.attention import AdditiveScore
+from vidgraph.models.hast.decoder import lstm_update
 from vidgraph.models.hast.enhancement import standardised
 from vidgraph.models.hast.model import HAST
 from vidgraph.models.interface import PAD, START, Captions, Clips
@@ -38,14 +39,17 @@ def dense_losses(model: HAST, clips: Clips, captions: Captions) -> dict[str, Ten
     first = second = (torch.zeros_like(pooled), torch.zeros_like(pooled))
     outputs, alphas, betas = [], [], []
     for word in decoder.dropout(decoder.embedding(previous)).unbind(dim=1):
-        first = decoder.attention_lstm(torch.cat([word, pooled, second[0]], dim=1), first)
+        gates = decoder.word_gates(word) + decoder.pooled_gates(pooled)
+        gates = gates + decoder.attention_gates(torch.cat([second[0], first[0]], dim=1))
+        first = lstm_update(gates, first[1])
         query = first[0]
         over_rows = _attention(temporal.rows, row_keys, query, own_rows).exp()
         alpha = _attention(framewise, frame_keys, query, mask.any(dim=2))
         beta = _attention(regional.regions, region_keys, query, mask)
         over_nodes = (alpha[..., None] + beta).exp().flatten(1)
         seen = over_rows[:, None] @ rows + regional.project(over_nodes[:, None] @ nodes)
-        second = decoder.language_lstm(torch.cat([query, seen.squeeze(1)], dim=1), second)
+        gates = decoder.language_gates(torch.cat([query, seen.squeeze(1), second[0]], dim=1))
+        second = lstm_update(gates, second[1])
         outputs.append(second[0])
         alphas.append(alpha)
         betas.append(beta)

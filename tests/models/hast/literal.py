@@ -15,7 +15,7 @@ def norm(x):
     return (x - x.mean(-1, keepdim=True)) / (x.var(-1, correction=0, keepdim=True) + 1e-5).sqrt()
 
 
-def lstm_step(weights, x, h, c, suffix=""):
+def lstm_step(weights, x, h, c, suffix):
     w_ih, w_hh, b_ih, b_hh = (
         getattr(weights, name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     )
@@ -31,6 +31,13 @@ def lstm_run(weights, inputs, suffix):
         h, c = lstm_step(weights, x, h, c, suffix)
         states.append(h)
     return states
+
+
+def decoder_lstm(w, b, x, h, c):
+    """The decoder keeps its gates in another order than nn.LSTM."""
+    i, f, o, g = (w @ torch.cat([x, h]) + b).chunk(4)
+    c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+    return o.sigmoid() * c.tanh(), c
 
 
 def global_encoder(weights, clips, clip):
@@ -139,13 +146,16 @@ def read(model, clips, clip, words):
         r_hat, m_r = enhance(model.enhancement, clips, clip, nodes)
         r = aggregate(model, refined_graph(model, clips, clip, nodes, r_hat), r_hat)
     decoder = model.decoder
+    parts = (decoder.word_gates, decoder.pooled_gates, decoder.attention_gates)
+    attention_lstm = torch.cat([part.weight for part in parts], dim=1), decoder.pooled_gates.bias
+    language_lstm = decoder.language_gates.weight, decoder.language_gates.bias
     h1 = c1 = h = c = torch.zeros_like(v_pool)
     for previous in [START, *words[:-1]]:
         x = torch.cat([decoder.embedding.weight[previous], v_pool, h])
-        h1, c1 = lstm_step(decoder.attention_lstm, x, h1, c1)
+        h1, c1 = decoder_lstm(*attention_lstm, x, h1, c1)
         h_frame = attention(decoder.temporal.rows, rows, h1) @ torch.stack(rows)
         h_attention, alpha, beta = attend_to_regions(model, r, nodes, h1) if nodes else (0, {}, {})
-        h, c = lstm_step(decoder.language_lstm, torch.cat([h1, h_frame + h_attention]), h, c)
+        h, c = decoder_lstm(*language_lstm, torch.cat([h1, h_frame + h_attention]), h, c)
         chances = (decoder.output.weight @ h + decoder.output.bias).softmax(0)
         yield chances, alpha, beta, dict(zip(nodes, m_r, strict=False))
 

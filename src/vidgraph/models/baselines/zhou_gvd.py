@@ -1,7 +1,8 @@
 """GVD (Zhou et al., CVPR 2019): self-attention among all regions, then one attention over them."""
 
 from vidgraph.models.baselines.transformer import Encoder
-from vidgraph.models.hast.attention import Mask, Nodes, RegionAttention
+from vidgraph.models.hast.attention import RegionAttention
+from vidgraph.models.hast.bands import Mask, Nodes
 from vidgraph.models.hast.grounded import GroundedCaptioner
 from vidgraph.models.interface import Clips, Sizes
 from vidgraph.models.search import Tensors

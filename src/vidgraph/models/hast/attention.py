@@ -5,21 +5,24 @@
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
+from vidgraph.models.hast.bands import Mask, Nodes
 from vidgraph.models.search import Tensors
 from vidgraph.settings.recipe import ModelSettings
 
 Queries = Float[Tensor, "clip slot hidden"]
-Nodes = Float[Tensor, "clip frame region dim"]
-Mask = Bool[Tensor, "clip frame region"]
+# What `remember` gave. The VALUES are only ever right of `@`, so they may be `Reused`.
+Memory = Mapping[str, Any]
+VALUES = ("rows", "nodes")
 
 
-def penalties(mask: Bool[Tensor, "clip item"]) -> Float[Tensor, "clip 1 item"]:
+def penalties(mask: Bool[Tensor, "clip *item"]) -> Float[Tensor, "clip 1 *item"]:
     """Added to scores, it hides items. It is finite, so a softmax over nothing is not NaN."""
     return torch.where(mask, 0.0, -1e30)[:, None]
 
@@ -56,7 +59,7 @@ class TemporalAttention(nn.Module):
         rows = rows.contiguous()
         return {"rows": rows, "row_keys": self.rows.key(rows), "row_penalties": penalties(mask)}
 
-    def forward(self, queries: Queries, memory: Tensors) -> Float[Tensor, "clip slot hidden"]:
+    def forward(self, queries: Queries, memory: Memory) -> Float[Tensor, "clip slot hidden"]:
         scores = self.rows(memory["row_keys"], queries) + memory["row_penalties"]
         return scores.softmax(dim=2) @ memory["rows"]
 
@@ -82,24 +85,23 @@ class RegionAttention(nn.Module):
 
     def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
         # Zeroed, so that attention with nothing to attend to gives zeros.
-        nodes = nodes.where(mask[..., None], 0)
-        keys = self.regions.key(nodes.flatten(1, 2))
+        nodes = nodes.where(mask[..., None], 0).flatten(1, 2)
         return {
-            "nodes": nodes.to(keys.dtype),  # Autocast would cast them again for every word.
-            "region_keys": keys,
-            "region_penalties": penalties(mask.flatten(1)),
+            "nodes": nodes,
+            "region_keys": self.regions.key(nodes),
+            "region_penalties": penalties(mask),
         }
 
     def forward(
-        self, queries: Queries, memory: Tensors
+        self, queries: Queries, memory: Memory
     ) -> tuple[Float[Tensor, "clip slot hidden"], Gaze]:
-        nodes = memory["nodes"]
-        scores = self.regions(memory["region_keys"], queries) + memory["region_penalties"]
-        weights, gaze = self._weigh(scores.unflatten(2, nodes.shape[1:3]), queries, memory)
-        return self.project(weights.flatten(2) @ nodes.flatten(1, 2)), gaze
+        hiding = memory["region_penalties"]
+        scores = self.regions(memory["region_keys"], queries).unflatten(2, hiding.shape[2:])
+        weights, gaze = self._weigh(scores + hiding, queries, memory)
+        return self.project(weights.flatten(2) @ memory["nodes"]), gaze
 
     def _weigh(
-        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Tensors
+        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
     ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
         regions = scores.flatten(2).log_softmax(dim=2).view_as(scores)
         # No loss reads a frame's share here: it is only shown.
@@ -116,12 +118,13 @@ class HierarchicalAttention(RegionAttention):
     def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
         memory = super().remember(nodes, mask)
         counts = mask.sum(dim=2, keepdim=True).clamp_min(1)
-        memory["frame_keys"] = self.frames.key(memory["nodes"].sum(dim=2) / counts)
+        frames = memory["nodes"].view(nodes.shape).sum(dim=2) / counts
+        memory["frame_keys"] = self.frames.key(frames)
         memory["frame_penalties"] = penalties(mask.any(dim=2))
         return memory
 
     def _weigh(
-        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Tensors
+        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
     ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
         frames = self.frames(memory["frame_keys"], queries) + memory["frame_penalties"]
         gaze = Gaze(scores.log_softmax(dim=3), frames.log_softmax(dim=2))

@@ -4,11 +4,17 @@ A node has edges only within frames f-1, f and f+1, so its row of the (F·N)² a
 kept as those 3N entries. Entries that would lie before the first frame or after the last are 0.
 """
 
+from typing import Any
+
 import torch
 from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
 
 Band = Float[Tensor, "clip frame region 3*region"]
+Nodes = Float[Tensor, "clip frame region dim"]
+Mask = Bool[Tensor, "clip frame region"]
 
 
 def previous_frame(values: Shaped[Tensor, "clip frame ..."]) -> Shaped[Tensor, "clip frame ..."]:
@@ -19,15 +25,13 @@ def next_frame(values: Shaped[Tensor, "clip frame ..."]) -> Shaped[Tensor, "clip
     return torch.cat([values[:, 1:], torch.zeros_like(values[:, :1])], dim=1)
 
 
-def columns(
-    values: Shaped[Tensor, "clip frame region"],
-) -> Shaped[Tensor, "clip frame 1 3*region"]:
+def columns(values: Shaped[Tensor, "clip frame region"]) -> Shaped[Tensor, "clip frame 1 3*region"]:
     """A value for each node, laid out along a band's rows."""
     return torch.cat([previous_frame(values), values, next_frame(values)], dim=2)[:, :, None]
 
 
 def from_neighbours(
-    neighbours: Int[Tensor, "clip frame region p"], mask: Bool[Tensor, "clip frame region"]
+    neighbours: Int[Tensor, "clip frame region p"], mask: Mask
 ) -> Bool[Tensor, "clip frame region 3*region"]:
     """An edge from each node to its neighbours, unless either end is masked."""
     # One column more takes the -1s.
@@ -50,14 +54,77 @@ def normalised(band: Band) -> Band:
     return scales[..., None] * band * columns(scales)
 
 
-def product(
-    band: Band, nodes: Float[Tensor, "clip frame region dim"]
-) -> Float[Tensor, "clip frame region dim"]:
-    """A X, as one batched product for each diagonal of blocks."""
+def product(band: Band, nodes: Nodes) -> Nodes:
+    """A X, in the precision of X."""
+    return _Product.apply(band.to(nodes.dtype), nodes)
+
+
+def weighted_products(nodes: Nodes, weights: Float[Tensor, "head dim"]) -> Tensor:
+    """X diag(w) Xᵀ for each head's w, as bands [head, clip, frame, region, 3N]."""
+    if torch.is_autocast_enabled(nodes.device.type):
+        nodes = nodes.to(torch.get_autocast_dtype(nodes.device.type))
+    return _WeightedProducts.apply(nodes, weights.to(nodes.dtype))
+
+
+# The two products state their own gradients. Autograd would fill and add a copy of all the nodes
+# for every shifted view, and keep one for every head. Both put the frames of all clips in one
+# row, which is sound because the blocks between one clip and the next are zero.
+
+
+def _times(band: Band, nodes: Nodes) -> Nodes:
     backward, within, forward = band.flatten(0, 1).chunk(3, dim=2)
-    # All frames in a row: the blocks between one clip and the next are zero.
     frames = nodes.flatten(0, 1)
     sums = within @ frames
-    sums[1:] += backward[1:] @ frames[:-1]
-    sums[:-1] += forward[:-1] @ frames[1:]
+    torch.baddbmm(sums[1:], backward[1:], frames[:-1], out=sums[1:])
+    torch.baddbmm(sums[:-1], forward[:-1], frames[1:], out=sums[:-1])
     return sums.view(nodes.shape)
+
+
+def _with_next_frame(left: Nodes, right: Nodes) -> Float[Tensor, "clip frame region region"]:
+    """The blocks of L Rᵀ that join frame f to frame f+1."""
+    blocks = left.flatten(0, 1)[:-1] @ right.flatten(0, 1)[1:].mT
+    blocks = functional.pad(blocks, (0, 0, 0, 0, 0, 1)).unflatten(0, left.shape[:2])
+    blocks[:, -1] = 0
+    return blocks
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, band: Band, nodes: Nodes) -> Nodes:
+        context.save_for_backward(band, nodes)
+        return _times(band, nodes)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Nodes) -> tuple[Band | None, Nodes]:
+        band, nodes = context.saved_tensors
+        by_band = None
+        if context.needs_input_grad[0]:
+            backward = previous_frame(_with_next_frame(nodes, gradient)).mT
+            blocks = [backward, gradient @ nodes.mT, _with_next_frame(gradient, nodes)]
+            by_band = torch.cat(blocks, dim=3)
+        return by_band, _times(transposed(band), gradient)
+
+
+class _WeightedProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, nodes: Nodes, weights: Tensor) -> Tensor:
+        context.save_for_backward(nodes, weights)
+        heads = []
+        for weight in weights:
+            weighted = nodes * weight
+            forward = _with_next_frame(weighted, nodes)
+            # The matrix is symmetric, so the blocks for frame f-1 are already known.
+            heads.append(torch.cat([previous_frame(forward).mT, weighted @ nodes.mT, forward], 3))
+        return torch.stack(heads)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradients: Tensor) -> tuple[Nodes, Tensor]:
+        nodes, weights = context.saved_tensors
+        by_nodes, by_weights = torch.zeros_like(nodes), []
+        for weight, gradient in zip(weights, gradients, strict=True):
+            pull = _times(gradient + transposed(gradient), nodes)
+            by_nodes.addcmul_(pull, weight)
+            by_weights.append(pull.mul_(nodes).sum(dim=(0, 1, 2)) / 2)
+        return by_nodes, torch.stack(by_weights)

@@ -6,11 +6,16 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from vidgraph.models.hast.attention import Gaze, RegionAttention, TemporalAttention
+from vidgraph.models.hast.attention import VALUES, Gaze, Memory, RegionAttention, TemporalAttention
+from vidgraph.models.hast.reused import Reused
 from vidgraph.models.hast.teaching import mixed_words, packed, words_before
 from vidgraph.models.interface import Captions
 from vidgraph.models.search import Beams, Found, Tensors, search
 from vidgraph.settings.recipe import DecodeSettings, ModelSettings
+
+Gates = Float[Tensor, "sentence 4*dim"]  # Input, forget, output, candidate.
+States = Float[Tensor, "sentence dim"]
+_STATE = ("attention", "attention_cell", "language", "language_cell")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,14 @@ class Reading:
     gaze: Gaze | None
 
 
+def lstm_update(gates: Gates, cell: States) -> tuple[States, States]:
+    """The next hidden state and cell."""
+    sigmoids, candidate = gates.split(3 * cell.shape[1], dim=1)
+    let_in, keep, let_out = sigmoids.sigmoid().chunk(3, dim=1)
+    cell = keep * cell + let_in * candidate.tanh()
+    return let_out * cell.tanh(), cell
+
+
 class TopDownDecoder(nn.Module):
     """Its memory comes from `remember_rows` and, if it has regions, `regions.remember`."""
 
@@ -28,12 +41,15 @@ class TopDownDecoder(nn.Module):
         self, settings: ModelSettings, vocabulary: int, regions: RegionAttention | None
     ) -> None:
         super().__init__()
-        width = settings.hidden_width
+        self.width = width = settings.hidden_width
         self.embedding = nn.Embedding(vocabulary, settings.word_width)
-        self.attention_lstm = nn.LSTMCell(settings.word_width + 2 * width, width)
+        # The attention LSTM's gates come in three parts, of which only the last needs the loop.
+        self.word_gates = nn.Linear(settings.word_width, 4 * width, bias=False)
+        self.pooled_gates = nn.Linear(width, 4 * width)
+        self.attention_gates = nn.Linear(2 * width, 4 * width, bias=False)
         self.temporal = TemporalAttention(settings)
         self.regions = regions
-        self.language_lstm = nn.LSTMCell(2 * width, width)
+        self.language_gates = nn.Linear(3 * width, 4 * width)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(width, vocabulary)
 
@@ -43,7 +59,7 @@ class TopDownDecoder(nn.Module):
         pooled: Float[Tensor, "clip dim"],
         mask: Bool[Tensor, "clip row"],
     ) -> Tensors:
-        return {"pooled": pooled} | self.temporal.remember(rows, mask)
+        return {"pooled_gates": self.pooled_gates(pooled)} | self.temporal.remember(rows, mask)
 
     def logits(self, hidden: Float[Tensor, "word dim"]) -> Float[Tensor, "word vocabulary"]:
         return self.output(self.dropout(hidden))
@@ -51,18 +67,21 @@ class TopDownDecoder(nn.Module):
     def read(self, memory: Tensors, captions: Captions, teacher: float = 1.0) -> Reading:
         """Follows given sentences. Each leaves the batch at its end, so no step is padding."""
         memory = {name: value.index_select(0, captions.clip) for name, value in memory.items()}
-        state = self._start(memory.pop("pooled"))
+        reused = {name: Reused(memory.pop(name)) for name in VALUES if name in memory}
+        reused |= {name: Reused(weight) for name, weight in self._weights().items()}
+        state = self._start(len(captions.clip))
         previous = packed(words_before(captions.words), captions)
         counts = previous.batch_sizes.tolist()
-        embedded = self._embed(previous.data).split(counts)
+        if teacher >= 1:
+            known_gates = self._word_gates(previous.data).split(counts)
         hidden, gazes = [], []
         for position, words in enumerate(previous.data.split(counts)):
-            if len(words) < len(state["pooled"]):
+            if len(words) < len(state["language"]):
                 state, memory = _first(len(words), state), _first(len(words), memory)
-            inputs = embedded[position]
             if position and teacher < 1:
-                inputs = self._embed(mixed_words(words, self.output(state["language"]), teacher))
-            state, gaze = self._step(inputs, state, memory)
+                words = mixed_words(words, self.output(state["language"]), teacher)
+            gates = known_gates[position] if teacher >= 1 else self._word_gates(words)
+            state, gaze = self._step(gates + memory["pooled_gates"], state, memory | reused)
             hidden.append(state["language"])
             if gaze is not None:
                 gazes.append(gaze)
@@ -70,53 +89,48 @@ class TopDownDecoder(nn.Module):
         return Reading(torch.cat(hidden), joined)
 
     def write(self, memory: Tensors, decode: DecodeSettings, max_words: int) -> Found:
-        """With regions, the traces are `best_regions` and `frame_attention`."""
-        memory = dict(memory)
-        state = self._start(memory.pop("pooled"))
+        """With regions, the traces are those of `Gaze.summary`."""
+        state = self._start(len(memory["pooled_gates"]))
         return search(self._search_step, state, memory, decode, max_words)
 
     def _search_step(
         self, beams: Beams, state: Tensors, memory: Tensors
     ) -> tuple[Tensor, Tensors, Tensors]:
-        state, gaze = self._step(self._embed(beams.words), state, memory, beams)
+        gates = self._word_gates(beams.words) + memory["pooled_gates"][beams.clip]
+        state, gaze = self._step(gates, state, memory | self._weights(), beams)
         return self.logits(state["language"]), state, {} if gaze is None else gaze.summary()
 
-    def _embed(self, words: Int[Tensor, " word"]) -> Float[Tensor, "word dim"]:
-        return self.dropout(self.embedding(words))
+    def _word_gates(self, words: Int[Tensor, " sentence"]) -> Gates:
+        return self.word_gates(self.dropout(self.embedding(words)))
 
-    def _start(self, pooled: Float[Tensor, "sentence dim"]) -> Tensors:
-        names = ("attention", "attention_cell", "language", "language_cell")
-        return {"pooled": pooled} | dict.fromkeys(names, torch.zeros_like(pooled))
+    def _weights(self) -> Tensors:
+        return {
+            "attention_weight": self.attention_gates.weight.T,
+            "language_weight": self.language_gates.weight.T,
+        }
+
+    def _start(self, sentences: int) -> Tensors:
+        return dict.fromkeys(_STATE, self.output.weight.new_zeros(sentences, self.width))
 
     def _step(
-        self,
-        words: Float[Tensor, "sentence dim"],
-        state: Tensors,
-        memory: Tensors,
-        beams: Beams | None = None,
+        self, gates: Gates, state: Tensors, memory: Memory, beams: Beams | None = None
     ) -> tuple[Tensors, Gaze | None]:
         """The memory has a row for each sentence or, with `beams`, for each clip."""
-        attention, attention_cell = self.attention_lstm(
-            torch.cat([words, state["pooled"], state["language"]], dim=1),
-            (state["attention"], state["attention_cell"]),
-        )
+        inputs = torch.cat([state["language"], state["attention"]], dim=1)
+        gates = gates + inputs @ memory["attention_weight"]
+        attention, attention_cell = lstm_update(gates, state["attention_cell"])
+
         queries = attention[:, None] if beams is None else beams.by_clip(attention)
         by_sentence = _only_slot if beams is None else beams.by_beam
         seen, gaze = self.temporal(queries, memory), None
         if self.regions is not None:
             regions, gaze = self.regions(queries, memory)
             seen, gaze = seen + regions, Gaze(*map(by_sentence, gaze))
-        language, language_cell = self.language_lstm(
-            torch.cat([attention, by_sentence(seen)], dim=1),
-            (state["language"], state["language_cell"]),
-        )
-        return {
-            "pooled": state["pooled"],
-            "attention": attention,
-            "attention_cell": attention_cell,
-            "language": language,
-            "language_cell": language_cell,
-        }, gaze
+
+        inputs = torch.cat([attention, by_sentence(seen), state["language"]], dim=1)
+        gates = self.language_gates.bias + inputs @ memory["language_weight"]
+        language = lstm_update(gates, state["language_cell"])
+        return dict(zip(_STATE, (attention, attention_cell, *language), strict=True)), gaze
 
 
 def _first(count: int, tensors: Tensors) -> Tensors:

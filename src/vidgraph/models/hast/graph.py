@@ -3,17 +3,15 @@
 import math
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Int
 from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.hast import bands
-from vidgraph.models.hast.bands import Band
+from vidgraph.models.hast.bands import Band, Mask, Nodes
 from vidgraph.settings.recipe import GraphSettings
 
-Nodes = Float[Tensor, "clip frame region dim"]
-Mask = Bool[Tensor, "clip frame region"]
 Neighbours = Int[Tensor, "clip frame region p"]
 
 
@@ -26,20 +24,14 @@ class WeightedCosine(nn.Module):
         self.weights = nn.Parameter(torch.rand(heads, width))
 
     def forward(self, nodes: Nodes) -> Band:
-        # (w ⊙ r_i)·(w ⊙ r_j) = (w² ⊙ r_i)·r_j, so only one side is copied for each head.
-        squares = self.weights.square()
-        with torch.autocast(nodes.device.type, enabled=False):
-            # Cosines ignore length, and products of unit vectors can't overflow half precision.
-            nodes = functional.normalize(nodes.to(squares.dtype), dim=3)
-            scales = (nodes.square() @ squares.T).clamp_min(1e-12).rsqrt().mT
-        weighted = nodes[:, :, None] * squares[:, None]  # [clip, frame, head, region, dim]
-        # The matrix is symmetric: the blocks for frame f-1 are those for f+1, transposed.
-        partners = torch.cat([nodes, bands.next_frame(nodes)], dim=2)
-        partner_scales = torch.cat([scales, bands.next_frame(scales)], dim=3)
-        products = (weighted.flatten(2, 3) @ partners.mT).unflatten(2, weighted.shape[2:4])
-        cosines = (products * scales[..., None] * partner_scales[:, :, :, None]).mean(dim=2)
-        within, forward = cosines.chunk(2, dim=3)
-        return torch.cat([bands.previous_frame(forward).mT, within, forward], dim=3)
+        # Cosines ignore length, and products of unit vectors can't overflow half precision.
+        nodes = functional.normalize(nodes.to(self.weights.dtype), dim=3, eps=1e-6)
+        products = bands.weighted_products(nodes, self.weights.square()).flatten(0, 1)
+        # Their diagonal holds |w ⊙ r|².
+        squares = products.diagonal(nodes.shape[2], dim1=2, dim2=3).to(nodes.dtype)
+        scales = squares.clamp_min(1e-12).rsqrt()
+        cosines = products * scales[..., None] * bands.columns(scales)
+        return cosines.unflatten(0, (len(self.weights), -1)).mean(dim=0)
 
 
 class RefinedGraph(nn.Module):

@@ -6,12 +6,8 @@ from collections.abc import Mapping
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
-from vidgraph.models.hast.attention import (
-    HierarchicalAttention,
-    Mask,
-    Nodes,
-    RegionAttention,
-)
+from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
+from vidgraph.models.hast.bands import Mask, Nodes
 from vidgraph.models.hast.decoder import TopDownDecoder
 from vidgraph.models.hast.enhancement import ClassChances, RegionEnhancement, classification_loss
 from vidgraph.models.hast.teaching import packed, word_loss

@@ -2,7 +2,8 @@
 
 from torch import nn
 
-from vidgraph.models.hast.attention import HierarchicalAttention, Mask, Nodes, RegionAttention
+from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
+from vidgraph.models.hast.bands import Mask, Nodes
 from vidgraph.models.hast.graph import GraphConvolution, RefinedGraph
 from vidgraph.models.hast.grounded import GroundedCaptioner
 from vidgraph.models.interface import Clips, Sizes
