@@ -1,0 +1,51 @@
+"""Runs the real command in a folder, as a user would."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from vidgraph.settings.fields import merge
+
+CLONE = Path(__file__).parents[2]
+TINY = Path(__file__).with_name("tiny.yaml")
+COMMAND = [sys.executable, "-m", "vidgraph"]
+ENVIRONMENT = {"VIDGRAPH_ENVIRONMENT": sys.prefix, **os.environ, "PYTHONPATH": str(CLONE / "src")}
+
+
+def vidgraph(folder, *words, fails=False):
+    done = subprocess.run(
+        [*COMMAND, *map(str, words)], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert (done.returncode != 0) == fails, done.stderr[-6000:]
+    assert "Traceback" not in done.stdout + done.stderr, done.stderr[-6000:]
+    return done
+
+
+def configure(folder, **changes):
+    """Changes the folder's config, which starts as the tiny one."""
+    path = folder / "config.yaml"
+    current = yaml.safe_load((path if path.exists() else TINY).read_text())
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(yaml.safe_dump(merge(current, changes), sort_keys=False))
+    return folder
+
+
+def job_counts(output):
+    """Rule -> jobs, from the table that Snakemake prints."""
+    table = output.partition("Job stats:")[2].partition("\n\n")[0]
+    counts = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", table, re.M)}
+    assert counts or "Nothing to be done" in output, output
+    return {rule: count for rule, count in counts.items() if rule not in ("all", "total")}
+
+
+def planned(folder, *words):
+    done = vidgraph(folder, "run", *words, "--dry-run")
+    return job_counts(done.stdout + done.stderr)
+
+
+def scores(folder):
+    return (folder / "results" / "scores.csv").read_text()
