@@ -9,11 +9,9 @@ from torch import Tensor
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.store import Arrays
-from vidgraph.files import file_digest
 from vidgraph.graphs.band import best_neighbours, candidates, counted, transposed
 from vidgraph.graphs.relation_classifier import (
     NO_RELATION,
-    WEIGHTS_FILE,
     RelationClassifier,
     true_to_shape,
 )
@@ -23,7 +21,6 @@ class RelationGraph:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.folder, self.device = folder, device
         self.classifier = RelationClassifier.load(folder).to(device)
-        self.digest = file_digest(folder / WEIGHTS_FILE)
 
     @torch.no_grad()
     def neighbours(self, regions: Arrays, kept: int, min_score: float) -> np.ndarray:

@@ -65,5 +65,5 @@ def _shuffled_forever(examples: Sequence[Example]) -> Iterator[Example]:
 
 def _diverged(step: int) -> VidgraphError:
     return VidgraphError(
-        f"The network's loss turned NaN at step {step}. Try another `seed` or a larger `batch_size`."
+        f"The loss turned NaN at step {step}. Try another `seed` or a larger `batch_size`."
     )
