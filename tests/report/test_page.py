@@ -181,7 +181,7 @@ def test_the_graph_shows_a_regions_edges_before_and_after(page, run, small_corpu
         assert graph.locator("path").count() == np.count_nonzero(row)
         name, strongest, *_ = graph.locator("text").all_text_contents()
         assert name == insights["regions"]["names"][2][1]
-        assert float(strongest) == pytest.approx(row.max(), abs=0.007)
+        assert float(strongest) == pytest.approx(row.max(), abs=0.008)
 
 
 def test_a_visual_word_points_to_the_frame_it_draws_on_most(page, run, small_corpus):
@@ -190,6 +190,9 @@ def test_a_visual_word_points_to_the_frame_it_draws_on_most(page, run, small_cor
     page.locator(".weights > div").nth(2).focus()
     frame = int(np.argmax(insights["object_words"][2]))
     assert "peak" in page.locator(".frame").nth(frame).get_attribute("class")
+    cells = page.locator(".weights span")
+    colours = cells.evaluate_all("cells => cells.map((c) => getComputedStyle(c).backgroundColor)")
+    assert "rgba(0, 0, 0, 0)" not in colours
 
 
 def test_curves_have_a_line_for_each_seed_of_each_trained_model(page):

@@ -89,5 +89,5 @@ def _draw_edges(
         )
         sheet.figure.add_artist(edge)
         if rank < _LABELLED_EDGES:
-            label = axes.annotate(f"{weight:.2f}", end, (0, -10), textcoords="offset points")
+            label = axes.annotate(f"{weight:#.2g}", end, (0, -10), textcoords="offset points")
             label.set(ha="center", size=7, path_effects=[withStroke(linewidth=2, foreground="w")])

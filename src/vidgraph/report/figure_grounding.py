@@ -73,7 +73,7 @@ def _draw_example(sheet: Sheet, example: Example, top: float) -> float:
         top = sheet.note("There is no graph to show: no variant of HAST was trained.", top)
     note = (
         "A solid box is on the frame where the word is annotated, or to which the model attended "
-        "most. The clip is chosen by a hash of its id and the objects named, not by its score."
+        "most. The clip is not chosen for its score."
     )
     if BASELINE not in predicted:
         note += f" {BASELINE} was not trained."
@@ -86,11 +86,12 @@ def _frames_to_show(marks: Sequence[Mark], count: int) -> list[int]:
 
 
 def _focus(graph: RegionGraph, words: Sequence[Mark]) -> tuple[int, int]:
-    """The frame and the region of the first object word, or else the middle frame's best region."""
+    """The region nearest to the first object word's box, or else the middle frame's best one."""
     if not words:
         return len(graph.boxes) // 2, 0
     frame = words[0].frame
-    return frame, int(overlaps(graph.boxes[frame], dict(words[0].boxes)[frame]).argmax())
+    nearness = overlaps(graph.boxes[frame], dict(words[0].boxes)[frame])
+    return frame, int(np.where(graph.connected[frame], nearness, -1).argmax())
 
 
 def _draw_attention(sheet: Sheet, variant: str, words: Sequence[Mark], top: float) -> float:

@@ -133,14 +133,14 @@ def _visual_words(variant: str, insights: Record) -> Record:
 
 
 def _graph(variant: str, graph: RegionGraph, size: Sequence[float], frames: list[int]) -> Record:
-    """Each graph's weights are bytes [shown frame, n, 3, n], in 255ths of its `top`."""
+    """Each graph's weights are bytes [shown frame, n, 3, n], each 255 √(weight / `top`)."""
     near = sorted({f + d for f in frames for d in (-1, 0, 1)} & set(range(len(graph.boxes))))
     connected = graph.connected
     stages = []
     for key, edges in graph.edges.items():
         top = float(edges.max()) or 1.0
-        # Rounded up, so that no edge vanishes.
-        levels = np.ceil(edges[frames] / top * 255).astype(np.uint8)
+        # The root keeps weak edges precise, and rounding up keeps every edge.
+        levels = np.ceil(255 * np.sqrt(edges[frames] / top)).astype(np.uint8)
         weights = base64.b64encode(levels.tobytes()).decode()
         stages.append({"title": GRAPH_TITLES[key], "top": top, "weights": weights})
     nodes = {

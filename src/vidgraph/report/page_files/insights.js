@@ -27,7 +27,7 @@ function visualWords(clip, strip) {
     const label = `Visual word ${number + 1} draws most on part ${peak + 1} of ${row.length}`;
     const cells = row.map((weight, place) =>
       html("span", {
-        style: `--share:${(100 * weight) / top}%`,
+        style: `--share:${Math.round((100 * weight) / top)}%`,
         title: `Word ${number + 1}, part ${place + 1}: ${weight.toFixed(3)}`,
         mouseenter: () => show(row, place),
       }),
@@ -57,7 +57,7 @@ function graphDrawing(clip, graph, stage, place, point) {
   const nodes = [0, 1, 2].map((side) => graph.nodes[frame + side - 1] ?? []);
   const count = nodes[1].length, bytes = atob(stage.weights);
   const weight = (region, side, other) =>
-    (bytes.charCodeAt(((place * count + region) * 3 + side) * count + other) / 255) * stage.top;
+    (bytes.charCodeAt(((place * count + region) * 3 + side) * count + other) / 255) ** 2 * stage.top;
   const centre = (side, { box: [x1, y1, x2, y2] }) =>
     [side * PITCH + (x1 + x2) / 2, ((y1 + y2) / 200) * height];
   const targets = (region) =>
@@ -95,7 +95,7 @@ function graphDrawing(clip, graph, stage, place, point) {
     edges.replaceChildren(svg("rect", outline), ...found.map(curve));
     labels.replaceChildren(
       svg("text", { x, y: Math.max(y - 4, 4) }, source.name),
-      ...found.slice(0, 8).map(({ at, weight }) => svg("text", { x: at[0], y: Math.min(at[1] + 6.5, height - 1) }, weight.toFixed(2))),
+      ...found.slice(0, 8).map(({ at, weight }) => svg("text", { x: at[0], y: Math.min(at[1] + 6.5, height - 1) }, weight.toPrecision(2))),
     );
   }
   return { node, showEdges };
