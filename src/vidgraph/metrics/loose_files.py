@@ -20,6 +20,14 @@ def _text(path: Path) -> str:
     return "" if data.startswith(_WORKBOOKS) else decode(data, path)
 
 
+def is_ours(path: Path) -> bool:
+    """Whether it starts as the files that `files.Format` writes do."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(re.match(rb'\{\s*"format":\s*"vidgraph-', stream.read(64)))
+
+
 def json_object(path: Path) -> dict[str, Any]:
     """The file's content if it is one JSON object, and otherwise nothing."""
     text = _text(path)

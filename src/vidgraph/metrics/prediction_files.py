@@ -11,8 +11,8 @@ from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS
 from vidgraph.corpus.columns import ALIASES
 from vidgraph.corpus.table import read_table
 from vidgraph.errors import VidgraphError
-from vidgraph.metrics.loose_files import headerless_rows, json_object, laid_out_as
-from vidgraph.predictions import PREDICTIONS_FORMAT, GroundedWord, Prediction, load_predictions
+from vidgraph.metrics.loose_files import headerless_rows, is_ours, json_object, laid_out_as
+from vidgraph.predictions import GroundedWord, Prediction, load_predictions
 
 _ALIASES = {
     **ALIASES,
@@ -49,10 +49,9 @@ class PredictionFile:
 
 
 def read_predictions(path: Path) -> PredictionFile:
-    content = json_object(path)
+    content = {} if is_ours(path) else json_object(path)
     results = content.get("results")
-    if str(content.get("format")).startswith("vidgraph-"):
-        PREDICTIONS_FORMAT.check(path, content)
+    if is_ours(path):
         with laid_out_as(path, "vidgraph's own predictions"):
             ours = load_predictions(path)
         said = [Said(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]

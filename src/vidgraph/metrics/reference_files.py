@@ -11,9 +11,9 @@ from vidgraph.corpus.annotations import stop_on
 from vidgraph.corpus.kinds import find_annotations
 from vidgraph.corpus.read import inspect_annotations
 from vidgraph.corpus.saved_text import read_json
-from vidgraph.corpus.types import CORPUS_FORMAT, Caption, Clip, Corpus
+from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.metrics.loose_files import headerless_rows, json_object, laid_out_as
+from vidgraph.metrics.loose_files import headerless_rows, is_ours, laid_out_as
 
 NO_SPLIT = ""
 
@@ -35,9 +35,12 @@ def read_references(paths: Sequence[Path], predicted: Collection[str]) -> Refere
             raise VidgraphError(
                 f"{path} does not exist{closest(path.name, beside)}. Check the path."
             )
+        if is_ours(path):
+            corpora.append(Corpus.load(path))
+            continue
         files = find_annotations(path)
         if files.kind != "activitynet" or path.is_dir():
-            corpora.append(_corpus(path, files.kind, predicted))
+            corpora.append(_corpus(path, predicted))
             continue
         if files["splits"]:
             splits |= read_splits(files)
@@ -54,10 +57,7 @@ def read_references(paths: Sequence[Path], predicted: Collection[str]) -> Refere
     return References(_joined(corpora), dense_files)
 
 
-def _corpus(path: Path, kind: str, predicted: Collection[str]) -> Corpus:
-    if kind == "table" and not path.is_dir() and "format" in (content := json_object(path)):
-        CORPUS_FORMAT.check(path, content)
-        return Corpus.load(path)
+def _corpus(path: Path, predicted: Collection[str]) -> Corpus:
     try:
         annotations = inspect_annotations(path, video_stems=predicted)
     except VidgraphError:

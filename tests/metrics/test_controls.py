@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocoevalcap.cider.cider import Cider
+
+from vidgraph.metrics.bootstrap import difference, resample
+from vidgraph.metrics.constant_caption import cider_as_constant
+from vidgraph.metrics.measure import Measure, counted, mean_formula
+from vidgraph.metrics.shuffle import deal
+
+SENTENCES = st.lists(st.sampled_from("abcde"), min_size=1, max_size=12).map(" ".join)
+
+
+@given(st.lists(st.lists(SENTENCES, min_size=1, max_size=3), min_size=1, max_size=4))
+def test_each_sentence_gets_the_cider_that_pycocoevalcap_gives_it_on_every_clip(references):
+    truth = dict(enumerate(references))
+    expected = [
+        100 * Cider().compute_score(truth, {clip: [sentence] for clip in truth})[0]
+        for texts in references
+        for sentence in texts
+    ]
+    assert cider_as_constant(references) == pytest.approx(expected)
+
+
+@given(st.lists(st.sampled_from("abcd")).filter(lambda v: len(set(v)) > 1), st.integers(0, 9))
+def test_no_clip_is_dealt_a_caption_of_its_own_video(videos, seed):
+    givers = deal(videos, seed)
+    assert all(videos[giver] != video for giver, video in zip(givers, videos, strict=True))
+    if 2 * max(map(videos.count, videos)) <= len(videos):
+        assert sorted(givers) == list(range(len(videos)))
+
+
+def resampled(values):
+    return resample(Measure(counted(values), mean_formula), 4000)
+
+
+def test_the_interval_of_a_mean_is_that_of_the_normal_approximation():
+    chance = np.random.default_rng(1)
+    hard, gain = chance.uniform(0, 1, 400), chance.normal(0.02, 0.05, 400)
+    value, low, high = difference([resampled(hard + gain)], [resampled(hard)])
+    # Pairing cancels how hard each video is, which varies far more than the gain.
+    half_width = 100 * 1.96 * gain.std() / 20
+    assert value == pytest.approx(100 * gain.mean())
+    assert (value - low, high - value) == pytest.approx((half_width, half_width), rel=0.1)

@@ -1,0 +1,144 @@
+import json
+import logging
+
+import pytest
+
+from vidgraph.cli.main import main
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.matching import match
+from vidgraph.metrics.prediction_files import read_predictions
+from vidgraph.metrics.reference_files import read_references
+from vidgraph.metrics.score_files import score_files
+
+SAID = {"001": "a café, at night", "-4ws_5_15": "a dog runs"}
+REFERENCES = "video,caption,split\n001.mp4,a café,test\n-4ws_5_15,a dog,test\nNA,a cat,train\n"
+FORMS = {
+    "map": json.dumps(SAID),
+    "map of lists": json.dumps({name: [text] for name, text in SAID.items()}),
+    "map of entries": json.dumps({name: [{"caption": text}] for name, text in SAID.items()}),
+    "coco": json.dumps([{"id": 7, "image_id": n, "caption": t} for n, t in SAID.items()]),
+    "lines": "\n".join(json.dumps({"video_id": n, "sentence": t}) for n, t in SAID.items()),
+    "captioned": json.dumps(
+        [
+            {"video": f"my videos/{name}.mp4", "start": 0, "end": 3.2, "caption": t, "objects": []}
+            for name, t in SAID.items()
+        ]
+    ),
+    "excel": "sep=;\r\nID;Caption\r\n" + "".join(f"{n};{t}\r\n" for n, t in SAID.items()),
+    "beside the truth": "video|caption|prediction\n"
+    + "".join(f"{name}|true|{text}\n" for name, text in SAID.items()),
+    "no header": "".join(f"{name}\t{text}\n" for name, text in SAID.items()),
+}
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    # The command gives the logger a handler, which must not outlast the test's own stderr.
+    monkeypatch.setattr(logging.getLogger("vidgraph"), "handlers", [])
+
+    def write(predictions, references=REFERENCES, encoding="utf-8"):
+        (tmp_path / "said").write_bytes(predictions.encode(encoding))
+        (tmp_path / "truth").write_bytes(references.encode(encoding))
+        return tmp_path / "said", tmp_path / "truth"
+
+    return write
+
+
+def matched(predictions, references):
+    said = read_predictions(predictions).captions
+    clips = read_references([references], {one.name for one in said}).corpus.clips
+    return {clip: one.caption for clip, one in match(said, clips).items()}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("form", FORMS)
+def test_predictions_read_the_same_in_every_form(files, form, encoding):
+    found = matched(*files(FORMS[form], encoding=encoding))
+    assert found == {"001.mp4": SAID["001"], "-4ws_5_15": SAID["-4ws_5_15"]}
+
+
+@pytest.mark.parametrize(
+    "references",
+    [
+        "1\ta dog\n1\ta puppy\n",
+        '{"1": ["a dog", "a puppy"]}',
+        json.dumps(
+            {
+                "images": [{"id": 1}],
+                "annotations": [{"image_id": 1, "caption": c} for c in ("a dog", "a puppy")],
+            }
+        ),
+    ],
+)
+def test_references_read_the_same_in_every_form(files, references):
+    [clip] = read_references([files("", references)[1]], ()).corpus.clips
+    assert (clip.id, [caption.text for caption in clip.captions]) == ("1", ["a dog", "a puppy"])
+
+
+def test_segments_are_matched_by_their_times(files):
+    references = "video,caption,start,end\na,x,0,10\na,y,10,20\n"
+    found = matched(*files("video,caption,start,end\na,second,0:10,20.04\n", references))
+    assert found == {"a@10-20": "second"}
+    with pytest.raises(VidgraphError, match="add `start` and `end`"):
+        matched(*files('{"a": "which?"}', references))
+
+
+def test_missing_and_extra_ids_are_named_on_stderr(files, capsys, without_paraphrases):
+    paths = files('{"001": "a café", "stranger": "a dog"}')
+    assert main(["score", *map(str, paths), "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert list(json.loads(out)) == ["BLEU-4", "METEOR", "ROUGE-L", "CIDEr", "SPICE"]
+    assert (json.loads(out)["ROUGE-L"], json.loads(out)["SPICE"]) == (100, None)
+    assert "cover 1 of 2 clips" in err
+    assert all(f'"{name}"' in err for name in ("stranger", "-4ws_5_15", "NA"))
+
+
+def submission(**segment):
+    return json.dumps({"results": {"001.mp4": {"0": segment}}})
+
+
+@pytest.mark.parametrize(
+    ("predictions", "protocol", "message"),
+    [
+        ("", None, "it is empty"),
+        ("[]", None, "no predictions"),
+        ('{"001": "a", "001": "b"}', None, '"001" twice'),
+        ("video,caption\n001,a\n001.mp4,b\n", None, "row 3: a second caption"),
+        ('{"001": ["a", "b"]}', None, "a second caption|one caption"),
+        ('{"0001": "a"}', None, "no prediction has a reference"),
+        (json.dumps({"001": "a " * 2000}), None, "the limit is 2,000"),
+        ('{"001": "a"}', "activitynet", "needs the times"),
+        ('{"001": "a"}', "grounding", "no box for each"),
+        ('{"results": {"001": [{"sentence": "a"}]}}', None, "'timestamp' is missing"),
+        ('{"results": {"001": [{"sentence": "a", "timestamp": [0, NaN]}]}}', None, "finite"),
+        ('{"format": "vidgraph-predictions", "version": 99}', None, "Upgrade"),
+        (submission(clss=["a", "b"], bbox_for_all_frames=[[[0, 0, 1, 1]]]), None, "differ in len"),
+        (submission(clss=["a"], bbox_for_all_frames=[[[0, 0, 1]]]), None, "four numbers"),
+        (submission(clss=[], bbox_for_all_frames=[]), "corpus", "--protocol grounding"),
+    ],
+)
+def test_bad_predictions_get_a_message(files, predictions, protocol, message):
+    said, truth = files(predictions)
+    with pytest.raises(VidgraphError, match=message):
+        score_files(said, [truth], protocol)
+
+
+KNOWN = {
+    "msvd/predictions.json": ("corpus", "../msvd/captions/sents_test_lc_nopunc.txt"),
+    "msrvtt/predictions.json": ("corpus", "../msrvtt/test_videodatainfo.json"),
+    "activitynet/predictions.json": (
+        *("activitynet", "activitynet/references_1.json", "activitynet/references_2.json"),
+    ),
+    "grounding/generated.json": ("grounding", "grounding/reference.json"),
+    "grounding/true-sentences.json": ("grounding", "grounding/reference.json"),
+}
+
+
+@pytest.mark.parametrize("case", KNOWN)
+def test_real_predictions_get_the_official_scorers_figures(shared, case):
+    folder, (protocol, *references) = shared / "data" / "scoring", KNOWN[case]
+    expected = json.loads((folder / case).with_name("expected.json").read_text())
+    expected = expected.get((folder / case).name, expected)
+    outcomes = score_files(folder / case, [folder / name for name in references], protocol)
+    found = {metric: o.percent for metric, o in outcomes.items() if hasattr(o, "percent")}
+    assert found == pytest.approx(expected, abs=0.01)
