@@ -175,3 +175,12 @@ def test_a_training_step_runs_at_the_papers_sizes(variant):
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
     torch.optim.SGD(model.parameters(), lr=5e-4).step()
     assert 0 < norm < torch.inf
+
+
+def test_the_parts_worth_compiling_trace_whole_and_change_no_gradient():
+    model, clips = lively(build("knn-hast")), make_clips()
+    captions = make_captions(clips, owners=(0, 1, 2), lengths=(3, 3, 3))
+    expected = gradients(literal.total(model.losses(clips, captions)), model)
+    (part,) = model.worth_compiling()
+    part.compile(dynamic=True, fullgraph=True, backend="aot_eager")
+    assert_close(gradients(literal.total(model.losses(clips, captions)), model), expected)

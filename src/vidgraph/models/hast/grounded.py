@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
@@ -74,6 +74,11 @@ class GroundedCaptioner(Captioner):
         sentences = zip(captions.words.tolist(), captions.lengths.tolist(), strict=True)
         words = [sentence[: length - 1] for sentence, length in sentences]
         return Description(words, looks["best_regions"], looks["frame_attention"])
+
+    def worth_compiling(self) -> list[nn.Module]:
+        # Each word adds its query to every region's key, takes the tanh, and sums: one kernel.
+        assert self.decoder.regions is not None
+        return [self.decoder.regions.regions]
 
     def _encode(
         self, clips: Clips, insights: Tensors | None = None
