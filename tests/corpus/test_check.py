@@ -11,8 +11,6 @@ import pytest
 import vidgraph
 from vidgraph.cli import check
 from vidgraph.cli.main import main
-from vidgraph.corpus.disk import estimate_disk
-from vidgraph.corpus.read import read_annotations
 from vidgraph.settings.load import load_project
 
 
@@ -66,7 +64,7 @@ def test_every_fault_is_reported_in_one_go(capsys):
     assert report["videos"] == {
         "intact": 3,
         "missing": ["gone"],
-        "broken": ["broken"],
+        "broken": ["broken", "short@30-"],
         "unused": ["videos/spare.mp4"],
     }
     stopping = ["is empty", "in two splits", "broken.mp4", "starts at 30 s", 'no video "gone"']
@@ -88,6 +86,15 @@ def test_the_summary_counts_by_split_and_an_unused_video_is_no_failure(capsys):
     assert "cuts 1 of them" in out
 
 
+def test_a_subset_that_the_config_allows_is_no_failure(capsys):
+    write_video("a.mp4", 0)
+    table = "video,caption\na,a dog\nb,a cat\n"
+    assert run(capsys, table, "--videos", "videos")[0] == 1
+    Path("config.yaml").write_text("preset: own-videos\ndata: {allow_subset: true}\n")
+    code, out, _ = run(capsys, table, "--videos", "videos")
+    assert code == 0 and "1 missing" in out
+
+
 def test_an_unreadable_table_gives_a_message_and_no_result(capsys):
     code, out, err = run(capsys, "name,words\na,b\n", "--json")
     assert (code, out) == (1, "")
@@ -102,8 +109,7 @@ def test_the_disk_estimate_follows_the_projects_config(capsys):
     regions = 10 * dataset.config.sampling.frames * 100
     assert disk["settings"] == "config.yaml"
     assert disk["bytes"]["features"] == pytest.approx(regions * 2048 * 2, rel=0.1)
-    corpus = read_annotations(Path("captions.csv"))
-    assert estimate_disk(corpus, {}, dataset, 0).keys() == {"features", "models"}
+    assert "frames" not in disk["bytes"]  # No video was looked at.
 
 
 def test_check_needs_only_the_light_install():

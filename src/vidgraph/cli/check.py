@@ -1,6 +1,6 @@
 """Read a data set and report on it, before a run spends hours on it.
 
-The exit code is 1 if a row or a video would stop a run. Unused videos and notes don't count.
+The exit code is 1 if a row or a video would stop a run with this folder's config.yaml.
 """
 
 import argparse
@@ -45,14 +45,28 @@ def main(arguments: argparse.Namespace) -> int:
     if not arguments.timeout > 0:
         raise VidgraphError(f"--timeout is {arguments.timeout:g}. Give a number above 0.")
     found = survey(arguments.captions, arguments.videos, arguments.timeout)
-    report = _report(found, *_settings(arguments.captions, found.notes))
+    dataset, settings_name = _settings(arguments.captions, found.notes)
+    report = _report(found, dataset, settings_name)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Whatever the locale, and file names.
     print(json.dumps(report) if arguments.json else _as_text(report), flush=True)
-    if found.errors:
-        count = f"{len(found.errors):,} problem{'s' * (len(found.errors) > 1)} would stop a run"
-        print(f"{count}:\n{listing(found.errors)}", file=sys.stderr)
-    return 1 if found.errors else 0
+    if stopping := _stopping(found, dataset):
+        count = f"{len(stopping):,} problem{'s' * (len(stopping) > 1)} would stop a run"
+        print(f"{count}:\n{listing(stopping)}", file=sys.stderr)
+    return 1 if stopping else 0
+
+
+def _stopping(found: "Survey", dataset: "Dataset") -> list[str]:
+    videos, config = found.videos, dataset.config
+    if videos is None:
+        return found.errors
+    skips = bool(videos.indexes) and config.on_bad_video == "skip"
+    allows_missing = skips or (videos.indexes and config.data.allow_subset)
+    return [
+        *found.errors,
+        *(() if skips else videos.broken.values()),
+        *(() if allows_missing else videos.missing.values()),
+    ]
 
 
 def _settings(captions: Path, notes: list[str]) -> tuple["Dataset", str]:
@@ -84,7 +98,10 @@ def _report(found: "Survey", dataset: "Dataset", settings_name: str) -> dict[str
             f"which cuts {cut:,} of them. Scores use the whole captions."
         )
     disk = estimate_disk(corpus, videos.indexes if videos else {}, dataset, found.training_words)
-    unused = [f"{path} is unused: no caption names it." for path in videos.unused] if videos else []
+    problems = list(found.errors)
+    if videos:
+        problems += [*videos.broken.values(), *videos.missing.values()]
+        problems += [f"{path} is unused: no caption names it." for path in videos.unused]
     return {
         "source": corpus.source,
         "clips": [
@@ -92,7 +109,7 @@ def _report(found: "Survey", dataset: "Dataset", settings_name: str) -> dict[str
             | {"captions": [caption.text for caption in clip.captions]}
             for clip in corpus.clips
         ],
-        "problems": [*found.errors, *unused],
+        "problems": problems,
         "notes": notes,
         "splits": found.counts,
         "caption_words": found.length_summary,

@@ -15,8 +15,8 @@ ALIASES: Mapping[str, tuple[str, ...]] = {
         *("video name", "video id", "videos", "clip", "clip name", "clip id", "image id"),
     ),
     "caption": ("captions", "sentence", "sentences", "description", "text", "prediction"),
-    "start": ("start time", "start s", "start sec", "start seconds", "begin"),
-    "end": ("end time", "end s", "end sec", "end seconds", "stop", "stop time"),
+    "start": ("start time", "start s", "start sec", "start seconds", "begin", "from"),
+    "end": ("end time", "end s", "end sec", "end seconds", "stop", "stop time", "to"),
     "split": ("subset", "set", "partition"),
 }
 _TIME_UNIT = re.compile(r"[(\[] *(in )?(s|secs?|seconds|(h+:)?m+:ss) *[)\]]")
@@ -68,8 +68,12 @@ class Columns:
             raise VidgraphError(
                 f'{place}: the column "{heading}" would be ignored. Give each caption its own row.'
             )
+        if words[0] in ("duration", "length") and "start" in found and "end" not in found:
+            raise VidgraphError(
+                f'{place}: the column "{heading}" would be ignored. Give `end` beside `start`.'
+            )
         for column in self.optional:
-            resembles = words[0] == column or difflib.get_close_matches(key, [column], cutoff=0.8)
+            resembles = column in words or difflib.get_close_matches(key, [column], cutoff=0.8)
             if column not in found and resembles:
                 unit = " and holds seconds or mm:ss" if column in ("start", "end") else ""
                 raise VidgraphError(

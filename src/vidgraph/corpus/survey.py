@@ -30,7 +30,7 @@ _LOG_EVERY_VIDEOS = 200
 class VideoSurvey:
     indexes: dict[str, VideoIndex] = field(default_factory=dict)  # Of the intact videos.
     missing: dict[str, str] = field(default_factory=dict)  # Video -> message.
-    broken: dict[str, str] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)  # Video, or clip past its end -> message.
     unused: list[str] = field(default_factory=list)  # Paths.
 
 
@@ -41,7 +41,7 @@ class Survey:
     lengths: list[int]  # Words of each caption.
     training_words: int  # Different words in the training split.
     videos: VideoSurvey | None
-    errors: list[str]  # Each stops a run.
+    errors: list[str]  # Faulty rows and names. Each stops a run, whatever its settings.
     notes: list[str]
 
     @property
@@ -89,13 +89,14 @@ def _survey_videos(
     notes: list[str],
 ) -> VideoSurvey:
     located = locate(annotations, folder)
-    found = VideoSurvey(missing=located.missing, unused=located.unused)
+    missing = {v: f"{where} Fix the name, or add the file." for v, where in located.missing.items()}
+    found = VideoSurvey(missing=missing, unused=located.unused)
     for video, result in _probe(located.files, timeout).items():
         if isinstance(result, str):
             found.broken[video] = result
         else:
             found.indexes[video] = result
-    errors += [*located.problems, *found.broken.values()]
+    errors += located.problems
     splits = {}
     for clip in annotations.corpus.clips:
         if index := found.indexes.get(clip.video):
@@ -103,8 +104,7 @@ def _survey_videos(
             try:
                 span_of(Path(located.files[clip.video]), index, clip.start, clip.end)
             except VidgraphError as error:
-                errors.append(str(error))
-    errors += [f"{message} Fix the name, or add the file." for message in found.missing.values()]
+                found.broken[clip.id] = str(error)
     notes += _copies_across_splits(located.files, splits)
     if found.missing and splits:
         present = Counter(splits.values())

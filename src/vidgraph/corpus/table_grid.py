@@ -74,15 +74,18 @@ def _records(
     header = next(stripped)
     positions = columns.find(header, f"{source}, row {first}")
     width = max(at for at, heading in enumerate(header) if heading) + 1
+    # A stray separator may push a caption's end into an ignored last column that was empty.
+    ends_unread = separator and width - 1 not in positions.values()
+    shifted, any_regular = "", False
     for number, row in enumerate(stripped, first + 1):
         if row == header:  # Files joined end to end repeat it.
             continue
         place = f"{source}, row {number}"
         if separator and any(row[width:]):
-            raise VidgraphError(
-                f"{place} has more cells than the header names. If a cell holds {separator!r}, "
-                "put the cell in double quotes; if it is another column, name it in the header."
-            )
+            raise _too_many_cells(place, separator)
+        if ends_unread and len(row) > len(header) and row[width - 1]:
+            shifted = shifted or place
+        any_regular |= len(row) == len(header) and any(row)
         cells = {name: row[at] if at < len(row) else "" for name, at in positions.items()}
         if errors := _SHEET_ERRORS.intersection(cells.values()):
             raise VidgraphError(
@@ -91,6 +94,15 @@ def _records(
             )
         if any(cells.values()):
             yield place, cells
+    if shifted and any_regular:
+        raise _too_many_cells(shifted, separator)
+
+
+def _too_many_cells(place: str, separator: str) -> VidgraphError:
+    return VidgraphError(
+        f"{place} has more cells than the header names. If a cell holds {separator!r}, "
+        "put the cell in double quotes; if it is another column, name it in the header."
+    )
 
 
 def workbook_records(data: bytes, path: Path, columns: Columns) -> Iterator[Record]:

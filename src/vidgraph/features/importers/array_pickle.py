@@ -1,6 +1,7 @@
-"""Reads a pickled numpy array without running anything that the file names."""
+"""Reads pickled numpy arrays without running anything that the file names."""
 
 import pickle
+from collections import OrderedDict
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ class _Dtype:
     """Stands in for numpy's, which can be told to hold pointers."""
 
     def __init__(self, code: str, *_: Any) -> None:
-        if code not in ("f2", "f4", "f8"):
+        if code not in ("f2", "f4", "f8", "i8"):
             raise pickle.UnpicklingError(f"its values are of the type {code}")
         self.dtype = np.dtype(code)
 
@@ -42,6 +43,7 @@ def _from_buffer(data: bytes, dtype: _Dtype, shape: tuple[int, ...], order: str)
 
 
 _STAND_INS: dict[str, Any] = {
+    "collections.OrderedDict": OrderedDict,
     "numpy.dtype": _Dtype,
     "numpy.ndarray": _Array,
     "numpy.core.multiarray._reconstruct": _Array,
@@ -55,6 +57,13 @@ class _ArrayUnpickler(pickle.Unpickler):
         if stand_in := _STAND_INS.get(f"{module.replace('._core', '.core')}.{name}"):
             return lambda *arguments: stand_in(*arguments)  # So a file can't alter the class.
         raise pickle.UnpicklingError(f"it asks for {module}.{name}")
+
+
+def load_named_arrays(path: Path, key: str) -> dict[str, np.ndarray]:
+    """The dictionary of arrays under `key`. A damaged file can raise nearly anything."""
+    with path.open("rb") as stream:
+        loaded = _ArrayUnpickler(stream, encoding="latin1").load()
+    return {name: array.values for name, array in loaded[key].items()}
 
 
 def load_array(path: Path) -> np.ndarray:
