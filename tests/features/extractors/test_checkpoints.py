@@ -2,7 +2,6 @@ import pickle
 from collections import OrderedDict
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -15,7 +14,7 @@ WEIGHTS = {"layer.weight": torch.arange(600.0).view(20, 30)}
 
 def zoo_pickle(protocol):
     model = OrderedDict((name, tensor.numpy()) for name, tensor in WEIGHTS.items())
-    content = {"model": model, "__author__": "Detectron2 Model Zoo", "ap": np.float64(1)}
+    content = {"model": model, "__author__": "Detectron2 Model Zoo"}
     return lambda path: path.write_bytes(pickle.dumps(content, protocol))
 
 

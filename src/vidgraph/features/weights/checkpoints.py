@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.weights.array_pickle import load_arrays
+from vidgraph.features.importers.array_pickle import load_named_arrays
 from vidgraph.features.weights.download import download, is_address
 
 # Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
@@ -47,7 +47,7 @@ def _read(path: Path) -> Mapping[str, Any]:
     if start[8:9] == b"{":
         return load_file(path)
     if path.suffix == ".pkl" and not start.startswith(b"PK"):
-        return load_arrays(path)
+        return load_named_arrays(path, "model")
     with warnings.catch_warnings(action="ignore"):  # About old pickle protocols.
         return torch.load(path, map_location="cpu", weights_only=True)
 

@@ -41,6 +41,8 @@ def model_json(model: str, name: str) -> dict[str, Any]:
 
 def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
     hub_logging.set_verbosity_error()
+    for client in ("httpx", "httpx2"):  # They log every request.
+        logging.getLogger(client).setLevel(logging.WARNING)
     try:
         for name in names:
             if isinstance(cached := try_to_load_from_cache(model, name), str):
@@ -59,7 +61,7 @@ def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
                 f"The disk or your quota filled up while {model} was downloading. "
                 "Free some space, or set HF_HOME to another folder, and run again."
             ) from error
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error.__cause__ or error).strip().partition("\n")[0]
         raise VidgraphError(
             f"{model} is not a folder here, and could not be fetched from huggingface.co "
             f"({reason}).\nCheck the name and run again. Without internet, copy the model's "

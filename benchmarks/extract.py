@@ -1,0 +1,92 @@
+"""Raw video to features with the `laptop` preset, against its networks alone on ready tensors.
+
+A round of ours is the workflow's steady state: it decodes and samples one shard while the three
+networks run on the shard before, and writes every store. Neither side counts loading the networks.
+"""
+
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import torch
+
+from benchmarks.measure import Result, race
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import load_extractor
+from vidgraph.features.fetch import fetch_network
+from vidgraph.features.motion_runs import run_of
+from vidgraph.features.shards import extract_shard
+from vidgraph.features.store import Store
+from vidgraph.settings.load import load_project
+from vidgraph.video.sampled import SampledClip
+from vidgraph.video.shards import decode_shard, sample_shard
+
+CLIPS_A_SHARD = 2
+STAGES = ("regions", "appearance", "motion")
+VIDEOS = Path(__file__).parents[2] / "shared/data/msvd/videos"
+
+
+def middling_videos() -> list[Path]:
+    """Those of median size, since decoding costs more for a larger file."""
+    folder = Path(os.environ.get("VIDGRAPH_BENCH_VIDEOS", VIDEOS))
+    videos = [path for path in folder.glob("*") if path.suffix.lower() in (".avi", ".mp4")]
+    if len(videos) < CLIPS_A_SHARD:
+        raise VidgraphError(
+            f"`extract` needs {CLIPS_A_SHARD} real AVI or MP4 clips, and {folder} lacks them. "
+            "Set VIDGRAPH_BENCH_VIDEOS to a folder of clips."
+        )
+    videos.sort(key=lambda path: (path.stat().st_size, path.name))
+    return videos[(len(videos) - CLIPS_A_SHARD) // 2 :][:CLIPS_A_SHARD]
+
+
+def extract(device: torch.device) -> Result:
+    files = {path.name: str(path.absolute()) for path in middling_videos()}
+    clips = [Clip(name, name, "test", ()) for name in files]
+    corpus = Corpus(tuple(clips), "the benchmark's clips", files=files)
+    project = load_project(overrides={"preset": "laptop"})
+    config = next(iter(project.datasets.values())).config
+    records = [fetch_network(stage, getattr(config, stage)) for stage in STAGES]
+    extractors = [load_extractor(record, device) for record in records]
+    timeout, run = project.machine.decode_timeout, run_of(config.motion)
+
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as beside:
+        folders = (Path(scratch, str(number)) for number in count())  # So that nothing resumes.
+
+        def sample() -> Path:
+            index = next(folders) / "index.h5"
+            frames = index.with_name("frames.h5")
+            decode_shard(corpus, clips, index, timeout)
+            sample_shard(corpus, clips, index, frames, config.sampling, run, timeout)
+            return frames
+
+        frames = sample()
+        sampled = Store([frames])
+        if sampled.failures:
+            raise VidgraphError("\n".join(sampled.failures.values()))
+        ready = [
+            (extractor, list(extractor.inputs(SampledClip(arrays))))
+            for extractor in extractors
+            for arrays in sampled.values()
+        ]
+
+        def from_raw_video() -> float:
+            nonlocal frames
+            coming = beside.submit(sample)
+            for record, extractor in zip(records, extractors, strict=True):
+                out = frames.with_name(f"{record.stage}.h5")
+                extract_shard(record, frames, out, device, extractor)
+            frames = coming.result()
+            return len(clips)
+
+        def networks_alone() -> float:
+            for extractor, inputs in ready:
+                extractor.run(inputs)
+            return len(clips)
+
+        return race("clips/s", from_raw_video, networks_alone, device)
+
+
+CASES = {"extract": extract}
