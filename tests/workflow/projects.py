@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import yaml
@@ -13,7 +14,11 @@ from vidgraph.settings.fields import merge
 CLONE = Path(__file__).parents[2]
 TINY = Path(__file__).with_name("tiny.yaml")
 COMMAND = [sys.executable, "-m", "vidgraph"]
-ENVIRONMENT = {"VIDGRAPH_ENVIRONMENT": sys.prefix, **os.environ, "PYTHONPATH": str(CLONE / "src")}
+_CACHE = tempfile.TemporaryDirectory()  # Made-up networks stay out of the user's cache.
+ENVIRONMENT = {"VIDGRAPH_ENVIRONMENT": sys.prefix, **os.environ} | {
+    "PYTHONPATH": str(CLONE / "src"),
+    "VIDGRAPH_CACHE": _CACHE.name,
+}
 
 
 def vidgraph(folder, *words, fails=False):

@@ -1,4 +1,4 @@
-"""The papers' presets plan their whole DAG from the real annotations, with stand-ins for the rest."""
+"""The presets plan their whole DAG from the real annotations, with stand-ins for the rest."""
 
 import json
 import shutil

@@ -1,0 +1,124 @@
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+
+from vidgraph.bundle import BUNDLE
+from vidgraph.errors import VidgraphError
+from vidgraph.planning.model_jobs import DatasetJobs
+from vidgraph.settings.load import load_project, preset_file, preset_names
+from vidgraph.settings.reference import generated_files, schema
+
+TEXT = """\
+# Café
+datasets: [001]
+data:
+  captions: légendes.csv
+  videos: NA
+dlsg:
+  train:
+    learning_rate: 0.5
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def load(content, **overrides):
+    Path("config.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_project(overrides=overrides)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.encode("cp1252"),
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
+        TEXT.replace("\n", " \t\n\n"),
+        TEXT.replace("  ", "\xa0\xa0"),
+        TEXT.replace("0.5", "0,5"),
+        TEXT.replace("0.5", "5e-1"),
+        TEXT.replace("learning_rate", "Learning Rate"),
+        f"---\n{TEXT}...\n",
+    ],
+)
+def test_a_config_reads_the_same_however_it_was_saved(saved):
+    config = load(saved).datasets["001"].config
+    assert (config.data.captions, config.data.videos) == ("légendes.csv", "NA")
+    assert config.dlsg.train.learning_rate == 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds: 1\nshard: 4", "line 2: `shard`.*closest: shards"),
+        ("dlsg:\n  decode:\n    beam: 3", "line 3: `dlsg.decode.beam`.*closest: beam_size"),
+        ("seeds: 0", "too small"),
+        ("seeds: many", "not a whole number"),
+        ("shards: 1,000", "read in two ways"),
+        ("seeds: 1\nseeds: 2", "line 2: `seeds` is also set on line 1"),
+        ("data:\n\tkind: msvd", "line 2: YAML can't indent with tabs"),
+        ("data: {kind: msvd", "not valid YAML"),
+        ("data: {videos: “clips”}", "curly quotes"),
+        ("preset: msdv", "closest: msvd"),
+        ("run: [dlsg]", "closest: d-lsg"),
+        ("variants:\n  mine: {extend: lsg}", "line 2.*closest: extends"),
+        ("variants:\n  a: {extends: b}\n  b: {extends: a}", "a -> b -> a is a circle"),
+        ("variants:\n  ../up: {extends: lsg}", "only letters"),
+        ("variants:\n  mine: {family: lost.py:Model}", "no file lost.py"),
+        ("hast: {graph: {neighbours: 50}}", "kept_neighbours"),
+        ("seeds: " + "[" * 5000 + "]" * 5000, "nest"),
+        ("variants: &a {b: *a}", "limits"),
+        ("- a list", "`key: value` lines"),
+    ],
+)
+def test_a_wrong_config_is_refused_with_its_place_and_cure(text, message):
+    with pytest.raises(VidgraphError, match=f"^config.yaml.*{message}"):
+        load(text)
+
+
+def test_overrides_go_over_the_file_and_a_named_preset_replaces_it():
+    mine = "preset: laptop\nseeds: 2\nshards: 7"
+    config = load(mine, seeds=5).datasets["own-videos"].config
+    assert (config.seeds, config.shards, config.regions.extractor) == (5, 7, "detr")
+    assert load(mine, preset="msvd").datasets["msvd"].config.shards == 16
+
+
+def test_the_paper_preset_holds_each_papers_settings():
+    datasets = load("preset: paper\nseeds: 2").datasets
+    msvd, msrvtt = (datasets[name].variants["d-lsg"].recipe for name in ("msvd", "msrvtt"))
+    assert (msvd.model.hidden_width, msvd.model.visual_words, msvd.text.min_count) == (1024, 8, 2)
+    assert (msrvtt.model.hidden_width, msrvtt.model.visual_words) == (1536, 5)
+    hast = datasets["activitynet"].variants["knn-hast"].recipe
+    assert (hast.train.batch_size, hast.train.clip_norm, hast.model.word_width) == (240, 0.1, 512)
+    assert [len(dataset.chosen) for dataset in datasets.values()] == [10, 10, 14]
+    assert {dataset.config.seeds for dataset in datasets.values()} == {2}
+
+
+@pytest.mark.parametrize(
+    ("preset", "point", "source"),
+    [("msvd", "lsg-k8", "lsg"), ("msrvtt", "lsg-k5", "lsg"), ("msrvtt", "lsg-k8", "lsg-k8")],
+)
+def test_a_sweep_point_that_equals_a_named_variant_trains_once(preset, point, source):
+    assert DatasetJobs(load(f"preset: {preset}").datasets[preset]).trained_as(point) == source
+
+
+def test_the_clones_config_is_the_demo():
+    assert load_project([BUNDLE / "config.yaml"]) == load_project([preset_file("demo")])
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_every_preset_loads_and_fits_the_schema(name):
+    assert load_project([preset_file(name)]).datasets
+    jsonschema.validate(yaml.safe_load(preset_file(name).read_text()), schema())
+
+
+def test_the_schema_and_the_reference_page_are_current():
+    for path, text in generated_files().items():
+        assert path.read_text() == text, "run: python -m vidgraph.settings.reference"

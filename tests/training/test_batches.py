@@ -1,0 +1,84 @@
+from collections import Counter
+
+import pytest
+import torch
+
+from tests.training.small_run import HAST, LAYOUT, recipe_of, write_run
+from vidgraph.models.interface import END
+from vidgraph.stages.shared import open_store
+from vidgraph.training.batches import Batches
+from vidgraph.training.features import Features
+from vidgraph.training.sentences import training_sentences
+from vidgraph.training.start import start_model
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def make(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    corpus = write_run()
+
+    def batches(*changes):
+        recipe = recipe_of(HAST, *changes)
+        stores = {
+            s: open_store(LAYOUT, s, ["000"]) for s in ("regions", "appearance", "motion", "knn")
+        }
+        features = Features(stores, recipe, 0.2)
+        card, _ = start_model(recipe, corpus, features, 0.2, None)
+        return card, Batches(training_sentences(corpus, card, features), features, recipe.train, 0)
+
+    return batches
+
+
+def pairs(parts):
+    """Each caption with its clip, known by the clip's first feature."""
+    return Counter(
+        (float(part.clips.appearance[clip, 0, 0]), tuple(words[:length].tolist()))
+        for part in parts
+        if not part.filler
+        for clip, words, length in zip(
+            part.captions.clip, part.captions.words, part.captions.lengths, strict=True
+        )
+    )
+
+
+def test_an_epoch_holds_each_caption_once_with_its_own_clip(make):
+    _, batches = make()
+    appearance = batches.features.sources["appearance"]
+    expected = Counter(
+        (float(appearance.read(clip, "features")[0, 0]), (*sentence.words, END))
+        for clip, sentences in batches.sentences.items()
+        for sentence in sentences
+    )
+    steps = list(batches.epoch(0, 0, CPU))
+    assert [sum(pairs(parts).values()) for parts in steps] == [4, 4, 4, 4, 2]
+    assert pairs(part for parts in steps for part in parts) == expected
+
+
+def test_captions_of_a_clip_share_its_features(make):
+    _, batches = make({"train": {"batch_size": 9, "captions_per_clip": 3}})
+    assert [len(parts[0].clips.appearance) for parts in batches.epoch(0, 0, CPU)] == [3, 3]
+
+
+def test_processes_and_parts_divide_the_same_batch(make):
+    _, whole = make()
+    _, split = make({"train": {"accumulate": 2}})
+    shares = [split.epoch(1, 0, CPU, rank, 2) for rank in range(2)]
+    for parts, first, second in zip(whole.epoch(1, 0, CPU), *shares, strict=True):
+        assert len(first) == len(second) == 2
+        assert pairs(first + second) == pairs(parts)
+
+
+@pytest.mark.parametrize(("masked", "regions"), [(False, [0, 2]), (True, [0])])
+def test_a_word_is_tied_to_the_regions_that_overlap_its_box(make, masked, regions):
+    card, batches = make({"model": {"mask_weak_regions": masked}})
+    captions = next(batches.epoch(0, 0, CPU))[0].captions
+    assert captions.positive[0].nonzero().tolist() == [[1, 1, region] for region in regions]
+    word = card.vocabulary.words[captions.words[0, 1]]
+    assert card.classes[captions.word_classes[0, 1] - 1] == word
+
+
+def test_a_box_whose_word_is_cut_off_is_dropped(make):
+    _, batches = make({"text": {"max_words": 1}})
+    assert next(batches.epoch(0, 0, CPU))[0].captions.positive is None

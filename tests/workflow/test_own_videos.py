@@ -1,0 +1,71 @@
+import os
+import shutil
+
+import pytest
+
+from tests.features.extractors.made_up import save_timm
+from tests.video.numbered import encode
+from tests.workflow.projects import configure, planned, vidgraph
+from vidgraph.corpus.types import Corpus
+
+pytestmark = pytest.mark.workflow
+SPLITS = {"001": "train", "NA": "train", "-4ws_5_15": "val", "l'été 2": "test"}
+
+
+@pytest.fixture
+def own(tmp_path):
+    folder = tmp_path / "my project"
+    (folder / "videos").mkdir(parents=True)
+    for number, name in enumerate(SPLITS):
+        encode(folder / "videos" / f"{name}.mp4", frames=20 + number)
+    rows = [f"{name};a bar moves;{split}" for name, split in SPLITS.items()]
+    (folder / "captions.csv").write_text("\n".join(["Video;Caption;Split", *rows, ""]), "utf-8")
+    save_timm(folder / "resnet")
+    return configure(
+        folder,
+        datasets=["own"],
+        run=["baseline"],
+        data={"kind": "table"},
+        sampling={"frames": 2},
+        appearance={"extractor": "timm", "model": "resnet"},
+        motion={"extractor": "inflated", "model": "resnet", "frames": 2, "size": 32},
+    )
+
+
+def add(folder, name):
+    with (folder / "captions.csv").open("a") as table:
+        table.write(f"{name};a bar moves;train\n")
+    return folder / "videos" / f"{name}.mp4"
+
+
+def test_bad_videos_are_all_named_at_once_or_else_counted(own):
+    add(own, "empty").touch()
+    add(own, "text").write_text("not a video")
+
+    message = vidgraph(own, "run", "results/own/usable.json", fails=True).stderr
+    ending = message.rpartition("Failed: screen/own")[2]
+    assert "empty.mp4" in ending and "text.mp4" in ending and "on_bad_video: skip" in ending
+
+    vidgraph(configure(own, on_bad_video="skip"), "run", "results/own/usable.json")
+    usable = Corpus.load(own / "results/own/usable.json")
+    assert {clip.video for clip in usable.clips} == set(SPLITS) and len(usable.left_out) == 2
+
+
+def test_only_new_and_replaced_videos_are_extracted(own):
+    target = "results/own/stores/appearance/000.h5"
+    vidgraph(own, "run", target)
+    os.utime(own / "videos/001.mp4")
+    with (own / "captions.csv").open("a") as table:
+        table.write("001;one more caption;train\n")
+    assert planned(own, target).keys() <= {"corpus"}
+
+    encode(add(own, "new"), frames=30)
+    shutil.copyfile(own / "videos/001.mp4", own / "videos/NA.mp4")
+    said = vidgraph(own, "run", target).stderr
+    assert "Sampling 2 of 5 clips" in said and "Extracting 2 of 5 clips" in said
+
+
+def test_frames_can_be_dropped_once_their_features_exist(own):
+    vidgraph(configure(own, keep_frames=False), "run", "features")
+    assert not list((own / "results/own/stores/frames").rglob("*.h5"))
+    assert planned(own, "features") == {}
