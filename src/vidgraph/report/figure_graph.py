@@ -53,8 +53,8 @@ def _draw_nodes(graph: RegionGraph, frames: dict[int, Axes]) -> None:
     for frame, axes in frames.items():
         for picture in axes.images:
             picture.set_alpha(0.7)
-        centres = graph.centres[frame][graph.connected[frame]]
-        axes.scatter(*centres.T, s=16, color=INK, edgecolors="white", linewidths=0.7, zorder=3)
+        x, y = graph.centres[frame][graph.connected[frame]].T
+        axes.scatter(x, y, s=16, color=INK, edgecolors="white", linewidths=0.7, zorder=3)
         label_frame(axes, f"frame {frame + 1}")
 
 
