@@ -74,7 +74,8 @@ class Located:
 
 
 def locate(annotations: Annotations, folder: VideoFolder) -> Located:
-    files, missing, problems = {}, {}, []
+    files, problems = {}, []
+    missing: dict[str, str] = {}
     users: dict[str, str] = {}
     contested = set()
     for video in dict.fromkeys(clip.video for clip in annotations.corpus.clips):

@@ -50,7 +50,7 @@ def read_msvd(files: AnnotationFiles, video_stems: Collection[str] = ()) -> Anno
     if not numbers and (layout == "numbered" or len(captions) > CLIPS):
         notes.append(f"Put youtube_mapping.txt beside {files[layout][0]}: it names MSVD's clips.")
     clips = []
-    for name in sorted(captions, key=lambda name: _position(numbers.get(name, name))):
+    for name in sorted(captions, key=lambda name: _position(numbers.get(name) or name)):
         number = numbers.get(name, name)
         video = number if number in video_stems and name not in video_stems else name
         clips.append(Clip(name, video, _split(number), tuple(captions[name])))

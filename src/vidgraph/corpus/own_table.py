@@ -89,7 +89,8 @@ def _entry(row: Row, file_split: str | None) -> _Entry:
         raise VidgraphError(
             f'{row.place}: "{row["split"][:40]}" is not a split{hint}. Use train, val or test.'
         )
-    caption, objects = Caption(row["caption"]), ()
+    caption = Caption(row["caption"])
+    objects: tuple[Box, ...] = ()
     if row["boxes"]:
         words = words_of(caption.text)
         boxes = parse_boxes(row["boxes"], words, span, row.place)

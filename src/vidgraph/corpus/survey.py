@@ -66,7 +66,8 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> Survey:
         )
     found = _survey_videos(annotations, folder, timeout, errors, notes) if folder else None
 
-    counts, lengths, known = {}, [], set()
+    counts, known = {}, set()
+    lengths: list[int] = []
     for split in SPLITS:
         clips = corpus.split(split)
         sentences = [words_of(caption.text) for clip in clips for caption in clip.captions]
