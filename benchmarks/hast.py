@@ -22,7 +22,7 @@ FRAMES, REGIONS = 10, 100
 ROWS, PADDED_ROWS = 72, 480
 WORDS, PADDED_STEPS = 14, 20
 # The paper's batch is 240. These keep a run to about a minute.
-SEGMENTS = {"cpu": 6, "cuda": 60}
+SEGMENTS = {"cpu": 4, "cuda": 60}
 GVD_GFLOP = 165.5  # Counted on GVD's own code, at these sizes.
 
 Losses = Callable[[HAST, Clips, Captions], dict[str, Tensor]]
