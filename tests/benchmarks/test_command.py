@@ -1,5 +1,9 @@
 import json
+from types import SimpleNamespace
 
+import torch
+
+from benchmarks import measure
 from benchmarks.__main__ import run
 from benchmarks.measure import Result
 from vidgraph.errors import VidgraphError
@@ -11,6 +15,24 @@ def gives(ours):
 
 def ratios(path):
     return {row["case"]: row["ratio"] for row in json.loads(path.read_text())}
+
+
+def test_a_race_takes_turns_and_gives_medians_without_the_first_round(monkeypatch):
+    clock, turns = [0.0], []
+    monkeypatch.setattr(measure, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    def side(name, seconds):
+        def work():
+            turns.append(name)
+            clock[0] += seconds.pop(0)
+            return 12
+
+        return work
+
+    sides = side("ours", [99, 1, 6, 2]), side("theirs", [99, 4, 3, 12])
+    result = measure.race("clips/s", *sides, torch.device("cpu"))
+    assert (result.ours, result.baseline, result.ratio) == (6, 3, 2)
+    assert turns == ["ours", "theirs"] * 4
 
 
 def test_measuring_one_case_again_keeps_the_other_rows(tmp_path):

@@ -9,6 +9,7 @@ from safetensors.torch import load, save
 
 from tests.models.dlsg import literal
 from tests.models.dlsg.tiny import moved, tiny_captions, tiny_clips, tiny_model
+from tests.models.hast import examples
 from tests.training.stepping import (
     CPU,
     MODELS,
@@ -42,7 +43,8 @@ def test_two_steps_equal_algorithm_1_written_out(monkeypatch):
     model, critic = copy.deepcopy(objective.model), copy.deepcopy(objective.critic)
     model_adam = torch.optim.Adam(model.parameters(), lr=0.01)
     critic_adam = torch.optim.Adam(critic.parameters())
-    for step, critic_adam.param_groups[0]["lr"] in enumerate([2e-4, 5e-4]):
+    for step, rate in enumerate([2e-4, 5e-4]):
+        critic_adam.param_groups[0]["lr"] = rate
         samples = literal.generate(model, part.clips, part.captions)
         for _ in range(2):
             gap, penalty = literal.critic_terms(critic, samples, blend_by_content(part.captions))
@@ -153,6 +155,23 @@ def test_mixed_precision_keeps_the_gradients_and_the_penalty(monkeypatch, device
     # oneDNN has half-precision kernels for only some CPUs.
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     assert_near(first_step(torch.device(device), torch.float16), expected, 0.1)
+
+
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+@pytest.mark.parametrize("variant", ["knn-hast", "zhou-gvd", "masked-transformer"])
+def test_the_other_families_step_in_mixed_precision(monkeypatch, variant, device, half):
+    clips = examples.with_masked_regions(examples.make_clips(dtype=torch.float32))
+    captions = examples.make_captions(clips)
+    monkeypatch.setattr(supervised, "teacher_chance", lambda *_: 1.0)
+    expected = objective_of(examples.build(variant)).step([Part(clips, captions)], 0, 0)
+    monkeypatch.setattr(supervised, "half_precision", lambda *_: half)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    objective = objective_of(examples.build(variant), torch.device(device))
+    part = Part(moved(clips, device, torch.float32), moved(captions, device, None))
+    means = objective.step([part], 0, 0)
+    assert_near({name: value.cpu() for name, value in means.items()}, expected, 0.05)
+    assert all(weight.isfinite().all() for weight in objective.model.parameters())
 
 
 def test_compiled_layers_are_whole_graphs_and_give_the_same_step(monkeypatch):

@@ -34,7 +34,7 @@ class AdversarialObjective(Objective):
         super().__init__(model, device, compute)
         self.settings, self.total_steps = model.recipe.critic, total_steps
         self.critic = Critic(model.recipe, model.sizes.vocabulary).to(device, self.dtype)
-        self.critic_replicated = Replicated(self.critic, "forward", device, may_skip_weights=False)
+        self.critic_replicated = Replicated(self.critic, "forward", may_skip_weights=False)
         self.critic_optimiser = Optimiser(self.critic, model.recipe.train)
 
     def step(self, parts: list[Part], epoch: int, step: int) -> dict[str, Tensor]:

@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
@@ -40,16 +39,11 @@ class Replicated:
     Every process starts from the first one's weights.
     """
 
-    def __init__(
-        self, network: nn.Module, method: str, device: torch.device, may_skip_weights: bool
-    ) -> None:
+    def __init__(self, network: nn.Module, method: str, may_skip_weights: bool) -> None:
         self.call: nn.Module = _Method(network, method)
         if is_distributed():
-            self.call = DistributedDataParallel(
-                self.call,
-                device_ids=[device] if device.type == "cuda" else None,
-                find_unused_parameters=may_skip_weights,
-            )
+            # Without `device_ids` it moves no input, so a batch's lengths stay on the CPU.
+            self.call = DistributedDataParallel(self.call, find_unused_parameters=may_skip_weights)
 
     def part(self, last: bool) -> AbstractContextManager[None]:
         """Around a part's forward and backward pass. Only the last part's gradients travel."""

@@ -1,7 +1,7 @@
 """Every family's objective: likelihood, and the grounding losses where there are boxes."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,7 +55,7 @@ class Objective:
         self.dtype = next(model.parameters()).dtype
         if compute.compile:
             _compile(model)
-        self.replicated = Replicated(model, self.method, device, may_skip_weights=True)
+        self.replicated = Replicated(model, self.method, may_skip_weights=True)
         self.optimiser = Optimiser(model, model.recipe.train, self.half == torch.float16)
 
     def step(self, parts: list[Part], epoch: int, step: int) -> dict[str, Tensor]:
@@ -84,7 +84,7 @@ class Objective:
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         self.optimiser.load_state_dict("captioner", state)
 
-    def _generate(self, call: Any, part: Part, epoch: int) -> Any:
+    def _generate(self, call: Callable[..., Any], part: Part, epoch: int) -> Any:
         dtype, clips = self.half or self.dtype, part.clips
         clips = replace(
             clips,
