@@ -8,7 +8,7 @@ from vidgraph.metrics import java, meteor
 
 @pytest.fixture(scope="module")
 def without_paraphrases(tmp_path_factory):
-    """Spares a test the seconds that reading METEOR's paraphrase table takes."""
+    """Spares the rest of a module the seconds that reading METEOR's paraphrase table takes."""
     table = tmp_path_factory.mktemp("meteor") / "empty.gz"
     table.write_bytes(gzip.compress(b""))
     with pytest.MonkeyPatch.context() as patch:

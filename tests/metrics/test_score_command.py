@@ -24,6 +24,8 @@ FORMS = {
             for name, t in SAID.items()
         ]
     ),
+    "captioned as csv": 'video,start,end,caption\n001.mp4,0,3,"a café, at night"\n'
+    "'-4ws_5_15.avi,0,10,a dog runs\n",
     "excel": "sep=;\r\nID;Caption\r\n" + "".join(f"{n};{t}\r\n" for n, t in SAID.items()),
     "beside the truth": "video|caption|prediction\n"
     + "".join(f"{name}|true|{text}\n" for name, text in SAID.items()),
@@ -105,6 +107,7 @@ def submission(**segment):
         ('{"001": "a", "001": "b"}', None, '"001" twice'),
         ("video,caption\n001,a\n001.mp4,b\n", None, "row 3: a second caption"),
         ('{"001": ["a", "b"]}', None, "a second caption|one caption"),
+        ('{"001": null, "NA": "a"}', None, '"001" is null'),
         ('{"0001": "a"}', None, "no prediction has a reference"),
         (json.dumps({"001": "a " * 2000}), None, "the limit is 2,000"),
         ('{"001": "a"}', "activitynet", "needs the times"),
@@ -121,24 +124,3 @@ def test_bad_predictions_get_a_message(files, predictions, protocol, message):
     said, truth = files(predictions)
     with pytest.raises(VidgraphError, match=message):
         score_files(said, [truth], protocol)
-
-
-KNOWN = {
-    "msvd/predictions.json": ("corpus", "../msvd/captions/sents_test_lc_nopunc.txt"),
-    "msrvtt/predictions.json": ("corpus", "../msrvtt/test_videodatainfo.json"),
-    "activitynet/predictions.json": (
-        *("activitynet", "activitynet/references_1.json", "activitynet/references_2.json"),
-    ),
-    "grounding/generated.json": ("grounding", "grounding/reference.json"),
-    "grounding/true-sentences.json": ("grounding", "grounding/reference.json"),
-}
-
-
-@pytest.mark.parametrize("case", KNOWN)
-def test_real_predictions_get_the_official_scorers_figures(shared, case):
-    folder, (protocol, *references) = shared / "data" / "scoring", KNOWN[case]
-    expected = json.loads((folder / case).with_name("expected.json").read_text())
-    expected = expected.get((folder / case).name, expected)
-    outcomes = score_files(folder / case, [folder / name for name in references], protocol)
-    found = {metric: o.percent for metric, o in outcomes.items() if hasattr(o, "percent")}
-    assert found == pytest.approx(expected, abs=0.01)

@@ -5,7 +5,6 @@ good. Here Java reads one temporary file and writes another, under a time limit.
 """
 
 import importlib.resources
-import os
 import shutil
 import subprocess
 import sys
@@ -97,7 +96,7 @@ def running_java(
             stdin.write(line + "\n")
             sent += 1
         stdin.seek(0)
-        command = [find_java(), *_OPTIONS, *map(os.fspath, arguments)]
+        command = [find_java(), *_OPTIONS, *map(str, arguments)]
         try:
             process = subprocess.Popen(command, stdin=stdin, stdout=stdout, stderr=stderr)
         except OSError as error:

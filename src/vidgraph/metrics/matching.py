@@ -1,6 +1,7 @@
 """Finds the clip that each prediction is about, and names those that have no partner."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
@@ -63,8 +64,10 @@ class ClipFinder:
 
 
 def _tails(name: str) -> Iterator[str]:
-    parts = name.split("/")
-    return ("/".join(parts[first:]) for first in range(len(parts)))
+    # A CSV file keeps a name such as -4ws_5_15 from being a formula by an apostrophe before it.
+    for spelling in (name, re.sub(r"^'(?=[-=+@])", "", name)):
+        parts = spelling.split("/")
+        yield from ("/".join(parts[first:]) for first in range(len(parts)))
 
 
 def _gap(clip: Clip, said: Said) -> float:

@@ -56,12 +56,11 @@ def read_predictions(path: Path) -> PredictionFile:
             ours = load_predictions(path)
         said = [Said(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
         read = PredictionFile(path, "corpus", said, ours)
-    elif content and "results" not in content and all(map(_is_wrapped_caption, content.values())):
-        places = {name: f'{path}, "{name}"' for name in content}
-        said = [
-            Said(places[n], n, _only_caption(json.dumps(v), places[n])) for n, v in content.items()
-        ]
-        read = PredictionFile(path, "corpus", said)
+    elif content and results is None and all(map(_is_wrapped_caption, content.values())):
+        read = PredictionFile(path, "corpus", list(_wrapped(path, content)))
+    elif {type(value) for value in content.values()} == {str, type(None)}:
+        name = next(name for name, value in content.items() if value is None)
+        raise VidgraphError(f'{path}: "{name}" is null. Give it a caption, or remove it.')
     elif not isinstance(results, dict):
         read = PredictionFile(path, "corpus", list(_rows(path)))
     elif any(isinstance(segments, dict) for segments in results.values()):
@@ -80,6 +79,12 @@ def _is_wrapped_caption(value: Any) -> bool:
     """As in `{"video1": [{"caption": "a dog runs"}]}`, which pycocoevalcap's tokenizer takes."""
     item = value[0] if isinstance(value, list) and len(value) == 1 else value
     return isinstance(item, dict) and "caption" in item and item.keys() <= _WRAPPER_KEYS
+
+
+def _wrapped(path: Path, content: dict[str, Any]) -> Iterator[Said]:
+    for name, value in content.items():
+        place = f'{path}, "{name}"'
+        yield Said(place, name.strip(), _only_caption(json.dumps(value), place))
 
 
 def _check(said: Said) -> None:
@@ -112,7 +117,7 @@ def _only_caption(cell: str, place: str) -> str:
     with laid_out_as(place, "a caption, or a list of one caption"):
         value = json.loads(cell)
         [item] = value if isinstance(value, list) else [value]
-        return str(item["caption"] if isinstance(item, dict) else item).strip()
+        return str((item["caption"] if isinstance(item, dict) else item) or "").strip()
 
 
 def _dense(path: Path, results: dict[str, Any]) -> Iterator[Said]:

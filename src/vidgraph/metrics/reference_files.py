@@ -27,7 +27,8 @@ class References:
 
 def read_references(paths: Sequence[Path], predicted: Collection[str]) -> References:
     """`predicted` shows whether MSVD's clips go by name or by number."""
-    corpora, dense_files, splits = [], [], {}
+    corpora, dense_files = [], []
+    splits: dict[str, str] = {}
     loose_clips: dict[str, Clip] = {}
     for path in dict.fromkeys(paths):
         if not path.exists():
