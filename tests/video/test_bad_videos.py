@@ -38,6 +38,12 @@ def test_a_file_written_to_a_pipe_is_not_taken_for_truncated(tmp_path, plain_mp4
     assert len(index_video(path).times) == 50
 
 
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "old.avi", "-metadata title=cafeX", frames=3)
+    path.write_bytes(path.read_bytes().replace(b"cafeX", b"caf\xe9 "))
+    assert len(index_video(path).times) == 3
+
+
 def test_sound_that_outlasts_the_picture_is_not_taken_for_truncation(tmp_path, plain_mp4):
     path = tmp_path / "long-sound.mkv"
     ffmpeg(

@@ -30,11 +30,12 @@ def draw_film(
         av.open(str(draft.absolute()), "w", "mp4", {"movflags": "faststart"}) as output,
     ):
         stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
-        stream.pix_fmt, stream.thread_count = "yuv420p", decoding_threads()
-        stream.codec_context.time_base, stream.codec_context.colorspace = _TICK, _BT601
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.thread_count = "yuv420p", decoding_threads()
+        encoder.time_base, encoder.colorspace = _TICK, _BT601
         for number, (time, image) in enumerate(_painted(video, index, segments)):
             if not number:
-                stream.width, stream.height = image.size
+                encoder.width, encoder.height = image.size
             frame = av.VideoFrame.from_image(image)
             frame.pts, frame.time_base = round(time / _TICK), _TICK
             output.mux(stream.encode(frame))

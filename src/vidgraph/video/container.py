@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -16,6 +17,10 @@ from vidgraph.video.worker import report_progress
 REPLACE = "Copy or download it again."
 # FFmpeg also makes videos of still pictures and of text files.
 _NOT_VIDEOS = ("_pipe", "image2", "tty")
+# Old files have tags that are not UTF-8. Before version 19, PyAV must be told to accept them.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 def decoding_threads() -> int:
@@ -34,8 +39,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         # A relative `take:1.mp4` would be taken for a protocol, and a playlist may name addresses.
         with av.open(
             str(path.absolute()),
-            metadata_errors="ignore",
             container_options={"protocol_whitelist": "file"},
+            **_ANY_TAGS,
         ) as container:
             yield container, _picture_stream(path, container)
     except PermissionError as error:
@@ -64,8 +69,8 @@ def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
 def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.VideoFrame, None, None]:
     """Every frame that a player shows. FFmpeg drops those that an edit list hides."""
     with open_video(path) as (container, stream):
-        stream.thread_type = "AUTO"
-        stream.thread_count = threads or decoding_threads()
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = threads or decoding_threads()
         shown = 0
         for packet in container.demux(stream):
             report_progress()

@@ -28,7 +28,7 @@ class Packets:
     times: np.ndarray  # Timestamps in seconds; NaN where there is none.
     keyframes: np.ndarray
     hidden: np.ndarray  # By an edit list.
-    last_duration: float  # 0 if it is not stated.
+    last_duration: float  # How long the last frame stays; 0 if that is not stated.
 
     @property
     def closed_groups(self) -> bool:
@@ -68,8 +68,8 @@ def scan_packets(path: Path, container: InputContainer, stream: VideoStream) -> 
     # Only these state the length of the file as a whole, to which the sound counts too.
     tracks = list(container.streams) if format_of(container) in ("matroska", "flv") else [stream]
     ticks = {track.index: float(track.time_base or 0) for track in tracks}
-    times, keyframes, hidden = array("d"), array("b"), array("b")
-    end, last_duration, cut_short = 0.0, 0.0, False
+    times, durations, keyframes, hidden = array("d"), array("d"), array("b"), array("b")
+    end, cut_short = 0.0, False
     for packet in container.demux(tracks):
         report_progress()
         if not packet.size and packet.pts is None:
@@ -82,17 +82,22 @@ def scan_packets(path: Path, container: InputContainer, stream: VideoStream) -> 
             times.append(time)
             keyframes.append(packet.is_keyframe)
             hidden.append(packet.is_discard)
-            last_duration, cut_short = duration, packet.is_corrupt
+            durations.append(duration)
+            cut_short = packet.is_corrupt
             check_length(path, 0, len(times))
     if not times:
         raise VidgraphError(f"{path}: it is truncated or empty: it has no frames. {REPLACE}")
 
-    slack = max(_SLACK_SECONDS, _SLACK_FRAMES * last_duration)
+    slack = max(_SLACK_SECONDS, _SLACK_FRAMES * durations[-1])
     if stated_end is not None and (cut_short or end < stated_end - slack):
         raise VidgraphError(
             f"{path}: it is truncated: it breaks off at {end:.1f} s of {stated_end:.1f} s. "
             + REPLACE
         )
+    last_duration = durations[-1]
+    if format_of(container) == "mov" and stated_end is not None:
+        # FFmpeg's versions disagree about an MP4's last packet, so the header counts first.
+        last_duration = max(stated_end - max(times), min(filter(None, durations), default=0))
     return Packets(
         np.array(times), np.array(keyframes, bool), np.array(hidden, bool), last_duration
     )

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -60,7 +61,7 @@ def index_video(path: Path) -> VideoIndex:
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
     """From the display matrix, since `frame.rotation` can't tell of a mirrored picture."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
     # The point (x, y) is shown at (a x + c y, b x + d y).
