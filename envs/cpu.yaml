@@ -17,7 +17,6 @@ dependencies:
   - setuptools<81  # detectron2's model zoo imports pkg_resources.
   - pip
   - pip:
-      - charset-normalizer==3.5.*
       - decord==0.6.0
       - jaxtyping==0.3.*
       - openpyxl==3.1.*

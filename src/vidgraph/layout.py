@@ -47,6 +47,10 @@ class Layout:
         return self.root / "scores.json"
 
     @property
+    def spice(self) -> Path:
+        return self.root / "spice-jars.json"
+
+    @property
     def classes(self) -> Path:
         """The classes of the detector that made the regions."""
         return self.root / "detector-classes"

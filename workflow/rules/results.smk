@@ -1,6 +1,29 @@
 # Scores, and everything that shows them.
 
 
+rule spice:
+    input:
+        PLAN.inputs("spice"),
+    output:
+        FILES.spice,
+    params:
+        request=PLAN.request("spice"),
+    log:
+        "results/logs/spice/{dataset}.log",
+    benchmark:
+        "results/benchmarks/spice/{dataset}.tsv"
+    conda:
+        RUN.conda
+    localrule: True
+    threads: 1
+    resources:
+        gpu=0,
+        mem_mb=growing(2000),
+        runtime=growing(60),
+    shell:
+        RUN.command()
+
+
 rule score:
     input:
         PLAN.inputs("score"),
@@ -17,7 +40,7 @@ rule score:
     threads: 1
     resources:
         gpu=0,
-        mem_mb=growing(24000),
+        mem_mb=growing(16000),
         runtime=growing(720),
     shell:
         RUN.command()

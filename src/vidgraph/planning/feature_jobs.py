@@ -105,7 +105,7 @@ class FeatureJobs:
         return replace(job, inputs=[*job.inputs, self.layout.store("index", shard)])
 
     def import_features(self, shard: str) -> Job:
-        sizes = {"frames": self.config.sampling.frames, "regions": self.config.regions.count}
+        sizes = {"sampling": self.config.sampling, "regions": self.config.regions.count}
         return self._shard_job(
             "import_features", shard, "regions", release=self.config.release, **sizes
         )

@@ -113,12 +113,18 @@ class DatasetJobs(FeatureJobs):
             "against": {k: v for k, v in full.items() if v in self.chosen and v != k},
             "scores": self.config.scores,
         }
-        return Job("score", arguments, [self.layout.usable, *self.predictions()])
+        return Job("score", arguments, [self.layout.usable, *self.predictions(), *self._jars()])
+
+    def spice(self) -> Job:
+        return Job("spice", {"dataset": self.name, "choice": self.config.scores.spice})
+
+    def _jars(self) -> list[Path]:
+        return [self.layout.spice] if self.config.scores.spice else []
 
     def fetched_weights(self) -> list[Path]:
         stages = [stage for stage in self.stages() if stage in FEATURE_STAGES and not self.imported]
         fetched = (stage for stage in stages if getattr(self.config, stage).extractor != "trained")
-        return [self.layout.weights(stage) for stage in fetched]
+        return [*map(self.layout.weights, fetched), *self._jars()]
 
     def features(self) -> list[Path]:
         return [

@@ -1,7 +1,6 @@
 """Writes ActivityNet's official submission files for the test split."""
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.files import atomic
 from vidgraph.layout import Layout
 from vidgraph.metrics.submissions import write_submission
 from vidgraph.predictions import load_predictions
@@ -10,5 +9,4 @@ from vidgraph.predictions import load_predictions
 def run(dataset: str, variant: str, seed: int) -> None:
     layout = Layout(dataset)
     predictions = load_predictions(layout.predictions(variant, seed, "test"))
-    with atomic(layout.submission(variant, seed)) as draft:
-        write_submission(Corpus.load(layout.usable), predictions, draft)
+    write_submission(Corpus.load(layout.usable), predictions, layout.submission(variant, seed))

@@ -66,12 +66,18 @@ def _with_objects(
     named = corpus
     if not corpus.classes and detector is not None:
         # Without annotations, a word gets a box if the detector has a class of that name.
-        named = replace(corpus, classes=tuple(detector.names))
+        named = replace(corpus, classes=tuple(_places(detector)))
     words = object_words(named, card.vocabulary.words[len(MARKERS) :])
     if earlier:
         words = earlier.object_words | words
         classes = earlier.classes if set(classes) <= set(earlier.classes) else classes
     return replace(card, classes=classes, object_words=words)
+
+
+def _places(detector: DetectorClasses) -> dict[str, int]:
+    """Name -> its first class. Visual Genome lists a class's synonyms with commas."""
+    named = [(place, name.split(",")) for place, name in enumerate(detector.names)]
+    return {name.strip().lower(): place for place, names in reversed(named) for name in names}
 
 
 def _start_classes(
@@ -83,7 +89,7 @@ def _start_classes(
     if detector.weight is None or detector.bias is None:
         log.info("The detector has no classifier on these features, so classes start at random.")
         return
-    places = {name.lower(): place for place, name in reversed(list(enumerate(detector.names)))}
+    places = _places(detector)
     rows = {
         number: (torch.tensor(detector.weight[place]), torch.tensor(detector.bias[place]))
         for number, name in enumerate((BACKGROUND, *classes))
@@ -101,10 +107,11 @@ def _inherit(captioner: Captioner, card: ModelCard, earlier: ModelCard, origin: 
             f"{origin} has other layers or feature widths than this variant. Give the variant the "
             f"`family`, `model` and `graph` in {origin}/model.json, and use the same extractors."
         )
-    grown = _shapes(replace(card, classes=earlier.classes))
+    # Layers that depend on the classes are those whose shape changes with one class more.
+    wider = _shapes(replace(card, classes=(*card.classes, "")))
     fresh = []
     for name, tensor in new.items():
-        if grown.get(name) != tensor.shape or (card.classes != earlier.classes and "class" in name):
+        if card.classes != earlier.classes and wider[name] != tensor.shape:
             fresh.append(name)
         else:
             _corner(tensor, old[name]).copy_(old[name])
