@@ -207,7 +207,7 @@ def test_the_page_says_what_made_it(page):
     recipes = yaml.safe_load(page.text_content("#variants pre"))
     assert recipes["d-lsg"]["critic"]["enabled"]
     assert recipes["lsg"] == {"extends": "d-lsg", "critic": {"enabled": False}}
-    assert "0123abcd" in page.text_content("#weights")
+    assert re.search(r"0123abcd\s+model: resnet18", page.text_content("#weights"))
     assert np.__version__ in page.text_content("#versions")
     assert page.locator("#left-out tbody tr").count() == 2
 

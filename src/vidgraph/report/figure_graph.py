@@ -12,6 +12,7 @@ from vidgraph.report.region_graph import GRAPH_TITLES, RegionGraph
 from vidgraph.report.sheet import COLOURS, INK, WIDTH, Sheet
 
 _LABELLED_EDGES = 6
+_LABEL_INCHES = (0.36, 0.13)
 _HALF = WIDTH / 2 - 0.15
 
 
@@ -73,7 +74,8 @@ def _draw_edges(
         for (side, other), weight in np.ndenumerate(weights)
         if weight > 0 and frame + side - 1 in frames
     ]
-    for rank, (weight, other_frame, other) in enumerate(sorted(targets, reverse=True)):
+    labelled: list[np.ndarray] = []
+    for weight, other_frame, other in sorted(targets, reverse=True):
         axes, end = frames[other_frame], tuple(graph.centres[other_frame, other])
         share = weight / strongest
         edge = ConnectionPatch(
@@ -84,10 +86,14 @@ def _draw_edges(
             connectionstyle="arc3,rad=0.15",
             shrinkB=2.5,
             color=COLOURS[1],
-            linewidth=0.3 + 2.2 * share,
+            linewidth=0.3 + 1.5 * share,
             alpha=0.25 + 0.65 * share,
         )
         sheet.figure.add_artist(edge)
-        if rank < _LABELLED_EDGES:
+        # Detectors find an object several times over, and those labels would cover each other.
+        spot = axes.transData.transform(end) / sheet.figure.dpi
+        crowded = any((abs(spot - taken) < _LABEL_INCHES).all() for taken in labelled)
+        if len(labelled) < _LABELLED_EDGES and not crowded:
+            labelled.append(spot)
             label = axes.annotate(f"{weight:#.2g}", end, (0, -10), textcoords="offset points")
             label.set(ha="center", size=7, path_effects=[withStroke(linewidth=2, foreground="w")])

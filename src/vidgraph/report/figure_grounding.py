@@ -7,7 +7,13 @@ import numpy as np
 from vidgraph.corpus.boxes import overlaps
 from vidgraph.report.examples import Example, load_examples, spread
 from vidgraph.report.figure_graph import draw_graphs
-from vidgraph.report.frame_drawing import draw_box, draw_weights, frame_strip, label_frame
+from vidgraph.report.frame_drawing import (
+    draw_box,
+    draw_weights,
+    frame_strip,
+    full_colour,
+    label_frame,
+)
 from vidgraph.report.marks import Mark, colour_numbers, marks_of, predicted_sentence
 from vidgraph.report.measured import Measured
 from vidgraph.report.region_graph import RegionGraph
@@ -106,6 +112,6 @@ def _draw_attention(sheet: Sheet, variant: str, words: Sequence[Mark], top: floa
     axes.set_xticks(ticks, [str(frame + 1) for frame in ticks], fontsize=8)
     if len(ticks) == frames:
         for (row, frame), weight in np.ndenumerate(weights):
-            colour = "white" if weight > 0.6 * weights.max() else INK
+            colour = "white" if weight > 0.6 * full_colour(weights) else INK
             axes.text(frame, row, f"{weight:.2f}", ha="center", va="center", size=7, color=colour)
     return top + height + 0.4

@@ -47,9 +47,15 @@ def draw_box(axes: Axes, box: Sequence[float], colour: str, strong: bool = True)
     axes.add_patch(outline)
 
 
+def full_colour(weights: np.ndarray) -> float:
+    """The largest weight, unless they are all near even: then they stay pale."""
+    return min(1.0, max(float(weights.max()), 3 / weights.shape[1]))
+
+
 def draw_weights(axes: Axes, weights: np.ndarray, rows: Sequence[str], colours: str) -> None:
-    """Weights [row, frame], from white at zero to full colour at the largest."""
-    axes.imshow(weights, cmap=colours, vmin=0, aspect="auto", interpolation="nearest")
+    """Weights [row, frame], from white at zero to full colour at `full_colour`."""
+    top = full_colour(weights)
+    axes.imshow(weights, cmap=colours, vmin=0, vmax=top, aspect="auto", interpolation="nearest")
     axes.set_yticks(range(len(rows)), rows, fontsize=8)
     axes.set_xticks([])
     axes.tick_params(length=0)

@@ -47,6 +47,7 @@ def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Pa
         networks=[(run, record) for run in datasets for record in provenance.networks(run)],
         stages=provenance.stage_times(results),
         count=count,
+        origin_of=provenance.origin_of,
         style=(_FILES / "report.css").read_text(encoding="utf-8"),
         script="\n".join((_FILES / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )

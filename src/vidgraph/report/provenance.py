@@ -60,6 +60,12 @@ def networks(run: DatasetRun) -> list[NetworkRecord]:
     return [NetworkRecord.load(path) for path in paths if path.exists() and not run.imported]
 
 
+def origin_of(network: NetworkRecord) -> str:
+    if network.settings.get("extractor") == "trained":  # Its `model` is then an unused default.
+        return "Trained in this run."
+    return "; ".join(f"{k}: {v}" for k, v in network.settings.items() if v is not None)
+
+
 def recipes(run: DatasetRun) -> dict[str, Any]:
     """Each paper's foremost variant in full, and its others by what they change."""
     shown = {}

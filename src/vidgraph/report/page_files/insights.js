@@ -35,7 +35,8 @@ function visualWords(clip, strip) {
     return html("div", { role: "img", tabindex: 0, "aria-label": label, focus: () => show(row, peak) }, cells);
   };
   const channel = ({ title, weights }) => {
-    const top = Math.max(...weights.flat()) || 1;
+    // Even weights stay pale: none of them stands out.
+    const top = Math.min(1, Math.max(...weights.flat(), 3 / weights[0].length));
     const rows = weights.map((row, number) => word(row, number, top));
     const scale = html("small", {}, ` full colour is ${top.toFixed(2)}`);
     return html("div", {}, html("h5", {}, title, scale), html("div", { class: "weights" }, rows));
@@ -50,6 +51,16 @@ function visualWords(clip, strip) {
 }
 
 const PANEL = 100, PITCH = 103; // A frame's width, and the step to the next, in the SVG's units.
+
+// Detectors find an object several times over, and those labels would cover each other.
+function apart(targets) {
+  const kept = [];
+  for (const target of targets) {
+    const [x, y] = target.at;
+    if (kept.every(({ at }) => Math.abs(at[0] - x) > 14 || Math.abs(at[1] - y) > 5)) kept.push(target);
+  }
+  return kept;
+}
 
 // One graph over three frames. `point(region)` is called when a region of the middle one is chosen.
 function graphDrawing(clip, graph, stage, place, point) {
@@ -88,14 +99,14 @@ function graphDrawing(clip, graph, stage, place, point) {
     const curve = ({ at: [toX, toY], weight }) =>
       svg("path", {
         d: `M${x} ${y} Q${(x + toX) / 2} ${(y + toY) / 2 - Math.abs(toX - x) / 9} ${toX} ${toY}`,
-        "stroke-width": 0.2 + (1.5 * weight) / top,
+        "stroke-width": 0.2 + (1.1 * weight) / top,
         opacity: 0.35 + (0.65 * weight) / top,
       });
     const outline = { class: "outline", x: PITCH + x1, y: (y1 * height) / 100, width: x2 - x1, height: ((y2 - y1) * height) / 100 };
     edges.replaceChildren(svg("rect", outline), ...found.map(curve));
     labels.replaceChildren(
       svg("text", { x, y: Math.max(y - 4, 4) }, source.name),
-      ...found.slice(0, 8).map(({ at, weight }) => svg("text", { x: at[0], y: Math.min(at[1] + 6.5, height - 1) }, weight.toPrecision(2))),
+      ...apart(found).slice(0, 8).map(({ at, weight }) => svg("text", { x: at[0], y: Math.min(at[1] + 6.5, height - 1) }, weight.toPrecision(2))),
     );
   }
   return { node, showEdges };
