@@ -43,7 +43,7 @@ def read_visual_genome(folder: Path, max_images: int | None = None) -> list[Rela
             f"{folder} lacks {len(absent)} of the {len(entries)} images in {annotations.name}, "
             f"such as {absent[0]}.jpg.\n{_LAYOUT}"
         )
-    return [RelatedImage(id_, Path(files[id_]), *labels) for id_, *labels in entries]
+    return [RelatedImage(id_, Path(files[id_]), names, boxes) for id_, names, boxes in entries]
 
 
 def _entries(path: Path) -> Iterator[tuple[str, tuple[str, ...], np.ndarray]]:

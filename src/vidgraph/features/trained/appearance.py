@@ -8,22 +8,23 @@ from jaxtyping import UInt8
 from torch import Tensor
 
 from vidgraph.features.batching import Extractor
-from vidgraph.features.regions.faster_rcnn_folder import detector_input, load_detector
+from vidgraph.features.regions.faster_rcnn import FasterRCNN
 from vidgraph.features.regions.small_backbone import SMALL_FEATURES
+from vidgraph.settings.extractors import RegionSettings
 from vidgraph.video.sampled import SampledClip
 
 
 class DetectorAppearance(Extractor):
     def __init__(self, folder: Path, device: torch.device) -> None:
         super().__init__(device, cpu_batch=16)
-        self.config, network = load_detector(folder)
-        self.network = network.to(device)
+        self.detector = FasterRCNN(folder, RegionSettings("trained"), device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (detector_input(clip.row(row), self.config) for row in range(clip.row_count))
+        return (self.detector.prepare(clip.row(row)) for row in range(clip.row_count))
 
     def forward(self, batch: UInt8[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
-        images = self.network.preprocess_image([{"image": image} for image in batch])
-        maps = self.network.backbone(images.tensor)[SMALL_FEATURES]
+        network = self.detector.network
+        images = network.preprocess_image([{"image": image} for image in batch])
+        maps = network.backbone(images.tensor)[SMALL_FEATURES]
         # An average would drown small objects in their background.
         return {"features": maps.amax(dim=(2, 3))}
