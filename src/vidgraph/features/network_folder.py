@@ -33,7 +33,7 @@ class NetworkRecord:
     @classmethod
     def load(cls, path: Path) -> "NetworkRecord":
         content = RECORD_FORMAT.read(path)
-        return cls(**content | {"folder": Path(content["folder"])})
+        return cls(folder=Path(content.pop("folder")), **content)
 
 
 def record_of(stage: str, folder: Path, settings: Any) -> NetworkRecord:

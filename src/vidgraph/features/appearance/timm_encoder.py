@@ -24,7 +24,7 @@ class TimmEncoder(Extractor):
         super().__init__(device, cpu_batch=4)
         network, picture = load_timm_model(folder)
         self.network = network.to(device)
-        self.transform = create_transform(**picture | {"input_size": tuple(picture["input_size"])})
+        self.transform = create_transform(tuple(picture.pop("input_size")), **picture)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
         return (self.transform(Image.fromarray(clip.row(row))) for row in range(clip.row_count))

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from jaxtyping import Float
 from PIL import Image
 from torch import Tensor
-from transformers import AutoModel, PreTrainedModel
+from transformers import AutoModel
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
@@ -31,7 +32,7 @@ def make_folder(settings: AppearanceSettings, folder: Path) -> None:
     write_recipe(folder, "transformers")
 
 
-def _load_encoder(folder: Path, source: str) -> PreTrainedModel:
+def _load_encoder(folder: Path, source: str) -> Any:
     config = load_config(folder)
     config = getattr(config, "vision_config", config)
     if config.is_encoder_decoder or type(config) not in AutoModel._model_mapping:

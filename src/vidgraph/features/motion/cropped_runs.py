@@ -25,8 +25,9 @@ def cropped_runs(
         yield torch.from_numpy(run[:, top : top + side, left : left + side])
 
 
-def _scaled(frame: np.ndarray, short_side: int) -> Image.Image:
-    return ImageOps.cover(Image.fromarray(frame), (short_side,) * 2, Image.Resampling.BILINEAR)
+def _scaled(frame: np.ndarray, short_side: int) -> np.ndarray:
+    square = (short_side, short_side)
+    return np.asarray(ImageOps.cover(Image.fromarray(frame), square, Image.Resampling.BILINEAR))
 
 
 def normalised(

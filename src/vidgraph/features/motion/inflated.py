@@ -8,6 +8,7 @@ is how it runs here. The layers inflated are those of pytorchvideo's `i3d_r50`.
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import torch
 from jaxtyping import Float, UInt8
@@ -65,7 +66,7 @@ class PairMaximum(nn.Module):
 
 def inflate(resnet: ResNet, frames: int) -> None:
     resnet.conv1 = nn.Sequential(RunningMean(frames, STEM_SPAN), resnet.conv1)
-    stages = (resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4)
+    stages: list[Any] = [resnet.layer1, resnet.layer2, resnet.layer3, resnet.layer4]
     for stage, spans in zip(stages, STAGE_SPANS, strict=True):
         for block, span in zip(stage, cycle(spans)):
             if span > 1:
@@ -80,6 +81,7 @@ class InflatedMotion(Extractor):
         super().__init__(device, cpu_batch=2)
         self.settings = settings
         network, self.picture = load_timm_model(folder)
+        assert isinstance(network, ResNet)
         inflate(network, input_of(settings).frames)
         self.network = network.to(device)
 

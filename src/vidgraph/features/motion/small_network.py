@@ -43,7 +43,7 @@ def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) 
 def small_network_input(run: np.ndarray, side: int) -> Float[Tensor, "3 time side side"]:
     """Whole RGB frames, squeezed to a square so that nothing at an edge is lost; -1 to 1."""
     frames = [Image.fromarray(f).resize((side, side), Image.Resampling.BILINEAR) for f in run]
-    return torch.from_numpy(np.stack(frames)).permute(3, 0, 1, 2) / 127.5 - 1
+    return torch.from_numpy(np.array(frames)).permute(3, 0, 1, 2) / 127.5 - 1
 
 
 def save_small_network(network: Net, folder: Path) -> None:

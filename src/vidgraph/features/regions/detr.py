@@ -1,13 +1,14 @@
 """Regions from DETR: its likeliest queries, with the decoder's output as their features."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from PIL import Image
 from torch import Tensor
-from transformers import DetrForObjectDetection, PreTrainedModel
+from transformers import DetrForObjectDetection
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
@@ -37,7 +38,7 @@ def make_folder(settings: RegionSettings, folder: Path) -> None:
     write_recipe(folder, "detr")
 
 
-def _load_detr(folder: Path, source: str) -> PreTrainedModel:
+def _load_detr(folder: Path, source: str) -> Any:
     config = load_config(folder)
     if config.model_type != "detr":
         raise VidgraphError(

@@ -57,7 +57,8 @@ def load_timm_model(folder: Path) -> tuple[nn.Module, dict[str, Any]]:
     load_weights(network, folder)
     if type(network) is ResNet:
         fold_resnet(network)
-    return network.to(memory_format=torch.channels_last), recipe["picture"]
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network, recipe["picture"]
 
 
 def _from_registry(name: str) -> dict[str, Any]:

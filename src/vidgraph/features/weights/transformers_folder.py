@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig, PreTrainedModel
+from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig
 from transformers.utils import logging as library_logging
 
 from vidgraph.errors import VidgraphError
@@ -44,7 +44,7 @@ def load_processor(folder: Path, **changes: Any) -> Any:
 
 def load_model(
     kind: Any, config: PreTrainedConfig, folder: Path, source: str, optional: tuple[str, ...] = ()
-) -> tuple[PreTrainedModel, bool]:
+) -> tuple[Any, bool]:
     """The model, and whether it is whole: only weights under `optional` may be missing."""
     model, faults = kind.from_pretrained(
         folder,
