@@ -12,12 +12,14 @@ dependencies:
   - pandas=3.0
   - av=17
   - ffmpeg
+  - jinja2
   - matplotlib-base=3.11
   - openjdk=11  # SPICE needs a JavaScript engine that later releases lack.
   - setuptools<81  # detectron2's model zoo imports pkg_resources.
   - pip
   - pip:
       - decord==0.6.0
+      - ijson==3.*
       - jaxtyping==0.3.*
       - openpyxl==3.1.*
       - psutil==7.*

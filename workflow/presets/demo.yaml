@@ -15,8 +15,10 @@ sampling:
 
 regions: {extractor: trained, count: 6}
 appearance: {extractor: trained}
-motion: {extractor: trained}
-relations: {width: 64}
+motion: {extractor: trained, frames: 4, stride: 10, size: 32}
+detector_training: {steps: 300, batch_size: 8}
+motion_training: {steps: 700, batch_size: 16}
+relations: {width: 64, epochs: 20}
 
 dlsg:
   text: {max_words: 14}

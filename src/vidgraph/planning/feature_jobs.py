@@ -192,7 +192,8 @@ class FeatureJobs:
             settings = replace(settings, folder=str(self.layout.generated / "relations"))
             inputs.append(self.layout.generated)
         labels = None if self.generated else local_digest(str(self._relationships()))
-        arguments = {"dataset": self.name, "settings": settings}
+        lineage = stage_code("train_relations")
+        arguments = {"dataset": self.name, "settings": settings, "lineage": lineage}
         return Job("train_relations", arguments, inputs, depends=labels)
 
     def _relationships(self) -> Path:

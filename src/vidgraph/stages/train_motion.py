@@ -3,7 +3,6 @@
 from vidgraph.corpus.types import Corpus
 from vidgraph.devices import choose_device
 from vidgraph.features.trained.motion import train_motion
-from vidgraph.files import atomic
 from vidgraph.layout import Layout
 from vidgraph.settings.config import Machine
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
@@ -19,5 +18,5 @@ def run(
 ) -> None:
     layout = Layout(dataset)
     corpus, frames = Corpus.load(layout.usable), open_store(layout, "frames", shards)
-    with atomic(layout.network("motion")) as draft:
-        train_motion(corpus, frames, settings, training, draft, choose_device(machine.device))
+    folder = layout.network("motion")
+    train_motion(corpus, frames, settings, training, folder, choose_device(machine.device))

@@ -6,9 +6,11 @@ from vidgraph.graphs.relation_training import train_relations
 from vidgraph.layout import Layout
 from vidgraph.settings.config import Machine
 from vidgraph.settings.extractors import RelationSettings
+from vidgraph.stages.shared import resumable
 
 
-def run(dataset: str, settings: RelationSettings, machine: Machine) -> None:
+def run(dataset: str, settings: RelationSettings, lineage: str, machine: Machine) -> None:
     layout = Layout(dataset)
+    resumable(layout.network("relation-examples.h5"), lineage)
     detector = NetworkRecord.load(layout.weights("regions"))
     train_relations(settings, detector, layout.network("relations"), choose_device(machine.device))

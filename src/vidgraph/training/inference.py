@@ -130,7 +130,7 @@ class Describer:
                 insights["regions"] = self._best_regions(clip)
             elif name.endswith("_words"):
                 array = array[:, : self.features.sources["appearance"].shape(clip, "features")[0]]
-            insights[name] = _rounded(array, 3)
+            insights[name] = _rounded(array, 4)
         return insights
 
     def _best_regions(self, clip: str) -> dict[str, Any]:
