@@ -1,5 +1,8 @@
 """M. Trans (Zhou et al., CVPR 2018), with the true segment in place of a proposal's mask."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
@@ -57,7 +60,8 @@ class MaskedTransformer(Captioner):
         self.encoder = Encoder(model.hidden_width, model)
         self.embedding = nn.Embedding(sizes.vocabulary, model.hidden_width)
         self.dropout = nn.Dropout(model.transformer_dropout)
-        self.layers = nn.ModuleList(DecoderLayer(model) for _ in range(model.transformer_layers))
+        layers = nn.ModuleList(DecoderLayer(model) for _ in range(model.transformer_layers))
+        self.layers = cast(Iterable[DecoderLayer], layers)
         self.output = nn.Sequential(
             nn.LayerNorm(model.hidden_width), nn.Linear(model.hidden_width, sizes.vocabulary)
         )

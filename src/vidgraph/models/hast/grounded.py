@@ -88,5 +88,6 @@ class GroundedCaptioner(Captioner):
         assert self.decoder.regions is not None
         nodes, classes = self.enhancement(clips.regions, clips.boxes)
         nodes = self.relate(nodes, clips.region_mask, clips, insights)
-        memory = self.decoder.remember_rows(*self.temporal(clips), row_mask(clips))
+        rows, pooled = self.temporal(clips)
+        memory = self.decoder.remember_rows(rows, pooled, row_mask(clips))
         return memory | self.decoder.regions.remember(nodes, clips.region_mask), classes
