@@ -71,7 +71,7 @@ def inflate(resnet: ResNet, frames: int) -> None:
         for block, span in zip(stage, cycle(spans)):
             if span > 1:
                 block.conv1 = nn.Sequential(RunningMean(frames, span), block.conv1)
-        if stage is resnet.layer1:
+        if stage is stages[0]:
             stage.append(PairMaximum(frames))
             frames //= 2
 
