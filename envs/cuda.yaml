@@ -1,6 +1,6 @@
 # The whole stack for a machine with an NVIDIA GPU. Keep it in step with cpu.yaml.
 # conda-forge's CUDA 12.9 build of detectron2 decides Python, CUDA, torch and torchvision.
-# To make it on a login node without a GPU, set CONDA_OVERRIDE_CUDA=12.9.
+# For conda itself to make it on a node without a GPU, set CONDA_OVERRIDE_CUDA=12.9.
 channels:
   - conda-forge
 dependencies:

@@ -75,6 +75,9 @@ def _create(file: Path, prefix: Path) -> None:
     from_pip = [
         p for entry in declared["dependencies"] if isinstance(entry, dict) for p in entry["pip"]
     ]
+    for package in packages:
+        if package.startswith("cuda-version=") and not visible_gpus():  # As on a login node.
+            os.environ.setdefault("CONDA_OVERRIDE_CUDA", package.partition("=")[2])
     remove(prefix)  # What an interrupted attempt left.
     try:
         _install_conda_packages(packages, declared["channels"], prefix)
@@ -102,7 +105,8 @@ def _install_conda_packages(packages: list[str], channels: list[str], prefix: Pa
 
     async def install() -> None:
         machine = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
-        records = await rattler.solve(channels, packages, virtual_packages=machine)
+        specs = [rattler.MatchSpec(package) for package in packages]
+        records = await rattler.solve(channels, specs, virtual_packages=machine)
         await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
     asyncio.run(install())

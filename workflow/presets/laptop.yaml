@@ -13,7 +13,7 @@ data:
 # D-LSG and its ablations. Add knn-hast for a model that points at what it names.
 run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
 seeds: 3
-shards: 4
+shards: 2
 
 sampling: {frames: 6, short_side: 320}
 regions: {extractor: detr, model: facebook/detr-resnet-50, count: 16, short_side: 320}

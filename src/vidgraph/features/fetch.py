@@ -23,14 +23,13 @@ logger = logging.getLogger(__name__)
 def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     """`settings` is the stage's section. Local files are read anew, since they may have changed."""
     values = plain(settings)
-    source = {key: values.get(key) for key in ("extractor", "model", "weights", "class_names")}
     refetchable = not (
         Path(settings.model).expanduser().exists()
         or (settings.weights and not is_address(settings.weights))
-        or source["class_names"]
+        or values.get("class_names")
     )
     networks = cache_folder() / "networks"
-    note = networks / "sources" / digest(source)
+    note = _note(settings)
     found = _noted(note) if refetchable else None
     if found is None:
         try:
@@ -45,6 +44,16 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
                 "Make room there, or set VIDGRAPH_CACHE to a folder that you can write to."
             ) from error
     return NetworkRecord(stage, networks / found, found, refetchable, values)
+
+
+def is_cached(settings: Any) -> bool:
+    return _noted(_note(settings)) is not None
+
+
+def _note(settings: Any) -> Path:
+    values = plain(settings)
+    source = {key: values.get(key) for key in ("extractor", "model", "weights", "class_names")}
+    return cache_folder() / "networks" / "sources" / digest(source)
 
 
 def locate_network(record: NetworkRecord) -> Path:

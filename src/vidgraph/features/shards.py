@@ -1,5 +1,7 @@
 """Extracts one stage's features for one shard of the frames store."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +13,6 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
@@ -23,6 +24,8 @@ from vidgraph.files import digest
 from vidgraph.video.sampled import SampledClip
 
 T = TypeVar("T")
+REPORT_SECONDS = 60.0
+log = logging.getLogger(__name__)
 
 
 def extract_shard(
@@ -41,6 +44,7 @@ def extract_shard(
     for clip, reason in sampled.failures.items():
         writer.fail(clip, reason)
     if missing := writer.missing():
+        log.info("Extracting %d of %d clips", len(missing), len(sampled))
         _extract(extractor or load_extractor(record, device), sampled, missing, writer)
     writer.finish()
 
@@ -60,7 +64,11 @@ def _extract(extractor: Extractor, sampled: Store, clips: list[str], writer: Sto
 
     with closing(_ahead(prepare(), 2 * extractor.batch_size)) as stream:
         by_clip = groupby(stream, key=itemgetter(0))
-        for (name, clip), items in tqdm(by_clip, total=len(clips), unit="clip", disable=None):
+        reported = time.monotonic()
+        for done, ((name, clip), items) in enumerate(by_clip):
+            if time.monotonic() - reported > REPORT_SECONDS:
+                log.info("%d of %d clips done", done, len(clips))
+                reported = time.monotonic()
             try:
                 features = extractor.extract(clip, map(itemgetter(1), items))
             except VidgraphError as error:
