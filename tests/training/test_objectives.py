@@ -213,6 +213,8 @@ def test_schedules_follow_their_formulas():
     settings = TrainSettings(learning_rate=5e-4, decay=0.8, decay_every=3)
     rates = [schedules.learning_rate(settings, epoch) for epoch in (0, 2, 3, 6)]
     assert rates == pytest.approx([5e-4, 5e-4, 4e-4, 3.2e-4])
+    halving = TrainSettings(learning_rate=8, halve_after=(4, 7))
+    assert [schedules.learning_rate(halving, epoch) for epoch in (3, 4, 6, 7)] == [8, 4, 4, 2]
     chances = [schedules.teacher_chance(settings, epoch) for epoch in (0, 20, 60, 10**6)]
     assert chances == pytest.approx([20 / 21, 20 / (20 + math.e), 0.6, 0.6])
     rates = [schedules.critic_rate(CriticSettings(), step, 7) for step in (0, 3, 6)]

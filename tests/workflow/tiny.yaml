@@ -3,7 +3,7 @@ preset: demo
 run: [d-lsg, rg-hast]
 shards: 1
 shapes: {train: 12, val: 4, test: 4}
-detector_training: {steps: 120, batch_size: 4}
+detector_training: {steps: 40, batch_size: 4}
 motion_training: {steps: 5, batch_size: 4}
 relations: {width: 8, epochs: 1}
 scores: {resamples: 20}

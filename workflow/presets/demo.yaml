@@ -23,8 +23,8 @@ relations: {width: 64, epochs: 20}
 dlsg:
   text: {max_words: 14}
   model: {word_width: 32, hidden_width: 64, graph_width: 64, attention_width: 32, dropout: 0.1}
-  critic: {width: 32}
-  train: {epochs: 20, batch_size: 64, learning_rate: 0.004, validate_every: 4}
+  critic: {width: 32, steps: 2}
+  train: {epochs: 20, batch_size: 64, learning_rate: 0.002, teacher_floor: 1, validate_every: 4}
 
 hast:
   text: {max_words: 14}
@@ -34,14 +34,15 @@ hast:
     graph_width: 64
     attention_width: 32
     position_width: 16
+    temporal_layers: 1
     dropout: 0.1
   train:
-    epochs: 20
+    epochs: 8
     batch_size: 64
     learning_rate: 0.004
     decay: 0.9
     clip_norm: 1
-    validate_every: 4
+    validate_every: 2
 
 # A variant of your own joins its paper's ablation table:
 # variants:

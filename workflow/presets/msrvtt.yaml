@@ -24,5 +24,12 @@ dlsg:
   text: {max_words: 26, min_count: 5}
   model: {hidden_width: 1536, graph_width: 1024, word_width: 300, visual_words: 5}
   critic: {selected_words: 5}
-  train: {epochs: 60, batch_size: 128, learning_rate: 8.0e-4}
+  train:
+    batch_size: 128
+    learning_rate: 8.0e-4
+    # The paper is silent on these, so they follow the authors' code.
+    epochs: 60
+    beta1: 0.5
+    beta2: 0.9
+    halve_after: [4, 7]
   decode: {beam_size: 5}

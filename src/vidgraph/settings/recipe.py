@@ -74,10 +74,12 @@ class TrainSettings:
     beta2: float = setting(0.999, "Adam's second decay rate.", 0, 0.9999)
     decay: float = setting(1.0, "The rate is multiplied by this every `decay_every` epochs.", 0, 1)
     decay_every: int = setting(3, "Epochs between decays.", 1)
+    halve_after: tuple[int, ...] = setting((), "The rate also halves after each of these epochs.")
     clip_norm: float | None = setting(None, "Clip the gradient's norm here.", 0)
     teacher_floor: float = setting(
         0.6, "Scheduled sampling keeps the true word at least this often. 1 turns it off.", 0, 1
     )
+    teacher_pace: float = setting(20.0, "k in its chance, k / (k + e^(epoch / k)).", 1)
     validate_every: int = setting(1, "Epochs between validations, which decode greedily.", 1)
     start_from: str | None = setting(None, "A model folder to fine-tune; new words are added.")
 

@@ -4,16 +4,15 @@ import math
 
 from vidgraph.settings.recipe import CriticSettings, TrainSettings
 
-_TEACHER_PACE = 20.0
-
 
 def learning_rate(train: TrainSettings, epoch: int) -> float:
-    return train.learning_rate * train.decay ** (epoch // train.decay_every)
+    halvings = sum(epoch >= after for after in train.halve_after)
+    return train.learning_rate * train.decay ** (epoch // train.decay_every) / 2**halvings
 
 
 def teacher_chance(train: TrainSettings, epoch: int) -> float:
     """Scheduled sampling's inverse sigmoid, k / (k + e^(epoch / k)), down to its floor."""
-    odds = _TEACHER_PACE * math.exp(-epoch / _TEACHER_PACE)
+    odds = train.teacher_pace * math.exp(-epoch / train.teacher_pace)
     return max(train.teacher_floor, odds / (odds + 1))
 
 

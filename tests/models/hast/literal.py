@@ -174,7 +174,8 @@ def losses(model, clips, captions):
             positive = captions.positive[caption, t]
             for node in beta:
                 if positive[node]:
-                    terms["region_attention"].append(-beta[node].log())  # Eq. 9
+                    in_frame = sum(share for other, share in beta.items() if other[0] == node[0])
+                    terms["region_attention"].append(-(beta[node] / in_frame).log())  # Eq. 9
                     label = captions.word_classes[caption, t]
                     terms["classification"].append(-m_r[node][label].log())
             for frame in alpha:

@@ -105,7 +105,10 @@ class RegionAttention(nn.Module):
     ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
         regions = scores.flatten(2).log_softmax(dim=2).view_as(scores)
         # No loss reads a frame's share here: it is only shown.
-        return regions.exp(), Gaze(regions, regions.detach().logsumexp(dim=3))
+        frames = regions.detach().logsumexp(dim=3)
+        # As in GVD, the loss compares regions within the annotated frame. Otherwise the same
+        # object in every other frame would count as a wrong answer.
+        return regions.exp(), Gaze(scores.log_softmax(dim=3), frames)
 
 
 class HierarchicalAttention(RegionAttention):
