@@ -39,7 +39,9 @@ def extract_shard(
     sampled = Store([frames])
     # The digest stands for the weights and the classes, wherever their files lie.
     kept = {k: v for k, v in record.settings.items() if k not in ("weights", "class_names")}
-    settings = kept | {"network": record.digest, "frames_from": sampled.settings}
+    # Only the motion network reads the runs, so a new one leaves the other features alone.
+    source = {k: v for k, v in sampled.settings.items() if k != "run" or record.stage == "motion"}
+    settings = kept | {"network": record.digest, "frames_from": source}
     writer = StoreWriter(out, settings, {clip: digest(sampled.key(clip)) for clip in sampled})
     for clip, reason in sampled.failures.items():
         writer.fail(clip, reason)
