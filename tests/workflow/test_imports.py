@@ -38,4 +38,4 @@ def test_gvds_release_names_a_missing_segment_and_then_reaches_hasts_tables(tmp_
     table = (tmp_path / "results/tables/hast-table1.md").read_text()
     assert "withheld" in table and "left out" in table
     assert "anet,knn-hast,0,val,activitynet,CIDEr," in (tmp_path / "results/scores.csv").read_text()
-    assert list((tmp_path / "results/anet/submissions/knn-hast/seed0").glob("*.zip"))
+    assert list((tmp_path / "results/anet/submissions/knn-hast/seed0").glob("*/submission.zip"))

@@ -1,0 +1,102 @@
+"""Files as released versions wrote them. Never remake these: users have files like them.
+
+`version1` holds a small training's inputs, checkpoint and model folders, and in `said.json` what
+those models said when they were written.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import load_extractor
+from vidgraph.features.store import Store
+from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.load import load_project
+from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
+from vidgraph.training.history import History
+from vidgraph.training.inference import describe_clip
+from vidgraph.training.model_folder import TrainedModel
+from vidgraph.training.objectives import build_objective
+from vidgraph.video.sampled import SampledClip, pack
+
+STORED = Path(__file__).with_name("version1")
+SAID = json.loads((STORED / "said.json").read_text())
+CPU = torch.device("cpu")
+
+
+def stores():
+    return {path.stem: Store([path]) for path in (STORED / "stores").glob("*.h5")}
+
+
+def test_the_feature_store_and_the_graph_file_open_whole():
+    opened = stores()
+    assert {stage: len(store) for stage, store in opened.items()} == dict.fromkeys(
+        ("regions", "appearance", "motion", "knn"), 10
+    )
+    regions = opened["regions"]["clip9"]
+    assert regions["features"].shape == (2, 3, 5) and regions["features"].dtype == np.float16
+    assert regions["boxes"][1, 1].tolist() == [0.5, 0, 1, 1]
+    assert regions["size"].tolist() == [100, 50]
+    assert opened["knn"]["clip0"]["neighbours"][0].tolist() == [[4, 5], [3, 5], [3, 4]]
+
+
+def test_the_corpus_and_the_config_open():
+    box = Corpus.load(STORED / "usable.json").clips[1].captions[0].boxes[0]
+    assert (box.xyxy, box.classes, box.frame) == ((0, 0, 50, 50), ("cat",), 1)
+    assert load_project([STORED / "config.yaml"]).datasets["own-videos"].config.seeds == 3
+
+
+@pytest.mark.parametrize("variant", SAID)
+def test_a_model_folder_says_what_it_said(variant):
+    model = TrainedModel.load(STORED / "models" / variant, CPU)
+    said = describe_clip(model, {stage: store["clip9"] for stage, store in stores().items()})
+    assert said.caption == SAID[variant]["caption"]
+    assert sum(p.numel() for p in model.captioner.parameters()) == SAID[variant]["parameters"]
+    assert History.load(STORED / "models" / variant).best_epoch > 0
+
+
+def test_a_model_folders_own_network_still_makes_features():
+    record = TrainedModel.load(STORED / "models/baseline", CPU).extraction.networks["appearance"]
+    picture = np.full((32, 32, 3), 128, np.uint8)
+    features = load_extractor(record, CPU).extract(SampledClip(pack([picture])))["features"]
+    np.testing.assert_allclose(features[0], SAID["baseline"]["grey_features"], atol=1e-2)
+
+
+def test_the_checkpoint_restores_the_captioner_and_both_optimisers():
+    state = load_checkpoint(STORED / "checkpoint", "sample")
+    captioner = TrainedModel.load(STORED / "models/d-lsg", CPU).captioner
+    captioner.load_state_dict(state["weights"])
+    objective = build_objective(captioner, CPU, 15, ComputeSettings())
+    objective.load_state_dict(state["objective"])
+    restored = objective.state_dict()
+    assert state["step"] == 7 and restored.keys() == state["objective"].keys()
+    assert all(torch.equal(restored[name], value) for name, value in state["objective"].items())
+
+
+def test_files_of_a_newer_format_are_refused_by_name(tmp_path):
+    copy = shutil.copytree(STORED, tmp_path / "stored")
+    with h5py.File(copy / "stores/knn.h5", "r+") as file:
+        file.attrs["version"] = 2
+    card = copy / "models/d-lsg/model.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"version": 2}))
+    checkpoint = STORED / "checkpoint" / CHECKPOINT_FILE
+    with safe_open(checkpoint, "pt") as file:
+        header = json.loads(file.metadata()["vidgraph"]) | {"version": 2}
+    save_file(load_file(checkpoint), copy / CHECKPOINT_FILE, {"vidgraph": json.dumps(header)})
+
+    for name, kind, opening in [
+        ("knn.h5", "store", lambda: Store([copy / "stores/knn.h5"])),
+        ("model.json", "model", lambda: TrainedModel.load(card.parent, CPU)),
+        (CHECKPOINT_FILE, "checkpoint", lambda: load_checkpoint(copy, "sample")),
+    ]:
+        with pytest.raises(VidgraphError, match=f"{name} has {kind} format 2.*Upgrade"):
+            opening()
