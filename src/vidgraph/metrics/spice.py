@@ -43,9 +43,8 @@ def _run(pairs: Sequence[Pair], class_path: str, folder: Path) -> list[float]:
     try:
         answers = json.loads(answered.read_bytes())
         by_number = {int(item["image_id"]): item["scores"]["All"]["f"] for item in answers}
-        # null is its answer where the references hold no object at all.
-        return [float(by_number[number] or 0) for number in range(len(pairs))]
-    except (OSError, ValueError, KeyError) as error:
+        return [float(by_number[number]) for number in range(len(pairs))]
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise VidgraphError(
             f"SPICE ended without a score for every caption ({error}).\n"
             "Check that the jars are CoreNLP 3.6.0 and that Java is 11 or older."

@@ -44,8 +44,11 @@ def seeking_pays(index: VideoIndex, numbers: Sequence[int]) -> bool:
 def read_by_seeking(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
     import decord
 
-    # By default decord repeats the last picture in place of one that it can't decode.
-    reader = decord.VideoReader(str(path.absolute()), num_threads=decoding_threads(), fault_tol=0)
+    # By default decord repeats the last picture in place of one that it can't decode. This
+    # tolerance rounds down to no repeats; 0 itself would mean no limit.
+    reader = decord.VideoReader(
+        str(path.absolute()), num_threads=decoding_threads(), fault_tol=1e-9
+    )
     if len(reader) != len(index.times):
         raise decord.DECORDError(f"{len(reader)} frames where the index has {len(index.times)}")
     display = Display(index)

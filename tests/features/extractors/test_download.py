@@ -75,8 +75,8 @@ def test_a_full_disk_is_not_blamed_on_the_address(server, cache, monkeypatch):
         download(server.offer("weights.bin", CONTENT))
 
 
-@pytest.fixture
-def hub_blob(tmp_path, monkeypatch):
+@pytest.fixture(params=["own blob", "shared blob"])
+def hub_blob(request, tmp_path, monkeypatch):
     """A file of `maker/model` in huggingface_hub's cache, with the hub itself out of reach."""
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
@@ -85,6 +85,8 @@ def hub_blob(tmp_path, monkeypatch):
         (model / part).mkdir(parents=True)
     (model / "refs/main").write_text(commit)
     blob = model / "blobs" / hashlib.sha256(CONTENT).hexdigest()
+    if request.param == "shared blob":
+        blob.symlink_to(tmp_path / "hub" / ("b" * 64))
     blob.write_bytes(CONTENT)
     (model / f"snapshots/{commit}/pytorch_model.bin").symlink_to(blob)
     return blob

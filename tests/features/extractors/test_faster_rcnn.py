@@ -111,9 +111,13 @@ class TestMadeUpDetectors:
         extractor, clip = load_extractor(record, CPU), clip_of(2)
         found = extractor.extract(clip)
         assert found["size"].tolist() == [64, 48] and found["times"].tolist() == [0, 1]
-        described = extractor.describe_boxes(clip.frame(1), found["boxes"][1])
-        assert described.any()
-        np.testing.assert_allclose(described, found["features"][1], rtol=5e-3, atol=5e-3)
+        alone = extractor.detect([clip.frame(1)])["features"][0]
+        assert alone.any()
+        np.testing.assert_allclose(alone, found["features"][1], rtol=5e-3, atol=5e-3)
+
+        next(extractor.network.backbone.parameters()).data.fill_(torch.inf)
+        with pytest.raises(VidgraphError, match="activations overflowed"):
+            extractor.extract(clip)
 
     def test_visual_genome_loads_without_its_attribute_head(self, server, monkeypatch):
         narrowing = {"DEPTH": 50, "NUM_GROUPS": 2, "WIDTH_PER_GROUP": 2, "RES2_OUT_CHANNELS": 8}

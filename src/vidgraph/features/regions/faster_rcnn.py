@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from detectron2.layers import Conv2d, batched_nms
 from detectron2.modeling.roi_heads import Res5ROIHeads
-from detectron2.structures import Boxes, ImageList
+from detectron2.structures import Boxes
 from jaxtyping import Float, UInt8
 from torch import Tensor
 
+from vidgraph.errors import VidgraphError
 from vidgraph.features.folding import fold
 from vidgraph.features.regions.extractor import RegionExtractor, stacked
 from vidgraph.features.regions.faster_rcnn_folder import detector_input, load_detector
-from vidgraph.features.store_writer import half
 from vidgraph.settings.extractors import RegionSettings
 
 
@@ -41,9 +41,18 @@ class FasterRCNN(RegionExtractor):
         return detector_input(image, self.config)
 
     def forward(self, batch: UInt8[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
-        images, maps = self._feature_maps(batch)
+        images = self.network.preprocess_image([{"image": image} for image in batch])
+        maps = self.network.backbone(images.tensor)
+        if not all(level.isfinite().all() for level in maps.values()):
+            # detectron2 would drop such proposals without a word, and leave an empty frame.
+            raise VidgraphError(
+                "The detector's activations overflowed. Check that the weights belong to the "
+                "configured model; on a GPU, which uses half precision, try `device: cpu`."
+            )
         proposals, _ = self.network.proposal_generator(images, maps)
-        features = self._pool(maps, [found.proposal_boxes for found in proposals])
+        features = torch.cat(
+            [self._pool(maps, i, found.proposal_boxes) for i, found in enumerate(proposals)]
+        )
         predictor = self.network.roi_heads.box_predictor
         predictions = predictor(features)
         each_image = zip(
@@ -54,24 +63,15 @@ class FasterRCNN(RegionExtractor):
         )
         return stacked([self._choose(*found, _corner(batch)) for found in each_image])
 
-    @torch.inference_mode()
-    def describe_boxes(self, image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        """Features [box, dim] of given boxes [box, 4]: corners, as shares of an RGB picture."""
-        batch = self.prepare(image)[None].to(self.device)
-        corners = torch.tensor(boxes, dtype=torch.float32, device=self.device) * _corner(batch)
-        features = self._pool(self._feature_maps(batch)[1], [Boxes(corners)])
-        return half(features.cpu().numpy(), "these boxes")
-
-    def _feature_maps(self, batch: Tensor) -> tuple[ImageList, dict[str, Tensor]]:
-        images = self.network.preprocess_image([{"image": image} for image in batch])
-        return images, self.network.backbone(images.tensor)
-
-    def _pool(self, maps: dict[str, Tensor], boxes: list[Boxes]) -> Float[Tensor, "box dim"]:
-        heads = self.network.roi_heads
-        levels = [maps[name] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
+    def _pool(self, maps: dict[str, Tensor], image: int, boxes: Boxes) -> Float[Tensor, "box dim"]:
+        """One picture at a time: past 2^31 values, which C4 reaches with 11 pictures, CUDA's
+        ROIAlign returns zeros. In float32, since it rounds the boxes to the maps' type.
+        """
+        heads, names = self.network.roi_heads, self.config.MODEL.ROI_HEADS.IN_FEATURES
+        levels = [maps[name][image : image + 1].float() for name in names]
         if isinstance(heads, Res5ROIHeads):
-            return heads.res5(heads.pooler(levels, boxes)).mean(dim=(2, 3))
-        return heads.box_head(heads.box_pooler(levels, boxes)).flatten(1)
+            return heads.res5(heads.pooler(levels, [boxes])).mean(dim=(2, 3))
+        return heads.box_head(heads.box_pooler(levels, [boxes])).flatten(1)
 
     def _choose(
         self,

@@ -72,9 +72,10 @@ def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
 
 def _checked(link: Path) -> Path:
     """The hub's cache names a large file by its SHA-256, but checks only its length."""
-    blob = link.resolve()
+    # That name can be a link in turn, to a shared file that is named by another kind of hash.
+    blob = link.parent / link.readlink() if link.is_symlink() else link
     if re.fullmatch(r"[0-9a-f]{64}", blob.name) and file_digest(blob) != blob.name:
-        blob.unlink()
-        link.unlink()
+        for path in (blob.resolve(), blob, link):
+            path.unlink(missing_ok=True)
         raise VidgraphError(f"{link} was damaged, and is now deleted. Run again to fetch it anew.")
     return link
