@@ -15,6 +15,7 @@ rule all:
     default_target: True
     localrule: True
     input:
+        rules.train.input,
         rules.tables.input,
         rules.figures.input,
         rules.report.input,

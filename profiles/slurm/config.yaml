@@ -3,6 +3,8 @@
 # partitions, copy this folder, edit it, and give its path instead.
 executor: slurm
 jobs: 100
+resources:
+  gpu: 100  # In use at once.
 local-cores: 2
 retries: 2  # With half as much memory and time again. Training and extraction resume.
 latency-wait: 60

@@ -9,10 +9,15 @@ class Busy(Exception):
     """A live process holds the lock."""
 
 
+def share(lock: IO[str]) -> None:
+    """Holds it along with others. Nobody can then take it alone."""
+    fcntl.flock(lock, fcntl.LOCK_SH)
+
+
 def hold(path: Path, wait: bool) -> IO[str] | None:
     """Holds the lock until the returned file is closed. None if the file system has no locks."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = path.open("a")
+    file = path.open("a+")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:

@@ -3,6 +3,7 @@
 Snakemake's own records lie in .snakemake/, which is lost when results are copied or cleaned.
 """
 
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,12 +23,14 @@ class Stamp:
     def record(self, request: str) -> None:
         write_text(self.file("done"), request)
 
-    def changed(self, request: str) -> list[str]:
-        """A new file to depend on, if the job last finished with other settings or code."""
+    def differs(self, request: str) -> bool:
+        """Whether the job last finished with other settings or code."""
         try:
-            if self.file("done").read_text() == request:
-                return []
+            return self.file("done").read_text() != request
         except FileNotFoundError:
-            return []
-        self.file("changed").touch()
-        return [str(self.file("changed"))]
+            return False
+
+    def new_marker(self) -> str:
+        """An input that reruns the job. Snakemake overlooks a newer file with the same content."""
+        write_text(self.file("changed"), uuid.uuid4().hex)
+        return str(self.file("changed"))

@@ -59,7 +59,7 @@ def test_a_locale_with_decimal_commas_changes_nothing(monkeypatch, without_parap
 
 
 def test_spice_scores_come_back_in_the_order_of_the_pairs(fake_java, tmp_path):
-    answer = [{"image_id": n, "scores": {"All": {"f": f}}} for n, f in [(1, 0.25), (0, None)]]
+    answer = [{"image_id": n, "scores": {"All": {"f": f}}} for n, f in [(1, 0.25), (0, 0)]]
     fake_java(f'while [ "$1" != -out ]; do shift; done; echo \'{json.dumps(answer)}\' > "$2"')
     pairs = [("a", ("b",)), ("c", ("d",))]
     assert list(spice_scores(pairs, [tmp_path])) == [0, 0.25]

@@ -1,6 +1,7 @@
 import errno
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import torch
 
 from tests.training.small_run import DLSG, HAST, LAYOUT, fit, write_run
 from vidgraph.errors import VidgraphError
+from vidgraph.stamps import Stamp
 from vidgraph.training import checkpoints, loop
 from vidgraph.training.history import History
 from vidgraph.training.model_card import ModelCard
@@ -73,6 +75,17 @@ def test_a_checkpoint_of_another_training_is_never_resumed(monkeypatch, caplog, 
         os.truncate(LAYOUT.checkpoints("broken", 0) / checkpoints.CHECKPOINT_FILE, 4000)
     fit("broken", identity="other" if change == "settings" else "same")
     assert "starting afresh" in caplog.text and "resumed" not in caplog.text
+
+
+def test_a_finished_training_is_repeated_only_if_its_model_was_deleted(caplog):
+    weights = (fit("model") / "model.safetensors").read_bytes()
+    for deleted in (False, True):
+        caplog.clear()
+        shutil.rmtree(LAYOUT.trained("model", 0))  # As Snakemake does before a rerun.
+        if deleted:
+            Stamp("model/small/model/seed0").record("made once")
+        assert (fit("model") / "model.safetensors").read_bytes() == weights
+        assert ("epoch 1/3" in caplog.text) == deleted
 
 
 def test_a_nan_loss_is_an_error_and_reaches_no_file(monkeypatch):

@@ -57,6 +57,11 @@ def test_a_changed_setting_is_noticed_without_snakemakes_records(project):
     }
 
 
+def test_a_deleted_model_folder_is_trained_again(project):
+    shutil.rmtree(project / "results/shapes/models/d-lsg/seed0")
+    assert planned(project, "train") == {"fit": 1, "model": 1, "train": 1}
+
+
 def test_a_truncated_store_is_named_and_its_cure_works(project):
     store = project / "results/shapes/stores/motion/000.h5"
     whole, status = store.read_bytes(), store.stat()

@@ -14,7 +14,7 @@ runpy.run_path(str((_clone if _clone.is_dir() else _root.parent) / "launcher.py"
 from vidgraph.layout import SCORED_SPLITS, Layout
 from vidgraph.planning.run import Run
 
-RUN = Run(workflow, ancient)
+RUN = Run(workflow)
 PLAN = RUN.plan
 FILES = Layout("{dataset}")
 GPU = RUN.gpu

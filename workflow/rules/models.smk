@@ -19,6 +19,7 @@ rule fit:
         gpu=GPU * PROCESSES,
         mem_mb=growing(16000 * PROCESSES),
         runtime=growing(1440),
+        nodes=1,
     shell:
         RUN.command(GPU * PROCESSES, PROCESSES)
 

@@ -20,7 +20,7 @@ rule weights:
 
 rule features:
     input:
-        PLAN.gather(lambda jobs: jobs.features()),
+        PLAN.gather(lambda jobs: jobs.features() + jobs.recalls()),
 
 
 rule graphs:
@@ -30,7 +30,7 @@ rule graphs:
 
 rule train:
     input:
-        PLAN.gather(lambda jobs: jobs.models()),
+        PLAN.gather(lambda jobs: jobs.models() + jobs.recalls()),
 
 
 rule scores:

@@ -127,7 +127,12 @@ def workbook_records(data: bytes, path: Path, columns: Columns) -> Iterator[Reco
 
 
 def _sheets(data: bytes, path: Path) -> dict[str, list[list[str]]]:
-    import openpyxl
+    try:
+        import openpyxl
+    except ModuleNotFoundError:  # Plain Snakemake plans in a Python that has nothing of ours.
+        raise VidgraphError(
+            f"{path}: Excel files need openpyxl. `pip install openpyxl`, or save the table as CSV."
+        ) from None
 
     try:
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())

@@ -12,6 +12,7 @@ from vidgraph.files import digest, file_digest
 
 # These shape no result. The settings' values reach each job as its arguments.
 _NEUTRAL = ("settings", "errors", "files", "layout", "devices", "gpus", "locks", "bundle")
+_DATA = (".yaml", ".json", ".css", ".js", ".j2")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -83,4 +84,4 @@ def _data_digests(folder: Path) -> tuple[str, ...]:
             found += [file for file in path.rglob("[!.]*") if file.is_file()]
         elif path.is_file():
             found.append(path)
-    return tuple(file_digest(path) for path in found if path.suffix not in (".py", ".pyc"))
+    return tuple(file_digest(path) for path in found if path.suffix in _DATA)

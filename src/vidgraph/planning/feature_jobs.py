@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from vidgraph.corpus.read import read_corpus
-from vidgraph.corpus.shapes.names import video_names
+from vidgraph.bundle import PACKAGE
+from vidgraph.corpus.shapes.names import BOX_FRAMES, video_names
+from vidgraph.corpus.source import CorpusSource
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.motion_runs import run_of
 from vidgraph.files import digest
 from vidgraph.layout import Layout, shard_of
+from vidgraph.planning.code_digest import code_digest
 from vidgraph.planning.fingerprints import fingerprints, local_digest
 from vidgraph.planning.job import Job, stage_code
 from vidgraph.settings.fields import plain
@@ -24,14 +26,21 @@ class FeatureJobs:
         self.name, self.config, self.layout = dataset.name, dataset.config, Layout(dataset.name)
         self.generated = self.config.data.kind == "shapes"
         self.imported = self.config.release.kind is not None
-        self.uses_boxes = any(dataset.variants[name].paper == "hast" for name in dataset.chosen)
+        skip = self.config.on_bad_video == "skip"
+        folder = self.layout.generated if self.generated else None
+        self._source = CorpusSource(self.config.data, not self.imported, skip, folder)
         self.motion_run = run_of(self.config.motion)
 
     @cached_property
     def annotations(self) -> Corpus:
         """Read while planning, so that bad data stops the run before any job starts."""
-        skip = self.config.on_bad_video == "skip"
-        return read_corpus(self.config.data, need_videos=not self.imported, skip_missing=skip)
+        return self._source.read()
+
+    @property
+    def source(self) -> CorpusSource:
+        """Allowing skips changes no job unless something is skipped."""
+        skipped = not self.generated and bool(self.annotations.left_out)
+        return replace(self._source, skip_missing=skipped)
 
     @cached_property
     def _clips(self) -> dict[str, list[Clip]]:
@@ -65,35 +74,32 @@ class FeatureJobs:
         if stage in ("knn", "relation"):
             return digest([stage_code(stage), self.lineage("regions")])
         if self.imported:
-            return digest([stage_code("import_features"), self.release])
-        chain = {"index": ["decode"], "frames": ["decode", "sample"]}
-        return digest([stage_code(s) for s in chain.get(stage, ["decode", "sample", "extract"])])
+            return digest([code_digest(PACKAGE / "features/importers/run.py"), self.release])
+        files = ["video/shards.py"] + (
+            [] if stage in ("index", "frames") else ["features/shards.py"]
+        )
+        return code_digest(*(PACKAGE / file for file in files))
 
     def generate(self) -> Job:
         return Job("generate", {"dataset": self.name, "shapes": self.config.shapes})
 
     def corpus(self) -> Job:
-        arguments = {
-            "dataset": self.name,
-            "data": self.config.data,
-            "need_videos": not self.imported,
-            "skip_missing": not self.generated and bool(self.annotations.left_out),
-        }
+        arguments = {"dataset": self.name, "source": self.source}
         if self.generated:
             return Job("corpus", arguments, [self.layout.generated])
         return Job("corpus", arguments, depends=digest(repr(self.annotations)))
 
     def _shard_job(self, stage: str, shard: str, store: str, **arguments: object) -> Job:
         """It reruns for its own clips and videos only, not for every change to the corpus."""
-        arguments |= {"dataset": self.name, "shard": shard, "shards": self.config.shards}
-        job = Job(stage, arguments | {"lineage": self.lineage(store)})
+        arguments |= {"dataset": self.name, "source": self.source, "lineage": self.lineage(store)}
+        job = Job(stage, arguments | {"shard": shard, "shards": self.config.shards})
         if self.generated:
-            return replace(job, inputs=[self.layout.corpus])
+            return replace(job, inputs=[self.layout.generated])
         clips = self._clips[shard]
         files = [] if self.imported else [self.annotations.files[clip.video] for clip in clips]
         spans = [[clip.id, clip.video, clip.start, clip.end] for clip in clips]
         content = [sorted(spans, key=str), sorted(fingerprints(sorted(set(files))).items())]
-        return replace(job, after=[self.layout.corpus], depends=digest(content))
+        return replace(job, depends=digest(content))
 
     def decode(self, shard: str) -> Job:
         return self._shard_job("decode", shard, "index")
@@ -111,12 +117,10 @@ class FeatureJobs:
         )
 
     def screen(self) -> Job:
-        reads_boxes = self.uses_boxes or self.config.regions.extractor == "trained"
         arguments = {
             "dataset": self.name,
             "shards": self.shards,
             "skip": self.config.on_bad_video == "skip",
-            "frames": self.config.sampling.frames if reads_boxes and self.has_boxes else None,
         }
         return Job(
             "screen", arguments, [self.layout.corpus, *map(self.layout.failures, self.shards)]
@@ -198,6 +202,14 @@ class FeatureJobs:
 
     def _relationships(self) -> Path:
         return Path(self.config.relations.folder).expanduser() / "relationships.json"
+
+    def check_box_frames(self) -> None:
+        drawn = BOX_FRAMES if self.generated else self.annotations.box_frames
+        if self.has_boxes and drawn not in (None, self.config.sampling.frames):
+            raise VidgraphError(
+                f"The boxes of {self.name} are drawn on {drawn} frames a clip, but "
+                f"{self.config.sampling.frames} are sampled. Set `sampling.frames` to {drawn}."
+            )
 
     def check_relations(self) -> None:
         if not self.generated and not self._relationships().is_file():

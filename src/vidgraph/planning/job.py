@@ -19,10 +19,9 @@ class Job:
     stage: str  # A module of vidgraph.stages.
     arguments: dict[str, Any]  # Of its `run`. The job reruns when they change.
     inputs: list[Path] = field(default_factory=list)
-    # Must exist first, but a change to them reruns nothing: `depends` stands for the part used.
-    after: list[Path] = field(default_factory=list)
     depends: Any = None  # Whatever else should rerun it.
     more_code: tuple[Path, ...] = ()
+    forced: bool = False
 
     def request(self, name: str) -> str:
         request = {"stage": self.stage, "name": name, "arguments": plain(self.arguments)}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from vidgraph.kept_training import was_deleted
 from vidgraph.layout import FEATURE_STAGES, SCORED_SPLITS
 from vidgraph.planning.code_digest import module_file
 from vidgraph.planning.feature_jobs import FeatureJobs
@@ -12,6 +13,7 @@ from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.families import FAMILIES, own_file, stages_read
 from vidgraph.settings.load import Dataset
 from vidgraph.settings.recipe import DecodeSettings, Recipe
+from vidgraph.training.model_card import ModelCard
 
 FULL_MODELS = {"dlsg": "d-lsg", "hast": "knn-hast"}
 
@@ -28,6 +30,12 @@ class DatasetJobs(FeatureJobs):
             _ = self.annotations, self.imported and self.release
         if "relation" in self.stages():
             self.check_relations()
+        if "hast" in self.papers() or self.config.regions.extractor == "trained":
+            self.check_box_frames()
+        for name in self.chosen:
+            origin = self.variants[name].recipe.train.start_from
+            if origin and not Path(origin).is_relative_to(self.layout.results):
+                ModelCard.load(Path(origin).expanduser())
 
     def stages(self) -> list[str]:
         """The stores that the chosen variants read."""
@@ -71,9 +79,8 @@ class DatasetJobs(FeatureJobs):
             inputs.append(Path(origin))  # A model of this run, which may not exist yet.
         elif origin:
             depends.append(local_digest(str(Path(origin) / "model.safetensors")))
-        grounded = self.has_boxes and self.variants[variant].paper == "hast"
-        after = [self.layout.recall] if grounded and "regions" in stages_read(recipe) else []
-        return Job("train", arguments, inputs, after, depends, self._code(recipe))
+        deleted = was_deleted(self.layout, variant, int(seed))
+        return Job("train", arguments, inputs, depends, self._code(recipe), forced=deleted)
 
     def model(self, variant: str, seed: str) -> Job:
         recipe, source = self.variants[variant].recipe, self.trained_as(variant)
@@ -90,7 +97,11 @@ class DatasetJobs(FeatureJobs):
             "decode": recipe.decode,
             "extraction": None if self.imported else extraction,
         }
-        return Job("model", arguments, [self.layout.trained(source, seed)])
+        inputs, read = [self.layout.trained(source, seed)], stages_read(recipe)
+        if not self.imported:
+            inputs += [self.layout.weights(stage) for stage in read if stage in FEATURE_STAGES]
+            inputs += [self.layout.network("relations")] if "relation" in read else []
+        return Job("model", arguments, inputs)
 
     def predict(self, variant: str, seed: str) -> Job:
         recipe = self.variants[variant].recipe

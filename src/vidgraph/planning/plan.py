@@ -18,9 +18,9 @@ FIGURES = ("dlsg-figure5", "dlsg-figure6", "hast-figure2")
 
 
 class Plan:
-    def __init__(self, project: Project, ancient: Callable[[str], Any]) -> None:
-        """`ancient` is Snakemake's mark for an input whose time doesn't count."""
-        self.machine, self._ancient = project.machine, ancient
+    def __init__(self, project: Project, decides: bool = True) -> None:
+        """Only the main process `decides` what reruns; a cluster's jobs plan again, for one job."""
+        self.machine, self._decides = project.machine, decides
         self.datasets = {name: DatasetJobs(dataset) for name, dataset in project.datasets.items()}
         self._jobs: dict[str, tuple[Job, str]] = {}
 
@@ -56,11 +56,12 @@ class Plan:
             self._jobs[name] = job, job.request(name)
         return name, *self._jobs[name]
 
-    def inputs(self, rule: str) -> Callable[[Any], list[Any]]:
-        def files(wildcards: Any) -> list[Any]:
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        def files(wildcards: Any) -> list[str]:
             name, job, request = self._job(rule, wildcards)
-            changed = Stamp(name).changed(digest(json.loads(request)))
-            return [*map(str, job.inputs), *(self._ancient(str(p)) for p in job.after), *changed]
+            stamp = Stamp(name)
+            stale = self._decides and (job.forced or stamp.differs(digest(json.loads(request))))
+            return [*map(str, job.inputs), *([stamp.new_marker()] if stale else [])]
 
         return files
 

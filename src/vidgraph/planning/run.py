@@ -1,13 +1,14 @@
 """One Snakemake run: its plan, its lock, and the command that its jobs share."""
 
 import json
+import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.environment import (
@@ -20,13 +21,15 @@ from vidgraph.environment import (
 from vidgraph.errors import VidgraphError
 from vidgraph.files import remove
 from vidgraph.gpus import visible_gpus
-from vidgraph.locks import Busy, hold
+from vidgraph.locks import Busy, hold, share
 from vidgraph.planning.plan import Plan
 from vidgraph.settings.fields import plain
 from vidgraph.settings.load import load_project
 from vidgraph.stamps import STAMPS
 
 STATE = Path(".snakemake")
+# A cluster's jobs inherit the main process's choice, whatever GPUs their own node has.
+DEVICE = "VIDGRAPH_RUN_DEVICE"
 
 
 @contextmanager
@@ -39,24 +42,26 @@ def plain_errors() -> Iterator[None]:
 
 
 class Run:
-    def __init__(self, workflow: Any, ancient: Callable[[str], Any]) -> None:
-        self.started = time.time()
+    def __init__(self, workflow: Any) -> None:
+        self.started, leads = time.time(), workflow.is_main_process
         with plain_errors():
             given = workflow.config_settings
-            self.plan = Plan(load_project(given.configfiles, given.config), ancient)
+            self.plan = Plan(load_project(given.configfiles, given.config), decides=leads)
             self.machine = machine = self.plan.machine
             own = own_environment(machine.environment)
-            if workflow.is_main_process:
+            if leads:
                 self.plan.check()
-                self._lock = None if _only_looks(workflow) else _take_over()
+        if leads and not workflow.output_settings.dryrun:
+            self._lock = _take_over()
+        if leads or DEVICE not in os.environ:
+            os.environ[DEVICE] = "cuda" if uses_cuda(machine.device) else "cpu"
+        device = os.environ[DEVICE]
         methods = {method.name for method in workflow.deployment_settings.deployment_method}
-        self.conda = (
-            str(environment_file(machine.device)) if "CONDA" in methods and not own else None
-        )
-        prefix = own or shared_environment(machine.device)
+        self.conda = str(environment_file(device)) if "CONDA" in methods and not own else None
+        prefix = own or shared_environment(device)
         self._python = "python" if self.conda else shlex.quote(str(prefix / "bin" / "python"))
-        self.gpu = int(uses_cuda(machine.device))
-        if self.gpu and workflow.local_exec and "gpu" not in workflow.global_resources:
+        self.gpu = int(device == "cuda")
+        if self.gpu and visible_gpus() and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", max(len(visible_gpus()), machine.training_processes))
 
     def command(self, gpus: int = 0, processes: int = 1) -> str:
@@ -84,19 +89,16 @@ class Run:
             print(f"\nFailed: {', '.join(jobs)}\n{message}", file=sys.stderr)
 
 
-def _only_looks(workflow: Any) -> bool:
-    return workflow.execution_settings is None or workflow.dryrun
-
-
-def _take_over() -> Any:
-    """Clears what a dead run left. A live run holds our lock, so its own is never touched."""
+def _take_over() -> IO[str] | None:
+    """Clears what a dead run left. Every live run shares our lock, so its own is never touched."""
+    path = STATE / "vidgraph.lock"
     try:
-        lock = hold(STATE / "vidgraph.lock", wait=False)
-    except Busy:
-        raise VidgraphError(
-            f"Another run is at work in {Path.cwd()}. Wait for it to end, or stop it."
-        ) from None
-    if lock is not None:
+        if (lock := hold(path, wait=False)) is None:
+            return None
         for stale in (STATE / "locks").glob("*"):
             remove(stale)
+    except Busy:
+        print(f"Another run is at work in {Path.cwd()}. Don't unlock it.", file=sys.stderr)
+        lock = path.open("a+")
+    share(lock)
     return lock

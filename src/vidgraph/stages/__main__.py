@@ -40,12 +40,13 @@ def main() -> int:
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(max(1, options.threads // options.processes))
     try:
-        terminal = _start_logging(options.log, stamp.job)
+        terminal = _start_logging(options.log, stamp.job, 1 if options.worker else 2)
         if options.worker:
             _call(request, options.machine)
             return 0
         held = [_job_lock(stamp), *(claim_gpus(options.gpus) if options.gpus else [])]
-        stamp.file("error").unlink(missing_ok=True)
+        for kind in ("done", "error"):
+            stamp.file(kind).unlink(missing_ok=True)
         if options.processes == 1:
             _call(request, options.machine)
         elif code := _torchrun(options.processes, terminal):
@@ -63,10 +64,10 @@ def main() -> int:
     return 0
 
 
-def _start_logging(path: Path, job: str) -> int:
+def _start_logging(path: Path, job: str, screen: int) -> int:
     """Our messages go to the terminal and the log; whatever libraries print, to the log alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    terminal = os.dup(2)
+    terminal = os.dup(screen)
     shown = logging.StreamHandler(os.fdopen(terminal, "w", errors="replace"))
     shown.setFormatter(logging.Formatter(f"[{job.replace('%', '%%')}] %(message)s"))
     file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
@@ -101,7 +102,8 @@ def _torchrun(processes: int, terminal: int) -> int:
     torchrun = [sys.executable, "-I", "-m", "torch.distributed.run", *rendezvous, "--nnodes=1"]
     worker = [sys.executable, "-I", str(LAUNCHER), "vidgraph.stages", *sys.argv[1:], "--worker"]
     command = [*torchrun, f"--nproc-per-node={processes}", "--no-python", *worker]
-    with subprocess.Popen(command, stderr=terminal) as workers:
+    # The workers reach the terminal through stdout, so torchrun's own tracebacks stay in the log.
+    with subprocess.Popen(command, stdout=terminal) as workers:
         signal.signal(signal.SIGTERM, lambda *_: workers.terminate())
         return workers.wait()
 

@@ -1,14 +1,16 @@
 """Copies a shard's features out of a release."""
 
-from vidgraph.corpus.types import Corpus
+from vidgraph.corpus.source import CorpusSource
 from vidgraph.features.importers.run import import_shard
 from vidgraph.layout import FEATURE_STAGES, Layout
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
-from vidgraph.stages.shared import record_failures, resumable, shard_clips
+from vidgraph.stages.shard_clips import shard_clips
+from vidgraph.stages.shared import record_failures, resumable
 
 
 def run(
     dataset: str,
+    source: CorpusSource,
     shard: str,
     shards: int,
     release: ReleaseSettings,
@@ -17,9 +19,8 @@ def run(
     lineage: str,
 ) -> None:
     layout = Layout(dataset)
-    corpus = Corpus.load(layout.corpus)
+    corpus, clips = shard_clips(source, shard, shards)
     stores = {stage: resumable(layout.store(stage, shard), lineage) for stage in FEATURE_STAGES}
-    clips = shard_clips(corpus, shard, shards)
     import_shard(
         release,
         corpus,

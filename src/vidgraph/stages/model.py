@@ -1,11 +1,10 @@
 """Makes a model folder that stands alone, from trained weights and the run's extractors."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.files import atomic, link_or_copy
+from vidgraph.files import atomic, link_tree
 from vidgraph.layout import Layout
 from vidgraph.settings.families import stages_read
 from vidgraph.settings.recipe import DecodeSettings
@@ -24,7 +23,7 @@ def run(
     trained = layout.trained(trained_as, seed)
     card = ModelCard.load(trained)
     with atomic(layout.model(variant, seed)) as draft:
-        _link(trained, draft)
+        link_tree(trained, draft)
         replace(card, recipe=replace(card.recipe, decode=decode), extraction=extraction).save(draft)
         if extraction is not None:
             _add_networks(layout, card, draft)
@@ -35,11 +34,7 @@ def _add_networks(layout: Layout, card: ModelCard, folder: Path) -> None:
         record = NetworkRecord.load(layout.weights(stage))
         inside = Path("networks") / record.digest
         if not record.refetchable and not (folder / inside).exists():
-            _link(record.folder, folder / inside)
+            link_tree(record.folder, folder / inside)
         replace(record, folder=inside).save(folder / "networks" / f"{stage}.json")
     if "relation" in stages_read(card.recipe):
-        _link(layout.network("relations"), folder / "networks" / "relations")
-
-
-def _link(source: Path, target: Path) -> None:
-    shutil.copytree(source, target, copy_function=link_or_copy, ignore=shutil.ignore_patterns(".*"))
+        link_tree(layout.network("relations"), folder / "networks" / "relations")

@@ -12,15 +12,9 @@ from vidgraph.stages.shared import FAILURES_FORMAT
 log = logging.getLogger(__name__)
 
 
-def run(dataset: str, shards: tuple[str, ...], skip: bool, frames: int | None) -> None:
-    """`frames` is how many are sampled, if anything in the run reads the boxes."""
+def run(dataset: str, shards: tuple[str, ...], skip: bool) -> None:
     layout = Layout(dataset)
     corpus = Corpus.load(layout.corpus)
-    if frames and corpus.box_frames not in (None, frames):
-        raise VidgraphError(
-            f"The boxes of {dataset} are drawn on {corpus.box_frames} frames a clip, but {frames} "
-            f"are sampled. Set `sampling.frames` to {corpus.box_frames}."
-        )
     by_shard = {shard: FAILURES_FORMAT.read(layout.failures(shard))["clips"] for shard in shards}
     failures = {clip: why for found in by_shard.values() for clip, why in found.items()}
     listing = "\n".join(f"  {why}" for why in sorted(set(failures.values())))
@@ -34,7 +28,8 @@ def run(dataset: str, shards: tuple[str, ...], skip: bool, frames: int | None) -
             f"{listing}\nFix them, or set `on_bad_video: skip` to go on without them."
         )
     if failures:
-        log.warning("Leaving out %d clips:\n%s", len(failures), listing)
+        retry = "To try videos again that have not changed, add `--forcerun decode`."
+        log.warning("Leaving out %d clips:\n%s\n%s", len(failures), listing, retry)
     clips = tuple(clip for clip in corpus.clips if clip.id not in failures)
     usable = replace(corpus, clips=clips, left_out=corpus.left_out | failures)
     for split in SPLITS:

@@ -3,16 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.store import Store, StoreFile
 from vidgraph.files import Format, remove, write_text
-from vidgraph.layout import Layout, shard_of
+from vidgraph.layout import Layout
 
 FAILURES_FORMAT = Format("failures", 1)
-
-
-def shard_clips(corpus: Corpus, shard: str, shards: int) -> list[Clip]:
-    return [clip for clip in corpus.clips if shard_of(clip.video, shards) == shard]
 
 
 def open_store(layout: Layout, stage: str, shards: Iterable[str]) -> Store:

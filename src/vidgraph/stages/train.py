@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -12,7 +13,10 @@ import torch.distributed as dist
 from vidgraph.corpus.types import Corpus
 from vidgraph.devices import choose_device
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.files import atomic, digest, file_digest, remove
+from vidgraph.features.network_folder import NetworkRecord, folder_digest
+from vidgraph.features.store import Store
+from vidgraph.files import atomic, digest, remove
+from vidgraph.kept_training import KeptTraining
 from vidgraph.layout import Layout
 from vidgraph.settings.config import Machine
 from vidgraph.settings.families import own_file, stages_read
@@ -42,19 +46,21 @@ def run(
     layout, device = Layout(dataset), choose_device(machine.device)
     corpus = Corpus.load(layout.usable)
     stores = {stage: open_store(layout, stage, shards) for stage in stages_read(recipe)}
-    features = Features(stores, recipe, min_score)
-    detector = DetectorClasses.load(layout.classes) if "regions" in stores else None
-    torch.manual_seed(seed)
-    card, captioner = start_model(recipe, corpus, features, min_score, detector)
-    batches = Batches(training_sentences(corpus, card, features), features, recipe.train, seed)
-    inputs = [[store.settings, [store.key(clip) for clip in store]] for store in stores.values()]
-    key = digest([identity, file_digest(layout.usable), inputs])
-    saving = Saving(layout.checkpoints(variant, seed), key, machine.checkpoint_seconds)
-    model = TrainedModel(captioner.to(device), card, device)
+    kept = KeptTraining(layout, variant, seed, _key(identity, recipe, corpus, stores))
+    saving = Saving(layout.checkpoints(variant, seed), kept.key, machine.checkpoint_seconds)
     with _process_group(device) as leads:
-        weights, history = Training(
-            model, batches, corpus.split("val"), saving, machine.compute
-        ).run()
+        if _agreed(leads and kept.restore()):
+            log.info("These settings and data were trained before. Delete the model to repeat it.")
+            return
+        features = Features(stores, recipe, min_score)
+        detector = DetectorClasses.load(layout.classes) if "regions" in stores else None
+        _compare_extractors(recipe, stores)
+        torch.manual_seed(seed)
+        card, captioner = start_model(recipe, corpus, features, min_score, detector)
+        batches = Batches(training_sentences(corpus, card, features), features, recipe.train, seed)
+        model = TrainedModel(captioner.to(device), card, device)
+        training = Training(model, batches, corpus.split("val"), saving, machine.compute)
+        weights, history = training.run()
     if leads:
         with atomic(layout.trained(variant, seed)) as draft:
             card.save(draft)
@@ -62,8 +68,37 @@ def run(
             save_weights(weights, draft)
             if file := own_file(recipe.family):
                 (draft / FAMILY_FILE).write_bytes(file.read_bytes())
+        kept.keep()
         remove(saving.folder)
         log.info("Kept epoch %d, the best on the validation split.", history.best_epoch)
+
+
+def _key(identity: str, recipe: Recipe, corpus: Corpus, stores: dict[str, Store]) -> str:
+    """All that the weights depend on, and no path or date."""
+    features = [
+        [store.settings, [store.key(c.id) for c in corpus.clips]] for store in stores.values()
+    ]
+    annotations = repr((corpus.clips, corpus.classes, corpus.box_width))
+    origin = recipe.train.start_from and folder_digest(Path(recipe.train.start_from).expanduser())
+    return digest([identity, annotations, features, origin])
+
+
+def _compare_extractors(recipe: Recipe, stores: dict[str, Store]) -> None:
+    if origin := recipe.train.start_from:
+        for path in sorted(Path(origin).expanduser().glob("networks/*.json")):
+            store = stores.get(path.stem)
+            if store and store.settings.get("network") != NetworkRecord.load(path).digest:
+                log.warning(
+                    "%s learned from another %s network than this run's.", origin, path.stem
+                )
+
+
+def _agreed(answer: bool) -> bool:
+    """The leading process's answer."""
+    answers = [answer]
+    if dist.is_initialized():
+        dist.broadcast_object_list(answers)
+    return answers[0]
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 """Fetches and checks a pretrained network, or records one that this run trained."""
 
-import shutil
 from dataclasses import replace
 from typing import Any
 
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.network_folder import record_of
-from vidgraph.files import atomic, link_or_copy
+from vidgraph.files import atomic, link_tree
 from vidgraph.layout import Layout
 from vidgraph.settings.config import DatasetConfig
 from vidgraph.settings.fields import build, hints
@@ -23,6 +22,6 @@ def run(dataset: str, stage: str, settings: Any) -> None:
         record = fetch_network(stage, section)
         if not record.refetchable:  # Results must not depend on this machine's cache.
             with atomic(kept := layout.weights(stage).with_suffix("")) as draft:
-                shutil.copytree(record.folder, draft, copy_function=link_or_copy)
+                link_tree(record.folder, draft)
             record = replace(record, folder=kept)
     record.save(layout.weights(stage))

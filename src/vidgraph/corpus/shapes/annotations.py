@@ -6,10 +6,10 @@ import random
 from typing import Any
 
 from vidgraph.corpus.shapes.drawing import box_of
+from vidgraph.corpus.shapes.names import BOX_FRAMES
 from vidgraph.corpus.shapes.scenes import CLEARANCE, CLOSEST, FRAME_COUNT, FRAME_RATE, Scene, Thing
 from vidgraph.corpus.types import Box, Caption
 
-BOX_FRAMES = 10
 CAPTIONS_PER_CLIP = 4
 # Each {} is a colour and a shape: the mover, then its landmark.
 WORDINGS = {

@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from vidgraph.corpus.shapes.annotations import BOX_FRAMES, captions_of, objects_of, relationships_of
+from vidgraph.corpus.shapes.annotations import captions_of, objects_of, relationships_of
 from vidgraph.corpus.shapes.drawing import draw_frames
-from vidgraph.corpus.shapes.names import places, video_name
+from vidgraph.corpus.shapes.names import BOX_FRAMES, places, video_name
 from vidgraph.corpus.shapes.scenes import FRAME_RATE, HEIGHT, SHAPES, WIDTH, invent_scene
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.settings.data import ShapesSettings

@@ -3,6 +3,8 @@
 from vidgraph.corpus.types import SPLITS
 from vidgraph.settings.data import ShapesSettings
 
+BOX_FRAMES = 10  # The sampled frames that its boxes are drawn on.
+
 
 def places(settings: ShapesSettings) -> list[tuple[str, int]]:
     """Each clip's split, and its number within the split."""
