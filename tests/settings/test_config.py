@@ -75,6 +75,7 @@ def test_a_config_reads_the_same_however_it_was_saved(saved):
         ("hast: {graph: {neighbours: 50}}", "kept_neighbours"),
         ("seeds: " + "[" * 5000 + "]" * 5000, "nest"),
         ("variants: &a {b: *a}", "limits"),
+        ("# nothing", "holds no settings"),
         ("- a list", "`key: value` lines"),
     ],
 )

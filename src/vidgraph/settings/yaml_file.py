@@ -43,11 +43,14 @@ def read_yaml(path: Path) -> Written:
         raise VidgraphError(
             f"{path} is nested over {MAX_NESTING} levels deep. Flatten it."
         ) from None
+    if root is None:
+        raise VidgraphError(
+            f"{path} holds no settings. Start it with a line such as `preset: demo`."
+        )
+    if not isinstance(root, yaml.MappingNode):
+        raise VidgraphError(f"{path}, line 1: a config is made of `key: value` lines.")
     written = Written(str(path))
-    if root is not None:
-        if not isinstance(root, yaml.MappingNode):
-            raise VidgraphError(f"{path}, line 1: a config is made of `key: value` lines.")
-        written.values = _Reader(written).value(root, ())
+    written.values = _Reader(written).value(root, ())
     return written
 
 
