@@ -13,6 +13,8 @@ from vidgraph.bundle import BUNDLE
 
 NEEDS: tuple[str, ...] = ()
 EXPLAINING = ("--dry-run", "--dryrun", "--verbose", "-p", "--printshellcmds", "--")
+# A cluster's account of a failed job is among the rules' messages.
+CLUSTER = ("--workflow-profile", "--profile", "--executor", "-e")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +32,9 @@ def main(arguments: argparse.Namespace) -> int:
             and shipped.is_dir()
         ):
             words[place + 1] = str(shipped)
-    if not any(word in EXPLAINING or word.startswith(("-n", "-q", "--quiet")) for word in words):
+    if not any(
+        word in EXPLAINING or word.startswith(("-n", "-q", "--quiet", *CLUSTER)) for word in words
+    ):
         words += ["--quiet", "rules"]  # Lists of each job's files would drown its progress.
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *words]
     os.execv(sys.executable, command)

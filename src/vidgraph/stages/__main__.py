@@ -23,6 +23,7 @@ from vidgraph.settings.fields import convert
 from vidgraph.stamps import Stamp
 
 log = logging.getLogger("vidgraph")
+_SUDDEN_END = "The job was killed or crashed, most likely for lack of memory or time."
 
 
 def main() -> int:
@@ -45,13 +46,14 @@ def main() -> int:
             _call(request, options.machine)
             return 0
         held = [_job_lock(stamp), *(claim_gpus(options.gpus) if options.gpus else [])]
-        for kind in ("done", "error"):
-            stamp.file(kind).unlink(missing_ok=True)
+        stamp.file("done").unlink(missing_ok=True)
+        stamp.file("error").write_text(f"{_SUDDEN_END} Its log is {options.log}.", encoding="utf-8")
         if options.processes == 1:
             _call(request, options.machine)
         elif code := _torchrun(options.processes, terminal):
             return code
         stamp.record(digest(request))
+        stamp.file("error").unlink(missing_ok=True)
         del held
     except KeyboardInterrupt:
         return 130
