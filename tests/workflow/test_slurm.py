@@ -15,8 +15,8 @@ def test_a_run_through_sbatch_has_the_scores_of_a_local_run(finished, tmp_path):
     tools = ("slurmctld", "slurmd", "munged", "ip", "unshare")
     if os.geteuid() or not all(map(shutil.which, tools)):
         pytest.skip("needs root, and Debian's slurm-wlm, munge and iproute2")
-    if subprocess.run(["unshare", "--net", "true"]).returncode:
-        pytest.skip("needs leave to make a network namespace")
+    if subprocess.run(["unshare", "--net", "--mount", "true"]).returncode:
+        pytest.skip("needs leave to make namespaces")
     # The test cluster has no accounting, and nobody minds how often it is asked.
     hurry = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
     hurry += " --seconds-between-status-checks 1 --slurm-no-account --retries 0"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # with_slurm.sh COMMAND...: starts a one-node SLURM cluster, runs the command, and stops it.
-# Needs root, and Debian's slurm-wlm and munge. The cluster lives in a network namespace of its
+# Needs root, and Debian's slurm-wlm and munge. The cluster lives in namespaces of its
 # own, with loopback only, so its jobs have no internet and nothing else can reach it.
 set -euo pipefail
 if [[ -z ${INSIDE_CLUSTER:-} ]]; then
-    INSIDE_CLUSTER=1 exec unshare --net "$0" "$@"
+    INSIDE_CLUSTER=1 exec unshare --net --mount "$0" "$@"
 fi
 ip link set lo up
 # With 127.0.0.1 alone, the resolver reports no usable address to SLURM.
@@ -13,8 +13,9 @@ ip address add 127.0.0.2/8 dev lo
 state=$(mktemp -d)
 chmod 755 "$state"
 mkdir "$state/controller" "$state/node"
-export SLURM_CONF=$state/slurm.conf
-cat >"$SLURM_CONF" <<CONF
+# Seen in this namespace only. SLURM_CONF won't do: Snakemake clears it before srun.
+mount --bind "$state" /etc/slurm
+cat >"$state/slurm.conf" <<CONF
 ClusterName=vidgraph-test
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmUser=root
