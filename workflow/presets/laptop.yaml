@@ -22,17 +22,24 @@ motion: {extractor: inflated, model: resnet18.a1_in1k, frames: 4, size: 160}
 
 dlsg:
   text: {max_words: 16}
-  model: {word_width: 128, hidden_width: 192, graph_width: 192, attention_width: 96}
+  model: {word_width: 128, hidden_width: 128, graph_width: 128, attention_width: 64}
   critic: {width: 64}
-  train: {epochs: 12, batch_size: 64, captions_per_clip: 4, learning_rate: 0.002}
+  train: {epochs: 10, batch_size: 64, captions_per_clip: 4, learning_rate: 7.0e-4, validate_every: 2}
 
 hast:
   text: {max_words: 16, min_count: 2}
   model:
     word_width: 128
-    hidden_width: 192
-    graph_width: 192
-    attention_width: 96
+    hidden_width: 128
+    graph_width: 128
+    attention_width: 64
     position_width: 32
+    temporal_layers: 1
     dropout: 0.3
-  train: {epochs: 12, batch_size: 64, captions_per_clip: 4, learning_rate: 0.002, clip_norm: 1}
+  train:
+    epochs: 10
+    batch_size: 64
+    captions_per_clip: 4
+    learning_rate: 0.001
+    clip_norm: 1
+    validate_every: 2
