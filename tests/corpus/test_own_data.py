@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidgraph.corpus.own_table import hashed_split
-from vidgraph.corpus.read import read_annotations, read_corpus
+from vidgraph.corpus.read import read_annotations, read_corpus, require_splits
 from vidgraph.corpus.types import Box
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.data import DataSettings
@@ -99,7 +99,7 @@ def test_a_folder_may_hold_a_table_for_each_split():
 def test_an_empty_split_stops_a_run_with_the_cure():
     annotations("video,caption,split\na,a dog,train\n")
     with pytest.raises(VidgraphError, match="no clip in the split val or test.*`split`"):
-        read_corpus(DataSettings(), need_videos=False, skip_missing=False)
+        require_splits(read_annotations(Path("captions.csv")), DataSettings())
 
 
 def boxed(*boxes):
@@ -199,5 +199,6 @@ def test_missing_videos_are_counted_as_a_subset_or_as_left_out():
 def test_a_subset_needs_a_video_of_each_split():
     located("", [])
     Path("videos/b.mp4").unlink()
-    with pytest.raises(VidgraphError, match='no video of the split val.*such as "b"'):
-        read_corpus(DataSettings(allow_subset=True), need_videos=True, skip_missing=False)
+    subset = read_corpus(DataSettings(allow_subset=True), need_videos=True, skip_missing=False)
+    with pytest.raises(VidgraphError, match="no video of the split val"):
+        require_splits(subset, DataSettings())

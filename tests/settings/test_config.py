@@ -110,6 +110,13 @@ def test_a_sweep_point_that_equals_a_named_variant_trains_once(preset, point, so
     assert DatasetJobs(load(f"preset: {preset}").datasets[preset]).trained_as(point) == source
 
 
+def test_imported_features_get_no_relation_graph_unless_it_is_asked_for(caplog):
+    imported = "preset: activitynet\nrelease: {kind: gvd}"
+    assert "rg-hast" not in load(imported).datasets["activitynet"].chosen
+    assert "Not training rg-hast" in caplog.text
+    assert load(imported, run=["rg-hast"]).datasets["activitynet"].chosen == ("rg-hast",)
+
+
 def test_the_clones_config_is_the_demo():
     assert load_project([BUNDLE / "config.yaml"]) == load_project([preset_file("demo")])
 

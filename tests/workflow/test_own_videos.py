@@ -65,6 +65,13 @@ def test_only_new_and_replaced_videos_are_extracted(own):
     assert "Sampling 2 of 5 clips" in said and "Extracting 2 of 5 clips" in said
 
 
+def test_an_empty_split_stops_training_at_once_but_not_features(own):
+    table = own / "captions.csv"
+    table.write_text(table.read_text("utf-8").replace(";test", ";val"), "utf-8")
+    assert "has no clip in the split test" in vidgraph(own, "run", fails=True).stderr
+    assert planned(own, "features")["appearance"] == 1
+
+
 def test_frames_can_be_dropped_once_their_features_exist(own):
     vidgraph(configure(own, keep_frames=False), "run", "features")
     assert not list((own / "results/own/stores/frames").rglob("*.h5"))

@@ -43,7 +43,6 @@ def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) ->
     stop_on(annotations.problems)
     for note in annotations.notes:
         log.warning(note)
-    _check_splits(annotations.corpus, data)
     if not need_videos:
         return annotations.corpus
     located = locate(annotations, folder)
@@ -56,13 +55,17 @@ def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) ->
     return _with_present_videos(corpus, data)
 
 
-def _check_splits(corpus: Corpus, data: DataSettings) -> None:
-    if empty := empty_splits(corpus):
-        raise VidgraphError(
-            f"{data.captions} has no clip in the split {' or '.join(empty)}. In your own table, "
-            "give every video a `split` (train, val or test) or add more videos; for a public "
-            "data set, set `captions` to the folder with all of its files."
-        )
+def require_splits(corpus: Corpus, data: DataSettings) -> None:
+    """Training needs all three. Features can be made without."""
+    if not (empty := " or ".join(empty_splits(corpus))):
+        return
+    if corpus.absent or corpus.left_out:
+        raise VidgraphError(f"{data.videos} has no video of the split {empty}. Add one of each.")
+    raise VidgraphError(
+        f"{data.captions} has no clip in the split {empty}. In your own table, give every video "
+        "a `split` (train, val or test) or add more videos; for a public data set, set `captions` "
+        "to the folder with all of its files."
+    )
 
 
 def empty_splits(corpus: Corpus) -> list[str]:
@@ -91,7 +94,7 @@ def _missing_videos(located: Located, folder: VideoFolder) -> VidgraphError:
 def _with_present_videos(corpus: Corpus, data: DataSettings) -> Corpus:
     gone = [clip for clip in corpus.clips if clip.video not in corpus.files]
     skipped = {clip.id: f'no video "{clip.video}" in {data.videos}' for clip in gone}
-    present = replace(
+    return replace(
         corpus,
         clips=tuple(clip for clip in corpus.clips if clip.video in corpus.files),
         dense_references={
@@ -101,10 +104,3 @@ def _with_present_videos(corpus: Corpus, data: DataSettings) -> Corpus:
         absent=len(gone) if data.allow_subset else 0,
         left_out=corpus.left_out | ({} if data.allow_subset else skipped),
     )
-    if empty := empty_splits(present):
-        example = next(clip.video for clip in gone if clip.split == empty[0])
-        raise VidgraphError(
-            f"{data.videos} has no video of the split {' or '.join(empty)}. "
-            f'Add at least one of each, such as "{example}".'
-        )
-    return present

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vidgraph.bundle import PACKAGE
+from vidgraph.corpus.read import require_splits
 from vidgraph.corpus.shapes.names import BOX_FRAMES, video_names
 from vidgraph.corpus.source import CorpusSource
 from vidgraph.corpus.types import Clip, Corpus
@@ -140,6 +141,7 @@ class FeatureJobs:
         return Job(stage, arguments, [self.layout.usable, *self.stores("frames")])
 
     def train_detector(self) -> Job:
+        self.check_box_frames()
         training = self.config.detector_training
         return self._train_network(
             "train_detector", settings=self.config.regions, training=training
@@ -191,6 +193,7 @@ class FeatureJobs:
         return self._graph("relation", shard, self.layout.network("relations"))
 
     def train_relations(self) -> Job:
+        self._check_relations()
         settings, inputs = self.config.relations, [self.layout.weights("regions")]
         if self.generated:
             settings = replace(settings, folder=str(self.layout.generated / "relations"))
@@ -203,6 +206,10 @@ class FeatureJobs:
     def _relationships(self) -> Path:
         return Path(self.config.relations.folder).expanduser() / "relationships.json"
 
+    def check_splits(self) -> None:
+        if not self.generated:
+            require_splits(self.annotations, self.config.data)
+
     def check_box_frames(self) -> None:
         drawn = BOX_FRAMES if self.generated else self.annotations.box_frames
         if self.has_boxes and drawn not in (None, self.config.sampling.frames):
@@ -211,7 +218,7 @@ class FeatureJobs:
                 f"{self.config.sampling.frames} are sampled. Set `sampling.frames` to {drawn}."
             )
 
-    def check_relations(self) -> None:
+    def _check_relations(self) -> None:
         if not self.generated and not self._relationships().is_file():
             raise VidgraphError(
                 f"The relation graph needs Visual Genome, but there is no {self._relationships()}. "

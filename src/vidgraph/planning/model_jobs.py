@@ -25,17 +25,9 @@ class DatasetJobs(FeatureJobs):
         self.seeds = range(self.config.seeds)
 
     def check(self) -> None:
-        """Raises what a job would otherwise meet hours into the run."""
+        """Reads what every target needs, so that a fault in it stops the run at once."""
         if not self.generated:
             _ = self.annotations, self.imported and self.release
-        if "relation" in self.stages():
-            self.check_relations()
-        if "hast" in self.papers() or self.config.regions.extractor == "trained":
-            self.check_box_frames()
-        for name in self.chosen:
-            origin = self.variants[name].recipe.train.start_from
-            if origin and not Path(origin).is_relative_to(self.layout.results):
-                ModelCard.load(Path(origin).expanduser())
 
     def stages(self) -> list[str]:
         """The stores that the chosen variants read."""
@@ -65,6 +57,9 @@ class DatasetJobs(FeatureJobs):
 
     def fit(self, variant: str, seed: str) -> Job:
         recipe = self._training(variant)
+        self.check_splits()
+        if self.variants[variant].paper == "hast":
+            self.check_box_frames()
         arguments = {
             "dataset": self.name,
             "variant": variant,
@@ -78,6 +73,7 @@ class DatasetJobs(FeatureJobs):
         if origin and Path(origin).is_relative_to(self.layout.results):
             inputs.append(Path(origin))  # A model of this run, which may not exist yet.
         elif origin:
+            ModelCard.load(Path(origin).expanduser())
             depends.append(local_digest(str(Path(origin) / "model.safetensors")))
         deleted = was_deleted(self.layout, variant, int(seed))
         return Job("train", arguments, inputs, depends, self._code(recipe), forced=deleted)

@@ -1,11 +1,15 @@
 """The whole run, as the rules ask for it."""
 
 import json
+import os
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from vidgraph.errors import VidgraphError
 from vidgraph.files import digest
 from vidgraph.planning.job import Job
 from vidgraph.planning.model_jobs import DatasetJobs
@@ -15,6 +19,17 @@ from vidgraph.stamps import Stamp
 
 TABLES = ("dlsg-table1", "dlsg-table2", "hast-table1", "hast-table2", "hast-table3")
 FIGURES = ("dlsg-figure5", "dlsg-figure6", "hast-figure2")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Ends the run before any job. Snakemake would wrap even SystemExit in a traceback."""
+    try:
+        yield
+    except VidgraphError as error:
+        sys.stdout.flush()
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 class Plan:
@@ -52,8 +67,9 @@ class Plan:
         name = "/".join([rule, *parts])
         if name not in self._jobs:
             owner = self.datasets[values.pop("dataset")] if "dataset" in values else self
-            job = getattr(owner, rule)(**values)
-            self._jobs[name] = job, job.request(name)
+            with plain_errors():
+                job = getattr(owner, rule)(**values)
+                self._jobs[name] = job, job.request(name)
         return name, *self._jobs[name]
 
     def inputs(self, rule: str) -> Callable[[Any], list[str]]:

@@ -5,8 +5,6 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,7 +20,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.files import remove
 from vidgraph.gpus import visible_gpus
 from vidgraph.locks import Busy, hold, share
-from vidgraph.planning.plan import Plan
+from vidgraph.planning.plan import Plan, plain_errors
 from vidgraph.settings.fields import plain
 from vidgraph.settings.load import load_project
 from vidgraph.stamps import STAMPS
@@ -30,15 +28,6 @@ from vidgraph.stamps import STAMPS
 STATE = Path(".snakemake")
 # A cluster's jobs inherit the main process's choice, whatever GPUs their own node has.
 DEVICE = "VIDGRAPH_RUN_DEVICE"
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Snakemake would wrap the message in a traceback."""
-    try:
-        yield
-    except VidgraphError as error:
-        sys.exit(str(error))
 
 
 class Run:
@@ -75,8 +64,10 @@ class Run:
 
     def start(self) -> None:
         if not self.conda:
-            with plain_errors():
+            try:
                 ensure_environment(self.machine.device, self.machine.environment)
+            except VidgraphError as error:
+                sys.exit(str(error))  # Not at once: Snakemake has a lock to release.
 
     def repeat_errors(self) -> None:
         """So that the last thing on the screen is the cause, not Snakemake's account of it."""

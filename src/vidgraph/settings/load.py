@@ -1,5 +1,6 @@
 """Joins a preset, config files and overrides into checked settings for each data set."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, reduce
@@ -9,10 +10,12 @@ from typing import Any
 from vidgraph.bundle import PRESETS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.settings.config import Config, DatasetConfig, Machine
+from vidgraph.settings.families import stages_read
 from vidgraph.settings.fields import SettingError, build, merge
 from vidgraph.settings.variants import Variant, check_name, resolve_variants
 from vidgraph.settings.yaml_file import Written, read_yaml
 
+log = logging.getLogger(__name__)
 CONFIG_FILE = Path("config.yaml")
 _RESULT_FOLDERS = ("tables", "figures", "logs", "benchmarks")
 
@@ -126,10 +129,24 @@ def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
     wanted = config.run
     if wanted is None:
         wanted = tuple(key for key, variant in variants.items() if variant.paper in config.papers)
+        if config.release.kind:
+            wanted = _without_relations(wanted, variants)
     declared = [key for key in variants if key not in paper_defaults()["variants"]]
     if not (chosen := tuple(dict.fromkeys((*wanted, *declared)))):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
     return Dataset(name, config, variants, chosen)
+
+
+def _without_relations(names: tuple[str, ...], variants: dict[str, Variant]) -> tuple[str, ...]:
+    """The classifier would learn from one detector's features, and be applied to another's."""
+    dropped = [name for name in names if "relation" in stages_read(variants[name].recipe)]
+    if dropped:
+        log.warning(
+            "Not training %s: the relation classifier needs the detector behind the imported "
+            "features. If `regions` names that detector, list the variants under `run`.",
+            ", ".join(dropped),
+        )
+    return tuple(name for name in names if name not in dropped)
 
 
 def _check_extractors(config: DatasetConfig) -> None:

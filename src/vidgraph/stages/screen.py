@@ -33,7 +33,7 @@ def run(dataset: str, shards: tuple[str, ...], skip: bool) -> None:
     clips = tuple(clip for clip in corpus.clips if clip.id not in failures)
     usable = replace(corpus, clips=clips, left_out=corpus.left_out | failures)
     for split in SPLITS:
-        if not usable.split(split):
+        if corpus.split(split) and not usable.split(split):
             raise VidgraphError(
                 f"No usable clip of {dataset} is left in `{split}`. Fix or add some."
             )
