@@ -1,4 +1,5 @@
-# From annotations and videos to sampled frames. These go first, so bad videos show early.
+# From annotations and videos to sampled frames. These go first, so that bad videos show early,
+# unless frames are dropped: then extraction goes first, so that few exist at a time.
 
 
 rule generate:
@@ -89,7 +90,7 @@ rule sample:
         dataset=PLAN.dataset_pattern(imported=False),
     conda:
         RUN.conda
-    priority: 2
+    priority: 2 if RUN.machine.keep_frames else -1
     threads: 1
     resources:
         gpu=0,
