@@ -76,7 +76,7 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
             return Finding("note", "GPU", "none here, though `device: cuda`; fine on a login node")
         return Finding("note", "GPU", "none; the CPU does the work (the laptop preset suits it)")
     if prefix and uses_cuda(machine.device):
-        probe = [prefix / "bin" / "python", "-I", "-c", "import torch; torch.zeros(1).cuda()"]
+        probe = [str(prefix / "bin/python"), "-I", "-c", "import torch; torch.zeros(1).cuda()"]
         if subprocess.run(probe, capture_output=True).returncode:
             cure = "update the NVIDIA driver, name another `environment`, or set `device: cpu`"
             return Finding("problem", "GPU", f"the environment's torch can't use it; {cure}")

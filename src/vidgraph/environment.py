@@ -81,7 +81,14 @@ def _create(file: Path, prefix: Path) -> None:
     remove(prefix)  # What an interrupted attempt left.
     try:
         _install_conda_packages(packages, declared["channels"], prefix)
-        pip = [prefix / "bin" / "python", "-I", "-m", "pip", "install", "--root-user-action=ignore"]
+        pip = [
+            str(prefix / "bin/python"),
+            "-I",
+            "-m",
+            "pip",
+            "install",
+            "--root-user-action=ignore",
+        ]
         subprocess.run([*pip, *from_pip], check=True, capture_output=True, text=True)
     except Exception as error:
         detail = getattr(error, "stderr", None) or str(error)

@@ -83,7 +83,8 @@ class Corpus:
     @classmethod
     def load(cls, path: Path) -> "Corpus":
         stored = CORPUS_FORMAT.read(path)
-        return cls(**_frozen(stored) | {"clips": tuple(map(_clip, stored["clips"]))})
+        stored["clips"] = tuple(map(_clip, stored["clips"]))
+        return cls(**_frozen(stored))
 
 
 def _frozen(stored: dict[str, Any]) -> dict[str, Any]:
@@ -99,4 +100,5 @@ def _clip(stored: dict[str, Any]) -> Clip:
         Caption(c["text"], tuple(c["tokens"]), _boxes(c["boxes"]), tuple(map(tuple, c["withheld"])))
         for c in stored["captions"]
     )
-    return Clip(**stored | {"captions": captions, "objects": _boxes(stored["objects"])})
+    stored.update(captions=captions, objects=_boxes(stored["objects"]))
+    return Clip(**stored)

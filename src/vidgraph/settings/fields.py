@@ -5,7 +5,7 @@ import math
 import re
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -55,9 +55,7 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-@cache
-def hints(section: type) -> dict[str, Any]:
-    return typing.get_type_hints(section)
+hints: Callable[[Any], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 def build(section: type[T], given: Any, place: str = "") -> T:

@@ -27,4 +27,5 @@ class History:
     @classmethod
     def load(cls, model: Path) -> "History":
         stored = HISTORY_FORMAT.read(model / "history.json")
-        return cls(**stored | {"epochs": [Epoch(**epoch) for epoch in stored["epochs"]]})
+        stored["epochs"] = [Epoch(**epoch) for epoch in stored["epochs"]]
+        return cls(**stored)

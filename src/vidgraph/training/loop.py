@@ -136,7 +136,7 @@ class Training:
     @torch.no_grad()
     def _describe_validation(self) -> dict[str, str]:
         captioner, ids = self.model.captioner.eval(), [clip.id for clip in self.validation]
-        said = {}
+        said: dict[str, str] = {}
         for batch in list(batches_of(ids))[self.rank :: self.processes]:
             clips = on_device(self.batches.features.clips(batch), self.model.device)
             words = captioner.describe(clips, DecodeSettings(beam_size=1)).words
