@@ -13,7 +13,7 @@ from benchmarks.measure import Result, race
 from vidgraph.features.store import Store
 from vidgraph.features.store_writer import StoreWriter
 from vidgraph.settings.recipe import Recipe
-from vidgraph.training.features import Features, on_device
+from vidgraph.training.features import Features
 
 CLIPS, BATCH, FRAMES, REGIONS = 64, 16, 26, 36
 SHAPES = {
@@ -48,7 +48,7 @@ def loader(device: torch.device) -> Result:
 
         def ours() -> int:
             for batch in order:
-                on_device(features.clips(batch), device)
+                features.clips_on(batch, device)
             return len(order)
 
         def baseline() -> int:

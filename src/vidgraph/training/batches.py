@@ -44,16 +44,18 @@ class Batches:
             groups += [picks[start : start + size] for start in range(0, len(picks), size)]
         return [pick for index in random.permutation(len(groups)) for pick in groups[index]]
 
-    def parts(self, picks: list[Pick], rank: int = 0, processes: int = 1) -> list[Part]:
+    def _parts(
+        self, picks: list[Pick], device: torch.device, rank: int, processes: int
+    ) -> list[Part]:
         """This process's share of a batch."""
         count = self.settings.accumulate
         ends = np.linspace(0, len(picks), processes * count + 1).round().astype(int)
         shares = [picks[ends[i] : ends[i + 1]] for i in range(rank * count, (rank + 1) * count)]
-        return [self._part(share or picks[:1], filler=not share) for share in shares]
+        return [self._part(share or picks[:1], device, filler=not share) for share in shares]
 
-    def _part(self, picks: list[Pick], filler: bool) -> Part:
+    def _part(self, picks: list[Pick], device: torch.device, filler: bool) -> Part:
         places = {clip: place for place, clip in enumerate(dict.fromkeys(c for c, _ in picks))}
-        clips = self.features.clips(list(places))
+        clips = self.features.clips(list(places), device)
         sentences = longest_first([(places[clip], sentence) for clip, sentence in picks])
         mask = clips.region_mask
         grid = tuple(mask.shape[1:]) if self.supervised and mask is not None else None
@@ -67,7 +69,7 @@ class Batches:
         steps = [order[start : start + size] for start in range(first * size, len(order), size)]
 
         def read(picks: list[Pick]) -> list[Part]:
-            parts = self.parts(picks, rank, processes)
+            parts = self._parts(picks, device, rank, processes)
             if device.type != "cuda":
                 return parts
             torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.

@@ -58,22 +58,43 @@ class Features:
         """Which regions the model sees. Padding scores -1."""
         return scores >= 0 if self.min_score is None else scores > self.min_score
 
-    def clips(self, ids: list[str]) -> Clips:
-        """Features stay in half precision until they are on the device."""
+    def clips(self, ids: list[str], device: torch.device) -> Clips:
+        """Still on the CPU. Features for a GPU stay in half precision until they are there."""
+
+        def features(source: Source) -> np.ndarray:
+            return _widened(source, ids) if device.type == "cpu" else source.stack(ids, "features")
+
         appearance, motion = self.sources["appearance"], self.sources["motion"]
         arrays = {
-            "appearance": appearance.stack(ids, "features"),
-            "motion": motion.stack(ids, "features"),
+            "appearance": features(appearance),
+            "motion": features(motion),
             "row_counts": np.array([appearance.shape(clip, "features")[0] for clip in ids]),
         }
         if self.regions is not None:
-            arrays["regions"] = self.regions.stack(ids, "features")
+            arrays["regions"] = features(self.regions)
             arrays["region_mask"] = self.counted(self.regions.stack(ids, "scores"))
             arrays["boxes"] = self.regions.stack(ids, "boxes")
         if self.graph is not None:
             ranked = self.graph.stack(ids, "neighbours")
             arrays["neighbours"] = ranked[..., : self.neighbours].astype(np.int64)
         return Clips(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def clips_on(self, ids: list[str], device: torch.device) -> Clips:
+        return on_device(self.clips(ids, device), device)
+
+
+def _widened(source: Source, ids: list[str]) -> np.ndarray:
+    """float32 [clip, longest, ...], padded with zeros.
+
+    Each clip is converted while it is in the CPU's cache. numpy's memory has huge pages, which
+    halves the cost of first touching it, and torch's conversion is vectorised.
+    """
+    batch = np.empty((len(ids), *max(source.shape(clip, "features") for clip in ids)), np.float32)
+    for clip, slot in zip(ids, torch.from_numpy(batch), strict=True):
+        stored = torch.from_numpy(source.read(clip, "features"))
+        slot[: len(stored)] = stored
+        slot[len(stored) :] = 0
+    return batch
 
 
 def _tensors(batch: Batch) -> dict[str, torch.Tensor]:

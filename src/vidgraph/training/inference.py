@@ -42,7 +42,7 @@ class Describer:
 
     @torch.no_grad()
     def describe(self, ids: list[str], explain: bool = False) -> list[Prediction]:
-        clips = on_device(self.features.clips(ids), self.model.device)
+        clips = self.features.clips_on(ids, self.model.device)
         said = self.model.captioner.describe(clips, self.model.recipe.decode, explain)
         objects = self.model.card.object_words
         predictions = []
@@ -78,11 +78,9 @@ class Describer:
         if asked:
             asked.sort(key=lambda entry: -len(entry[0].words))
             captions = as_captions([(place, sentence) for sentence, place, _, _ in asked])
-            batch = self.features.clips([clip.id for clip in clips])
             device = self.model.device
-            said = self.model.captioner.ground(
-                on_device(batch, device), on_device(captions, device)
-            )
+            batch = self.features.clips_on([clip.id for clip in clips], device)
+            said = self.model.captioner.ground(batch, on_device(captions, device))
             for row, (_, place, number, named) in enumerate(asked):
                 found[place][number] = self._ground(clips[place].id, said, row, named)
         return found

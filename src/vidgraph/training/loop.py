@@ -21,7 +21,6 @@ from vidgraph.settings.compute import ComputeSettings
 from vidgraph.settings.recipe import DecodeSettings
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
-from vidgraph.training.features import on_device
 from vidgraph.training.history import Epoch, History
 from vidgraph.training.inference import batches_of
 from vidgraph.training.model_folder import TrainedModel, copy_of_weights
@@ -138,7 +137,7 @@ class Training:
         captioner, ids = self.model.captioner.eval(), [clip.id for clip in self.validation]
         said: dict[str, str] = {}
         for batch in list(batches_of(ids))[self.rank :: self.processes]:
-            clips = on_device(self.batches.features.clips(batch), self.model.device)
+            clips = self.batches.features.clips_on(batch, self.model.device)
             words = captioner.describe(clips, DecodeSettings(beam_size=1)).words
             sentences = (sentence_of(self.model.vocabulary.decode(row)) for row in words)
             said |= dict(zip(batch, sentences, strict=True))
