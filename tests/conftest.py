@@ -16,3 +16,11 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the real data in ../shared")
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one process, so that it is made once."""
+    for item in items:
+        whole_run = "finished" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("finished" if whole_run else item.path.parent.name))
