@@ -37,9 +37,10 @@ hast:
     temporal_layers: 1
     dropout: 0.3
   train:
-    epochs: 10
+    epochs: 14
     batch_size: 64
     captions_per_clip: 4
-    learning_rate: 0.001
+    learning_rate: 0.002
+    decay: 1
     clip_norm: 1
     validate_every: 2
