@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.measure import Result
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 
 MODULES = ("dlsg", "hast", "loader", "extract")
 Case = Callable[[torch.device], Result]

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from benchmarks.measure import Result, race
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.recipe import Recipe
 from vidgraph.training.features import Features
 

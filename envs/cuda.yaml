@@ -21,11 +21,13 @@ dependencies:
   - setuptools<81  # detectron2's model zoo imports pkg_resources.
   - pip
   - pip:
+      - charset-normalizer==3.*
       - decord==0.6.0
       - ijson==3.*
       - jaxtyping==0.3.*
       - openpyxl==3.1.*
       - psutil==7.*
       - pycocoevalcap==1.2
+      - pydantic==2.*
       - simplemma==2.0.*
       - transformers==5.27.*

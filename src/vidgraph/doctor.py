@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from vidgraph.environment import READY, find_conda, own_environment, shared_environment, uses_cuda
 from vidgraph.errors import VidgraphError
 from vidgraph.features.fetch import is_cached
-from vidgraph.files import cache_folder
-from vidgraph.gpus import visible_gpus
+from vidgraph.io.files import cache_folder
 from vidgraph.layout import FEATURE_STAGES
+from vidgraph.runtime.environment import (
+    READY,
+    find_conda,
+    own_environment,
+    shared_environment,
+    uses_cuda,
+)
+from vidgraph.runtime.gpus import visible_gpus
 from vidgraph.settings.config import Machine
 from vidgraph.settings.load import CONFIG_FILE, Project, load_project
 

@@ -7,7 +7,7 @@ file upstream was remade as it was.
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidgraph.files import atomic, link_tree, remove
+from vidgraph.io.files import atomic, link_tree, remove
 from vidgraph.layout import Layout
 from vidgraph.stamps import Stamp
 

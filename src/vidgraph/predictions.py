@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Clip
-from vidgraph.files import Format, digest
+from vidgraph.io.files import Format, digest
 
 PREDICTIONS_FORMAT = Format("predictions", 1)
 EXAMPLE_CLIPS = 48

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 
 SCORES_FORMAT = Format("scores", 1)
 CONSTANT, SHUFFLED = "constant-caption", "shuffled-video"

@@ -7,7 +7,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 from vidgraph.layout import RESULTS
 
 STAMPS = RESULTS / ".stamps"

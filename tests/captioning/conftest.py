@@ -16,13 +16,13 @@ from vidgraph.features.appearance.timm_encoder import make_folder
 from vidgraph.features.motion_runs import run_of
 from vidgraph.features.network_folder import record_of
 from vidgraph.features.shards import extract_shard
-from vidgraph.features.store import Store
 from vidgraph.features.trained.detector import train_detector
 from vidgraph.features.trained.motion import train_motion
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relation_classifier import RelationClassifier
 from vidgraph.graphs.relations import RelationGraph
 from vidgraph.graphs.shards import graph_shard
+from vidgraph.io.store import Store
 from vidgraph.layout import Layout
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.extractors import (

@@ -9,10 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vidgraph.corpus import saved_text, table
+from vidgraph.corpus import table
 from vidgraph.corpus.read import read_annotations
 from vidgraph.corpus.table import parse_seconds, read_table
 from vidgraph.errors import VidgraphError
+from vidgraph.io import text as saved_text
 
 NAMES = ["001", "NA", "1e5", "-4ws_5_15", "my clip.mp4", 'café "1".MOV', "#2", "l'été"]
 

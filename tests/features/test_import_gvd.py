@@ -16,7 +16,7 @@ from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.features.importers.array_pickle import load_array
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.importers.run import import_classes, import_shard
-from vidgraph.features.store import Store
+from vidgraph.io.store import Store
 
 CLIP = "v_tra00000001_segment_01"  # From 6 s to the video's end at 20 s.
 PROPOSALS = "anet_detection_vg_fc6_feat_100rois.h5"

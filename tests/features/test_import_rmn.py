@@ -12,7 +12,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.importers.run import import_classes, import_shard
-from vidgraph.features.store import Store
+from vidgraph.io.store import Store
 from vidgraph.settings.data import ReleaseSettings
 
 

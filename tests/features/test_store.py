@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter, half
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter, half
 
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=8)
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relation_classifier import RelationClassifier, geometry
 from vidgraph.graphs.relations import RelationGraph
 from vidgraph.graphs.shards import graph_shard
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 
 CPU = torch.device("cpu")
 CASES = (st.integers(1, 4), st.integers(1, 4), st.integers(1, 14), st.integers(0, 999))

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from vidgraph import environment, gpus
 from vidgraph.errors import VidgraphError
+from vidgraph.runtime import environment, gpus
 
 
 @pytest.fixture(autouse=True)

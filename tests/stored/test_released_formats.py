@@ -18,7 +18,7 @@ from safetensors.torch import load_file, save_file
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
-from vidgraph.features.store import Store
+from vidgraph.io.store import Store
 from vidgraph.settings.compute import ComputeSettings
 from vidgraph.settings.load import load_project
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint

@@ -6,7 +6,7 @@ import numpy as np
 
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.features.store_writer import StoreWriter
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.layout import Layout
 from vidgraph.settings.config import Machine
 from vidgraph.settings.fields import build, merge

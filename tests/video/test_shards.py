@@ -6,7 +6,7 @@ import pytest
 from tests.video import jobs
 from tests.video.numbered import encode, number_of
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.features.store import Store
+from vidgraph.io.store import Store
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video import shards
 from vidgraph.video.fingerprint import fingerprint

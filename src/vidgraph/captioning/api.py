@@ -7,8 +7,8 @@ from pathlib import Path
 from vidgraph.captioning.clips import ClipReader, ReadyClip
 from vidgraph.captioning.networks import FeatureNetworks
 from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment, captioned_segment
-from vidgraph.devices import choose_device
 from vidgraph.errors import VidgraphError
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.families import stages_read
 from vidgraph.training.inference import describe_clip
 from vidgraph.training.model_folder import TrainedModel

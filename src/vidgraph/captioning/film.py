@@ -10,7 +10,7 @@ from PIL import Image
 
 from vidgraph.captioning.overlay import BACKGROUND, box_at, caption_band, colour_of, paint_boxes
 from vidgraph.captioning.results import CaptionedSegment
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.video.container import decoding_threads
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.pictures import read_in_order

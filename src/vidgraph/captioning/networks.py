@@ -6,9 +6,9 @@ import torch
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
-from vidgraph.features.store import Arrays
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relations import RelationGraph
+from vidgraph.io.store import Arrays
 from vidgraph.training.model_folder import Extraction
 from vidgraph.video.sampled import SampledClip
 

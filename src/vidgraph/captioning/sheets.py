@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from vidgraph.captioning.formats import short_clock
 from vidgraph.captioning.overlay import BACKGROUND, caption_band, colour_of, font, paint_boxes
 from vidgraph.captioning.results import CaptionedSegment
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.pictures import read_pictures
 from vidgraph.video.spans import Span

@@ -106,7 +106,7 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
     from vidgraph.captioning.batch import caption_with_progress
     from vidgraph.captioning.drawing import draw_video
     from vidgraph.captioning.formats import FORMATS
-    from vidgraph.files import write_text
+    from vidgraph.io.files import write_text
     from vidgraph.video.worker import DecoderProcess
 
     captioner = VideoCaptioner(

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from vidgraph.files import write_text
+    from vidgraph.io.files import write_text
     from vidgraph.settings.load import CONFIG_FILE, preset_file
 
     text = preset_file(arguments.preset).read_text(encoding="utf-8")

@@ -60,7 +60,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _in_environment(words: list[str]) -> int:
-    from vidgraph.environment import ensure_environment
+    from vidgraph.runtime.environment import ensure_environment
     from vidgraph.settings.load import machine_settings
 
     machine = machine_settings()

@@ -8,9 +8,9 @@ from typing import Any
 from vidgraph.corpus.annotations import Annotations, caption_fault
 from vidgraph.corpus.json_fields import expecting_layout
 from vidgraph.corpus.kinds import AnnotationFiles
-from vidgraph.corpus.saved_text import read_json
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import read_json
 
 BOX_WIDTH = 720
 BOX_FRAMES = 10

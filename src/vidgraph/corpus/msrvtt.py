@@ -5,9 +5,9 @@ from collections import defaultdict
 from vidgraph.corpus.annotations import Annotations, caption_fault
 from vidgraph.corpus.json_fields import expecting_layout
 from vidgraph.corpus.kinds import AnnotationFiles
-from vidgraph.corpus.saved_text import read_json
 from vidgraph.corpus.types import SPLITS, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import read_json
 
 _SPLIT_NAMES = {"train": "train", "validate": "val", "val": "val", "test": "test"}
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from vidgraph.corpus.annotations import Annotations, caption_fault
 from vidgraph.corpus.kinds import AnnotationFiles
-from vidgraph.corpus.saved_text import read_text
 from vidgraph.corpus.table import read_table
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import read_text
 
 CLIPS = 1970
 # The standard split numbers the clips in the byte order of their names. These end each part.

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from vidgraph.corpus.saved_text import parse_json
 from vidgraph.corpus.table import parse_seconds
 from vidgraph.corpus.text import sentence_of, words_of
 from vidgraph.corpus.types import Box
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.io.text import parse_json
 
 _KEYS = ("word", "time", "box", "class", "occurrence")
 _EXAMPLE = '[{"word": "dog", "time": 1.5, "box": [10, 20, 110, 90]}]'

@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from vidgraph.corpus.columns import ALIASES, Columns
-from vidgraph.corpus.saved_text import decode, read_bytes
 from vidgraph.corpus.table_grid import delimited_records, workbook_records
 from vidgraph.corpus.table_json import json_records, looks_like_json
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import decode, read_bytes
 
 MAX_ROWS = 2_000_000
 _SURE_DECIMAL_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+")

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.columns import Columns
-from vidgraph.corpus.saved_text import MAX_FILE_BYTES
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import MAX_FILE_BYTES
 
 Record = tuple[str, dict[str, str]]  # A row's place, and its cells by column.
 HEADER_WITHIN_ROWS = 100

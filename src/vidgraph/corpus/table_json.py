@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.columns import Columns
-from vidgraph.corpus.saved_text import parse_json
 from vidgraph.corpus.table_grid import Record
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import parse_json
 
 
 def looks_like_json(text: str) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 
 CORPUS_FORMAT = Format("corpus", 1)
 SPLITS = ("train", "val", "test")

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import Arrays
-from vidgraph.features.store_writer import half
+from vidgraph.io.store import Arrays
+from vidgraph.io.store_writer import half
 from vidgraph.video.sampled import SampledClip
 
 logger = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, settings_of
-from vidgraph.features.weights.download import is_address
-from vidgraph.files import atomic, cache_folder, digest, remove, write_text
+from vidgraph.io.download import is_address
+from vidgraph.io.files import atomic, cache_folder, digest, remove, write_text
 from vidgraph.settings.fields import plain
 
 logger = logging.getLogger(__name__)

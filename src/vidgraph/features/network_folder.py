@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import Format, digest
+from vidgraph.io.files import Format, digest
 from vidgraph.settings.extractors import AppearanceSettings, MotionSettings, RegionSettings
 from vidgraph.settings.fields import build, plain
 

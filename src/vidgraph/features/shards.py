@@ -18,9 +18,9 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter
-from vidgraph.files import digest
+from vidgraph.io.files import digest
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.video.sampled import SampledClip
 
 T = TypeVar("T")

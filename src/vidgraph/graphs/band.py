@@ -6,7 +6,7 @@ from jaxtyping import Bool, Float, Shaped
 from torch import Tensor
 from torch.nn import functional
 
-from vidgraph.features.store import Arrays
+from vidgraph.io.store import Arrays
 
 
 def counted(regions: Arrays, min_score: float, device: torch.device) -> Bool[Tensor, "frame N"]:

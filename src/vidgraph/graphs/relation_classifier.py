@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 
 CLASSIFIER_FORMAT = Format("relation-classifier", 1)
 DESCRIPTION_FILE, WEIGHTS_FILE = "classifier.json", "classifier.safetensors"

@@ -16,10 +16,10 @@ from tqdm import tqdm
 from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
 from vidgraph.features.extractors import load_region_extractor
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.store import Arrays, Store
-from vidgraph.features.store_writer import StoreWriter
 from vidgraph.graphs.relation_classifier import true_to_shape
 from vidgraph.graphs.visual_genome import RelatedImage
+from vidgraph.io.store import Arrays, Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.video.fingerprint import fingerprint
 
 # Beside each annotated object's best region. All 100 regions of every image would take 44 GB.

@@ -15,11 +15,11 @@ from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.store import Store
-from vidgraph.files import Format, atomic
 from vidgraph.graphs.relation_classifier import NO_RELATION, RelationClassifier
 from vidgraph.graphs.relation_examples import detect_examples
 from vidgraph.graphs.visual_genome import RelatedImage, read_visual_genome
+from vidgraph.io.files import Format, atomic
+from vidgraph.io.store import Store
 from vidgraph.settings.extractors import RelationSettings
 
 REPORT_FORMAT = Format("relation-report", 1)

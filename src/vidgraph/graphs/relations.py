@@ -8,13 +8,13 @@ from jaxtyping import Float
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import Arrays
 from vidgraph.graphs.band import best_neighbours, candidates, counted, transposed
 from vidgraph.graphs.relation_classifier import (
     NO_RELATION,
     RelationClassifier,
     true_to_shape,
 )
+from vidgraph.io.store import Arrays
 
 
 class RelationGraph:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vidgraph.features.store import Arrays, Store
-from vidgraph.features.store_writer import StoreWriter
+from vidgraph.io.store import Arrays, Store
+from vidgraph.io.store_writer import StoreWriter
 
 
 def graph_shard(

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.saved_text import decode, parse_json, read_bytes
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import decode, parse_json, read_bytes
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ONE_OBJECT = re.compile(r'\s*\{\s*"(?![^\n]*\}[ \t]*\n\s*\{)')  # And not JSON Lines.

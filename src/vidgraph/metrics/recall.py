@@ -10,8 +10,8 @@ import numpy as np
 
 from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size, overlaps
 from vidgraph.corpus.types import SPLITS, Clip, Corpus
-from vidgraph.features.store import Store
-from vidgraph.files import Format
+from vidgraph.io.files import Format
+from vidgraph.io.store import Store
 
 RECALL_FORMAT = Format("proposal-recall", 1)
 

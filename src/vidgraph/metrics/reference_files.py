@@ -10,9 +10,9 @@ from vidgraph.corpus.activitynet import BOX_FRAMES, BOX_WIDTH, grounded_caption,
 from vidgraph.corpus.annotations import stop_on
 from vidgraph.corpus.kinds import find_annotations
 from vidgraph.corpus.read import inspect_annotations
-from vidgraph.corpus.saved_text import read_json
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.io.text import read_json
 from vidgraph.metrics.loose_files import headerless_rows, is_ours, laid_out_as
 
 NO_SPLIT = ""

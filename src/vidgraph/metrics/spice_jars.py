@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import atomic, cache_folder, is_disk_full
+from vidgraph.io.files import atomic, cache_folder, is_disk_full
 
 RELEASE = "stanford-corenlp-full-2015-12-09"
 ADDRESS = f"https://nlp.stanford.edu/software/{RELEASE}.zip"

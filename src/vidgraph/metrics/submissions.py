@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.predictions import GroundedWord, Prediction
 
 # The servers require the field. What the extractors were trained on is the entrant's to detail.

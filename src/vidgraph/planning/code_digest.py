@@ -8,10 +8,10 @@ from typing import Any
 
 from vidgraph.bundle import PACKAGE
 from vidgraph.errors import VidgraphError
-from vidgraph.files import digest, file_digest
+from vidgraph.io.files import digest, file_digest
 
 # These shape no result. The settings' values reach each job as its arguments.
-_NEUTRAL = ("settings", "errors", "files", "layout", "devices", "gpus", "locks", "bundle")
+_NEUTRAL = ("settings", "errors", "io", "layout", "runtime", "bundle")
 _DATA = (".yaml", ".json", ".css", ".js", ".j2")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 

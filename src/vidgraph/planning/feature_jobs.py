@@ -13,7 +13,7 @@ from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.motion_runs import run_of
-from vidgraph.files import digest
+from vidgraph.io.files import digest
 from vidgraph.layout import Layout, shard_of
 from vidgraph.planning.code_digest import code_digest
 from vidgraph.planning.fingerprints import fingerprints, local_digest

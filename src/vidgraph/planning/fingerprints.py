@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import digest, write_text
+from vidgraph.io.files import digest, write_text
 from vidgraph.stamps import STAMPS
 from vidgraph.video.fingerprint import fingerprint
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import digest
+from vidgraph.io.files import digest
 from vidgraph.planning.job import Job
 from vidgraph.planning.model_jobs import DatasetJobs
 from vidgraph.settings.fields import plain

@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import IO, Any
 
 from vidgraph.bundle import LAUNCHER
-from vidgraph.environment import (
+from vidgraph.errors import VidgraphError
+from vidgraph.io.files import remove
+from vidgraph.io.locks import Busy, hold, share
+from vidgraph.planning.plan import Plan, plain_errors
+from vidgraph.runtime.environment import (
     ensure_environment,
     environment_file,
     own_environment,
     shared_environment,
     uses_cuda,
 )
-from vidgraph.errors import VidgraphError
-from vidgraph.files import remove
-from vidgraph.gpus import visible_gpus
-from vidgraph.locks import Busy, hold, share
-from vidgraph.planning.plan import Plan, plain_errors
+from vidgraph.runtime.gpus import visible_gpus
 from vidgraph.settings.fields import plain
 from vidgraph.settings.load import load_project
 from vidgraph.stamps import STAMPS

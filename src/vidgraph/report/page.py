@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 from vidgraph.report import provenance
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.measured import Measured, count

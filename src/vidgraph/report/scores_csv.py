@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.escaping import for_csv
 from vidgraph.report.measured import score_frame

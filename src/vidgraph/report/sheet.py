@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.report.escaping import one_line
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.measured import Measured
 from vidgraph.report.table_builder import build_table

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from vidgraph.bundle import BUNDLE
-from vidgraph.files import write_text
+from vidgraph.io.files import write_text
 from vidgraph.settings.config import Config
 from vidgraph.settings.fields import build, hints, plain
 from vidgraph.settings.load import paper_defaults

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from vidgraph.corpus.saved_text import read_text
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import read_text
 
 MAX_CHARACTERS = 1 << 20
 MAX_NESTING = 20

@@ -16,9 +16,9 @@ from typing import Any
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
-from vidgraph.files import digest, is_disk_full
-from vidgraph.gpus import claim_gpus
-from vidgraph.locks import Busy, hold
+from vidgraph.io.files import digest, is_disk_full
+from vidgraph.io.locks import Busy, hold
+from vidgraph.runtime.gpus import claim_gpus
 from vidgraph.settings.fields import convert
 from vidgraph.stamps import Stamp
 

@@ -3,7 +3,7 @@
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.fetch import locate_network
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.layout import Layout
 
 

@@ -1,9 +1,9 @@
 """Runs the regions, appearance or motion network over a shard's frames."""
 
-from vidgraph.devices import choose_device
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.features.shards import extract_shard
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.stages.shared import resumable
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from vidgraph.corpus.shapes.generate import generate
 from vidgraph.corpus.types import Corpus
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.layout import Layout
 from vidgraph.settings.data import ShapesSettings
 

@@ -1,7 +1,7 @@
 """Copies the detector's classifier out of a release."""
 
 from vidgraph.features.importers.run import import_classes
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
 from vidgraph.layout import Layout
 from vidgraph.settings.data import ReleaseSettings
 

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from vidgraph.devices import choose_device
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.stages.shared import resumable
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.files import atomic, link_tree
+from vidgraph.io.files import atomic, link_tree
 from vidgraph.layout import Layout
 from vidgraph.settings.families import stages_read
 from vidgraph.settings.recipe import DecodeSettings

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.devices import choose_device
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.layout import SCORED_SPLITS, Layout
 from vidgraph.predictions import Prediction, example_clips, save_predictions
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.settings.families import stages_read
 from vidgraph.stages.shared import open_store

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from vidgraph.devices import choose_device
 from vidgraph.features.network_folder import folder_digest
 from vidgraph.graphs.relations import RelationGraph
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.stages.shared import resumable
 

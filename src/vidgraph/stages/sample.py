@@ -1,7 +1,7 @@
 """Stores the frames of a shard that the networks read."""
 
 from vidgraph.corpus.source import CorpusSource
-from vidgraph.files import remove
+from vidgraph.io.files import remove
 from vidgraph.layout import Layout
 from vidgraph.settings.config import Machine
 from vidgraph.settings.data import MotionRun, SamplingSettings

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vidgraph.corpus.types import SPLITS, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.files import remove
+from vidgraph.io.files import remove
 from vidgraph.layout import Layout
 from vidgraph.stages.shared import FAILURES_FORMAT
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from vidgraph.features.store import Store, StoreFile
-from vidgraph.files import Format, remove, write_text
+from vidgraph.io.files import Format, remove, write_text
+from vidgraph.io.store import Store, StoreFile
 from vidgraph.layout import Layout
 
 FAILURES_FORMAT = Format("failures", 1)

@@ -1,6 +1,6 @@
 """Fetches or checks SPICE's jars, apart from scoring, which may run without the internet."""
 
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 from vidgraph.layout import Layout
 from vidgraph.metrics.spice_jars import find_spice_jars
 

@@ -11,13 +11,13 @@ import torch
 import torch.distributed as dist
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.devices import choose_device
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.network_folder import NetworkRecord, folder_digest
-from vidgraph.features.store import Store
-from vidgraph.files import atomic, digest, remove
+from vidgraph.io.files import atomic, digest, remove
+from vidgraph.io.store import Store
 from vidgraph.kept_training import KeptTraining
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.settings.families import own_file, stages_read
 from vidgraph.settings.recipe import Recipe

@@ -1,9 +1,9 @@
 """Trains a small Faster R-CNN on the data set's boxes."""
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.devices import choose_device
 from vidgraph.features.trained.detector import train_detector
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
 from vidgraph.stages.shared import open_store

@@ -1,9 +1,9 @@
 """Trains a small 3D network on the data set's actions."""
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.devices import choose_device
 from vidgraph.features.trained.motion import train_motion
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
 from vidgraph.stages.shared import open_store

@@ -1,9 +1,9 @@
 """Trains the relation classifier on Visual Genome's files, through the configured detector."""
 
-from vidgraph.devices import choose_device
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.graphs.relation_training import train_relations
 from vidgraph.layout import Layout
+from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.settings.extractors import RelationSettings
 from vidgraph.stages.shared import resumable

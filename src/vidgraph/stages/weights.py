@@ -5,7 +5,7 @@ from typing import Any
 
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.network_folder import record_of
-from vidgraph.files import atomic, link_tree
+from vidgraph.io.files import atomic, link_tree
 from vidgraph.layout import Layout
 from vidgraph.settings.config import DatasetConfig
 from vidgraph.settings.fields import build, hints

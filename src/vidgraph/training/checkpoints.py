@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from vidgraph.files import Format, atomic
+from vidgraph.io.files import Format, atomic
 
 CHECKPOINT_FORMAT = Format("checkpoint", 1)
 CHECKPOINT_FILE = "checkpoint.safetensors"

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 import torch
 
-from vidgraph.features.store import Arrays
+from vidgraph.io.store import Arrays
 from vidgraph.models.interface import Captions, Clips
 from vidgraph.settings.families import stages_read
 from vidgraph.settings.recipe import Recipe

@@ -10,7 +10,7 @@ import torch
 from vidgraph.corpus.boxes import corpus_size
 from vidgraph.corpus.text import caption_words, sentence_of
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.features.store import Arrays
+from vidgraph.io.store import Arrays
 from vidgraph.models.interface import Description
 from vidgraph.predictions import GroundedWord, Prediction
 from vidgraph.training.features import Features, OneClip, on_device

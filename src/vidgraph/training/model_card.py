@@ -6,7 +6,7 @@ from typing import Any
 
 from vidgraph.corpus.vocabulary import Vocabulary
 from vidgraph.errors import VidgraphError
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import SettingError, build, plain
 from vidgraph.settings.recipe import Recipe

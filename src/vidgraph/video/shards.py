@@ -6,9 +6,9 @@ from pathlib import Path
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter
-from vidgraph.files import digest
+from vidgraph.io.files import digest
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.fingerprint import fingerprint
 from vidgraph.video.index import VideoIndex

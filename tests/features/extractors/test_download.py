@@ -6,9 +6,9 @@ import pytest
 from huggingface_hub import constants
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.weights import download as module
-from vidgraph.features.weights.download import download
 from vidgraph.features.weights.hub import model_file
+from vidgraph.io import download as module
+from vidgraph.io.download import download
 
 CONTENT = bytes(range(250)) * 4
 

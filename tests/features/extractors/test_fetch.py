@@ -11,7 +11,7 @@ from tests.features.extractors.made_up import save_timm
 from vidgraph.errors import VidgraphError
 from vidgraph.features.fetch import fetch_network, locate_network
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, record_of
-from vidgraph.files import remove
+from vidgraph.io.files import remove
 from vidgraph.settings.extractors import AppearanceSettings
 
 

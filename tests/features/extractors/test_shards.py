@@ -10,9 +10,9 @@ from vidgraph.features.batching import Extractor
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.shards import extract_shard
-from vidgraph.features.store import Store
-from vidgraph.features.store_writer import StoreWriter
-from vidgraph.files import remove
+from vidgraph.io.files import remove
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.extractors import AppearanceSettings
 from vidgraph.video.sampled import SampledClip, pack
 

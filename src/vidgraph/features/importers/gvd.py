@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from vidgraph.corpus.json_fields import expecting_layout
-from vidgraph.corpus.saved_text import read_json
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.importers.checks import (
@@ -20,8 +19,9 @@ from vidgraph.features.importers.checks import (
     read_row,
 )
 from vidgraph.features.importers.gvd_detector import GvdDetector
-from vidgraph.features.store import Arrays
-from vidgraph.files import digest
+from vidgraph.io.files import digest
+from vidgraph.io.store import Arrays
+from vidgraph.io.text import read_json
 from vidgraph.video.fingerprint import fingerprint
 
 log = logging.getLogger(__name__)

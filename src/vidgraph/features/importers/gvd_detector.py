@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vidgraph.corpus.saved_text import read_text
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.features.importers.array_pickle import load_array
 from vidgraph.features.importers.checks import check_array
+from vidgraph.io.text import read_text
 
 log = logging.getLogger(__name__)
 

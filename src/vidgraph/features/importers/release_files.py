@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import digest
+from vidgraph.io.files import digest
 from vidgraph.settings.data import ReleaseSettings
 from vidgraph.video.fingerprint import fingerprint
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from vidgraph.corpus.saved_text import read_text
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import DetectorClasses
@@ -20,8 +19,9 @@ from vidgraph.features.importers.checks import (
     open_hdf5,
     read_row,
 )
-from vidgraph.features.store import Arrays
-from vidgraph.files import digest
+from vidgraph.io.files import digest
+from vidgraph.io.store import Arrays
+from vidgraph.io.text import read_text
 from vidgraph.video.fingerprint import fingerprint
 
 log = logging.getLogger(__name__)

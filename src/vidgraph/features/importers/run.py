@@ -11,7 +11,7 @@ from vidgraph.features.importers.checks import ClipFault
 from vidgraph.features.importers.gvd import GvdRelease
 from vidgraph.features.importers.gvd_detector import GvdDetector
 from vidgraph.features.importers.release_files import release_files
-from vidgraph.features.store_writer import StoreWriter
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.saved_text import read_text
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND
+from vidgraph.io.text import read_text
 
 
 def read_class_names(path: Path, count: int) -> list[str]:

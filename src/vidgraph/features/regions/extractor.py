@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from vidgraph.features.batching import Extractor
-from vidgraph.features.store import Arrays
+from vidgraph.io.store import Arrays
 from vidgraph.video.sampled import SampledClip
 
 PADDING_SCORE = -1.0

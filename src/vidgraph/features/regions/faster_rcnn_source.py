@@ -12,8 +12,8 @@ from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.regions.class_names import read_class_names
 from vidgraph.features.regions.faster_rcnn_folder import build_detector, new_config, save_detector
 from vidgraph.features.weights.checkpoints import read_checkpoint
-from vidgraph.features.weights.download import download
 from vidgraph.features.weights.tensors import check_weights, without
+from vidgraph.io.download import download
 from vidgraph.settings.extractors import RegionSettings
 
 with warnings.catch_warnings(action="ignore"):  # It imports the deprecated pkg_resources.

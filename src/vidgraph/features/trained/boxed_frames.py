@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from vidgraph.corpus.boxes import box_frame, corpus_size
 from vidgraph.corpus.types import Box, Corpus
-from vidgraph.features.store import Store
+from vidgraph.io.store import Store
 
 
 @dataclass(frozen=True)

@@ -22,10 +22,10 @@ from vidgraph.features.regions.faster_rcnn_folder import (
     save_detector,
 )
 from vidgraph.features.regions.small_backbone import SMALL_FEATURES
-from vidgraph.features.store import Store
 from vidgraph.features.trained.boxed_frames import BoxedFrame, boxed_frames
 from vidgraph.features.trained.fitting import fit, toss
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
+from vidgraph.io.store import Store
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
 from vidgraph.video.sampled import SampledClip
 

@@ -18,9 +18,9 @@ from vidgraph.features.motion.small_network import (
     small_network_input,
 )
 from vidgraph.features.motion_runs import input_of
-from vidgraph.features.store import Store
 from vidgraph.features.trained.fitting import fit, toss
-from vidgraph.files import atomic
+from vidgraph.io.files import atomic
+from vidgraph.io.store import Store
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
 from vidgraph.video.sampled import SampledClip
 

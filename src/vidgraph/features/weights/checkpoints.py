@@ -12,7 +12,7 @@ from torch import Tensor
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.importers.array_pickle import load_named_arrays
-from vidgraph.features.weights.download import download, is_address
+from vidgraph.io.download import download, is_address
 
 # Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
 _WRAPPERS = ("model_state", "model", "state_dict")

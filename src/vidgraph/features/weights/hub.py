@@ -11,7 +11,7 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 from huggingface_hub.utils import logging as hub_logging
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import file_digest, is_disk_full
+from vidgraph.io.files import file_digest, is_disk_full
 
 logger = logging.getLogger(__name__)
 WEIGHT_NAMES = ("model.safetensors", "pytorch_model.bin")

@@ -9,8 +9,8 @@ from functools import cache
 from typing import IO
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import cache_folder
-from vidgraph.locks import Busy, hold
+from vidgraph.io.files import cache_folder
+from vidgraph.io.locks import Busy, hold
 
 
 @cache

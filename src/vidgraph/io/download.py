@@ -14,7 +14,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import cache_folder, digest, is_disk_full
+from vidgraph.io.files import cache_folder, digest, is_disk_full
 
 logger = logging.getLogger(__name__)
 ATTEMPTS = 3

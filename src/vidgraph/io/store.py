@@ -15,7 +15,7 @@ import h5py
 import numpy as np
 
 from vidgraph.errors import VidgraphError
-from vidgraph.files import Format
+from vidgraph.io.files import Format
 
 STORE_FORMAT = Format("store", 1)
 Arrays = dict[str, np.ndarray]

@@ -13,9 +13,9 @@ import yaml
 
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
-from vidgraph.files import cache_folder, digest, remove
-from vidgraph.gpus import visible_gpus
-from vidgraph.locks import hold
+from vidgraph.io.files import cache_folder, digest, remove
+from vidgraph.io.locks import hold
+from vidgraph.runtime.gpus import visible_gpus
 
 READY = ".vidgraph-ready"
 

@@ -12,8 +12,8 @@ import h5py
 import numpy as np
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.store import STORE_FORMAT, Arrays, StoreFile
-from vidgraph.files import atomic, remove
+from vidgraph.io.files import atomic, remove
+from vidgraph.io.store import STORE_FORMAT, Arrays, StoreFile
 
 SAVE_EVERY_SECONDS = 10.0
 SAVE_EVERY_BYTES = 64 << 20

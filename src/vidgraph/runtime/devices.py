@@ -6,7 +6,7 @@ import os
 import torch
 
 from vidgraph.errors import VidgraphError
-from vidgraph.gpus import visible_gpus
+from vidgraph.runtime.gpus import visible_gpus
 
 log = logging.getLogger(__name__)
 

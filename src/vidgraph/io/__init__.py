@@ -1,0 +1,1 @@
+"""Files: written whole, versioned, stored, downloaded and read ahead."""

@@ -1,0 +1,1 @@
+"""Running a job: its key, its request, its GPUs and its environment."""
