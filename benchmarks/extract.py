@@ -20,7 +20,7 @@ from vidgraph.features.fetch import fetch_network
 from vidgraph.features.motion_runs import run_of
 from vidgraph.features.shards import extract_shard
 from vidgraph.io.store import Store
-from vidgraph.settings.load import load_project
+from vidgraph.project.load import load_project
 from vidgraph.video.sampled import SampledClip
 from vidgraph.video.shards import decode_shard, sample_shard
 

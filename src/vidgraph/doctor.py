@@ -11,6 +11,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.fetch import is_cached
 from vidgraph.io.files import cache_folder
 from vidgraph.layout import FEATURE_STAGES
+from vidgraph.project.load import CONFIG_FILE, Project, load_project
 from vidgraph.runtime.environment import (
     READY,
     find_conda,
@@ -20,7 +21,6 @@ from vidgraph.runtime.environment import (
 )
 from vidgraph.runtime.gpus import visible_gpus
 from vidgraph.settings.config import Machine
-from vidgraph.settings.load import CONFIG_FILE, Project, load_project
 
 NEEDED_GB = 10  # The environment, its downloads and a small run.
 

@@ -11,7 +11,7 @@ import pytest
 import vidgraph
 from vidgraph.cli import check
 from vidgraph.cli.main import main
-from vidgraph.settings.load import load_project
+from vidgraph.project.load import load_project
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,8 @@ import yaml
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
 from vidgraph.planning.model_jobs import DatasetJobs
-from vidgraph.settings.load import load_project, preset_file, preset_names
-from vidgraph.settings.reference import generated_files, schema
+from vidgraph.project.load import load_project, preset_file, preset_names
+from vidgraph.project.reference import generated_files, schema
 
 TEXT = """\
 # Café
@@ -129,4 +129,4 @@ def test_every_preset_loads_and_fits_the_schema(name):
 
 def test_the_schema_and_the_reference_page_are_current():
     for path, text in generated_files().items():
-        assert path.read_text() == text, "run: python -m vidgraph.settings.reference"
+        assert path.read_text() == text, "run: python -m vidgraph.project.reference"

@@ -15,7 +15,7 @@ from vidgraph.errors import VidgraphError
 
 if TYPE_CHECKING:
     from vidgraph.corpus.survey import Survey
-    from vidgraph.settings.load import Dataset
+    from vidgraph.project.load import Dataset
 
 NEEDS: tuple[str, ...] = ()
 
@@ -71,7 +71,7 @@ def _stopping(found: "Survey", dataset: "Dataset") -> list[str]:
 
 def _settings(captions: Path, notes: list[str]) -> tuple["Dataset", str]:
     """Those of the project in this folder, or else of the preset `own-videos`; and which."""
-    from vidgraph.settings.load import CONFIG_FILE, load_project
+    from vidgraph.project.load import CONFIG_FILE, load_project
 
     if CONFIG_FILE.exists():
         try:

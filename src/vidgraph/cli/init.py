@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     from vidgraph.io.files import write_text
-    from vidgraph.settings.load import CONFIG_FILE, preset_file
+    from vidgraph.project.load import CONFIG_FILE, preset_file
 
     text = preset_file(arguments.preset).read_text(encoding="utf-8")
     path = arguments.folder / CONFIG_FILE

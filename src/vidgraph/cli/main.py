@@ -60,8 +60,8 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _in_environment(words: list[str]) -> int:
+    from vidgraph.project.load import machine_settings
     from vidgraph.runtime.environment import ensure_environment
-    from vidgraph.settings.load import machine_settings
 
     machine = machine_settings()
     python = ensure_environment(machine.device, machine.environment) / "bin" / "python"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.motion_runs import run_of
+from vidgraph.project.load import Dataset
 from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.settings.load import Dataset
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.spans import Span
 

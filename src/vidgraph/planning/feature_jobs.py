@@ -18,8 +18,8 @@ from vidgraph.layout import Layout, shard_of
 from vidgraph.planning.code_digest import code_digest
 from vidgraph.planning.fingerprints import fingerprints, local_digest
 from vidgraph.planning.job import Job, stage_code
+from vidgraph.project.load import Dataset
 from vidgraph.settings.fields import plain
-from vidgraph.settings.load import Dataset
 
 
 class FeatureJobs:

@@ -9,9 +9,9 @@ from vidgraph.planning.code_digest import module_file
 from vidgraph.planning.feature_jobs import FeatureJobs
 from vidgraph.planning.fingerprints import local_digest
 from vidgraph.planning.job import Job
+from vidgraph.project.load import Dataset
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.families import FAMILIES, own_file, stages_read
-from vidgraph.settings.load import Dataset
 from vidgraph.settings.recipe import DecodeSettings, Recipe
 from vidgraph.training.model_card import ModelCard
 

@@ -13,8 +13,8 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import digest
 from vidgraph.planning.job import Job
 from vidgraph.planning.model_jobs import DatasetJobs
+from vidgraph.project.load import Project
 from vidgraph.settings.fields import plain
-from vidgraph.settings.load import Project
 from vidgraph.stamps import Stamp
 
 TABLES = ("dlsg-table1", "dlsg-table2", "hast-table1", "hast-table2", "hast-table3")

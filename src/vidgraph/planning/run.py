@@ -13,6 +13,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import remove
 from vidgraph.io.locks import Busy, hold, share
 from vidgraph.planning.plan import Plan, plain_errors
+from vidgraph.project.load import load_project
 from vidgraph.runtime.environment import (
     ensure_environment,
     environment_file,
@@ -22,7 +23,6 @@ from vidgraph.runtime.environment import (
 )
 from vidgraph.runtime.gpus import visible_gpus
 from vidgraph.settings.fields import plain
-from vidgraph.settings.load import load_project
 from vidgraph.stamps import STAMPS
 
 STATE = Path(".snakemake")

@@ -1,6 +1,6 @@
 """The config's JSON schema and its reference page, both made from the settings themselves.
 
-`python -m vidgraph.settings.reference` rewrites the two files in a clone.
+`python -m vidgraph.project.reference` rewrites the two files in a clone.
 """
 
 import json
@@ -13,14 +13,14 @@ from typing import Any, Literal
 
 from vidgraph.bundle import BUNDLE
 from vidgraph.io.files import write_text
+from vidgraph.project.load import paper_defaults
 from vidgraph.settings.config import Config
 from vidgraph.settings.fields import build, hints, plain
-from vidgraph.settings.load import paper_defaults
 from vidgraph.settings.recipe import Recipe
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
 PAGE_FILE = BUNDLE / "docs" / "configuration.md"
-MARK = "<!-- The rest is generated: python -m vidgraph.settings.reference -->\n"
+MARK = "<!-- The rest is generated: python -m vidgraph.project.reference -->\n"
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 

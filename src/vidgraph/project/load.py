@@ -2,17 +2,17 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
 from vidgraph.bundle import PRESETS
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.project.variants import Variant, check_name, resolve_variants
 from vidgraph.settings.config import Config, DatasetConfig, Machine
 from vidgraph.settings.families import stages_read
-from vidgraph.settings.fields import SettingError, build, merge
-from vidgraph.settings.variants import Variant, check_name, resolve_variants
+from vidgraph.settings.fields import SettingError, build, merge, plain
 from vidgraph.settings.yaml_file import Written, read_yaml
 
 log = logging.getLogger(__name__)
@@ -26,12 +26,15 @@ class Dataset:
     config: DatasetConfig
     variants: dict[str, Variant]  # Every one that can be asked for.
     chosen: tuple[str, ...]  # Those that a whole run trains.
+    full_models: dict[str, str]  # Paper -> the variant that its others are compared with.
+    scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
 
 
 @dataclass(frozen=True)
 class Project:
     machine: Machine
     datasets: dict[str, Dataset]
+    values: dict[str, Any] = field(compare=False)  # For JSON. `project_from` makes it again.
 
 
 def preset_names() -> list[str]:
@@ -64,7 +67,15 @@ def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None
                 f"There is no {CONFIG_FILE} in {Path.cwd()}. Make one with `vidgraph init .`"
             )
     start = max((i for i, source in enumerate(sources) if "preset" in source.values), default=0)
-    sources = sources[start:]
+    return _checked(sources[start:])
+
+
+def project_from(values: Mapping[str, Any], source: str) -> Project:
+    """From these settings alone, typed or as text. `source` names them in errors."""
+    return _checked([Written(source, dict(values))])
+
+
+def _checked(sources: list[Written]) -> Project:
     try:
         return _project(reduce(merge, (source.values for source in sources), {}))
     except SettingError as error:
@@ -95,7 +106,7 @@ def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _only(section: type, written: Mapping[str, Any]) -> dict[str, Any]:
-    return {field.name: written[field.name] for field in fields(section) if field.name in written}
+    return {f.name: written[f.name] for f in fields(section) if f.name in written}
 
 
 def _project(written: dict[str, Any]) -> Project:
@@ -113,7 +124,7 @@ def _project(written: dict[str, Any]) -> Project:
     datasets = {
         name: _dataset(name, shared, config.per_dataset.get(name)) for name in config.datasets
     }
-    return Project(build(Machine, _only(Machine, written)), datasets)
+    return Project(build(Machine, _only(Machine, written)), datasets, plain(written))
 
 
 def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
@@ -134,7 +145,7 @@ def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
     declared = [key for key in variants if key not in paper_defaults()["variants"]]
     if not (chosen := tuple(dict.fromkeys((*wanted, *declared)))):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
-    return Dataset(name, config, variants, chosen)
+    return Dataset(name, config, variants, chosen, {"dlsg": "d-lsg", "hast": "knn-hast"}, ("hast",))
 
 
 def _without_relations(names: tuple[str, ...], variants: dict[str, Variant]) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""A project: the settings, joined with the components that they name. Needs no torch."""
