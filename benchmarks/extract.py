@@ -15,9 +15,8 @@ import torch
 from benchmarks.measure import Result, race
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.features.extractors import load_extractor
+from vidgraph.features.extractors import load_extractor, run_of
 from vidgraph.features.fetch import fetch_network
-from vidgraph.features.motion_runs import run_of
 from vidgraph.features.shards import extract_shard
 from vidgraph.io.store import Store
 from vidgraph.project.load import load_project

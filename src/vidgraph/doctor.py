@@ -99,7 +99,10 @@ def _weights(project: Project | None) -> Iterator[Finding]:
     ):
         if section.extractor == "trained":
             yield Finding("ok", "weights", f"{stage}: trained by the run")
-        elif is_cached(section) or Path(section.weights or section.model).expanduser().exists():
+        elif (
+            is_cached(stage, section)
+            or Path(section.weights or section.model).expanduser().exists()
+        ):
             yield Finding("ok", "weights", f"{stage}: {section.model}")
         else:
             cure = "`vidgraph run weights` fetches it, or give a file as `weights`"

@@ -12,15 +12,14 @@ from safetensors.torch import save_file
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
-from vidgraph.features.appearance.timm_encoder import make_folder
-from vidgraph.features.motion_runs import run_of
+from vidgraph.features.extractors import run_of
+from vidgraph.features.motion.small import train_motion
 from vidgraph.features.network_folder import record_of
+from vidgraph.features.regions.training import train_detector
 from vidgraph.features.shards import extract_shard
-from vidgraph.features.trained.detector import train_detector
-from vidgraph.features.trained.motion import train_motion
+from vidgraph.features.timm_encoder import make_folder
 from vidgraph.graphs.knn import knn_neighbours
-from vidgraph.graphs.relation_classifier import RelationClassifier
-from vidgraph.graphs.relations import RelationGraph
+from vidgraph.graphs.relations import RelationClassifier, RelationGraph
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
 from vidgraph.layout import Layout

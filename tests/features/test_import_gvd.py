@@ -12,11 +12,12 @@ from tests.corpus.samples import write_activitynet
 from tests.features.releases import write_gvd
 from vidgraph.corpus.read import read_annotations
 from vidgraph.errors import VidgraphError
+from vidgraph.features.array_pickle import load_array
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
-from vidgraph.features.importers.array_pickle import load_array
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 
 CLIP = "v_tra00000001_segment_01"  # From 6 s to the video's end at 20 s.
 PROPOSALS = "anet_detection_vg_fc6_feat_100rois.h5"
@@ -40,7 +41,15 @@ def release(folder, corpus):
 def imported(release, corpus, clips=None, regions=4, **more):
     out = Path(release.folder).with_name("stores")
     paths = {stage: out / stage / "000.h5" for stage in ("regions", "appearance", "motion")}
-    import_shard(release, corpus, clips or corpus.clips, paths, frames=10, regions=regions, **more)
+    import_shard(
+        release,
+        corpus,
+        clips or corpus.clips,
+        lambda stage, *rest: StoreWriter(paths[stage], *rest),
+        frames=10,
+        regions=regions,
+        **more,
+    )
     return {stage: Store([path]) for stage, path in paths.items()}
 
 

@@ -13,6 +13,7 @@ from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.importers.release_files import release_fingerprint
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ReleaseSettings
 
 
@@ -28,7 +29,14 @@ def release(tmp_path, corpus):
 
 def imported(tmp_path, release, corpus, clips=None, frames=26, regions=4):
     paths = {stage: tmp_path / stage / "000.h5" for stage in ("regions", "appearance", "motion")}
-    import_shard(release, corpus, clips or corpus.clips, paths, frames=frames, regions=regions)
+    import_shard(
+        release,
+        corpus,
+        clips or corpus.clips,
+        lambda stage, *rest: StoreWriter(paths[stage], *rest),
+        frames=frames,
+        regions=regions,
+    )
     return {stage: Store([path]) for stage, path in paths.items()}
 
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from vidgraph.errors import VidgraphError
 from vidgraph.graphs.knn import knn_neighbours
-from vidgraph.graphs.relation_classifier import RelationClassifier, geometry
-from vidgraph.graphs.relations import RelationGraph
+from vidgraph.graphs.relations import RelationClassifier, RelationGraph, geometry
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter

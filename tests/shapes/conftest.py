@@ -8,7 +8,7 @@ import torch
 from vidgraph.corpus.shapes.generate import generate
 from vidgraph.corpus.types import Corpus
 from vidgraph.features.network_folder import record_of
-from vidgraph.features.trained.detector import train_detector
+from vidgraph.features.regions.training import train_detector
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ShapesSettings

@@ -2,6 +2,7 @@ import itertools
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -10,8 +11,9 @@ from PIL import Image
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import folder_digest
 from vidgraph.graphs import relation_examples
-from vidgraph.graphs.relation_classifier import RelationClassifier
 from vidgraph.graphs.relation_training import REPORT_FORMAT, train_relations
+from vidgraph.graphs.relations import RelationClassifier
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.extractors import RelationSettings
 
 CPU = torch.device("cpu")
@@ -24,7 +26,8 @@ def settings(shapes_folder, tmp_path):
 
 
 def train(settings, detector, folder):
-    train_relations(settings, detector, folder, CPU)
+    writer_for = partial(StoreWriter, folder.with_name("relation-examples.h5"))
+    train_relations(settings, detector, writer_for, folder, CPU)
     return REPORT_FORMAT.read(folder / "report.json")
 
 
@@ -58,7 +61,7 @@ def test_a_rerun_detects_nothing_again_and_gives_the_same_weights(
     settings, detector, tmp_path, monkeypatch
 ):
     train(settings, detector, tmp_path / "first")
-    monkeypatch.setattr(relation_examples, "load_region_extractor", None)
+    monkeypatch.setattr(relation_examples, "load_extractor", None)
     train(settings, detector, tmp_path / "second")
     assert folder_digest(tmp_path / "first") == folder_digest(tmp_path / "second")
 

@@ -11,11 +11,10 @@ from vidgraph.corpus.types import Box, Caption
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.features.extractors import load_extractor
+from vidgraph.features.fitting import fit
+from vidgraph.features.motion.small import train_motion
 from vidgraph.features.network_folder import folder_digest, record_of
-from vidgraph.features.trained.boxed_frames import boxed_frames
-from vidgraph.features.trained.detector import train_detector
-from vidgraph.features.trained.fitting import fit
-from vidgraph.features.trained.motion import train_motion
+from vidgraph.features.regions.training import boxed_frames, train_detector
 from vidgraph.settings.extractors import (
     AppearanceSettings,
     MotionSettings,

@@ -3,7 +3,7 @@ import pytest
 
 from tests.video.numbered import H264, encode, ffmpeg, remux
 from vidgraph.errors import VidgraphError
-from vidgraph.video import packets
+from vidgraph.video import probe
 from vidgraph.video.pictures import read_pictures
 from vidgraph.video.probe import index_video
 
@@ -95,7 +95,7 @@ def test_a_video_over_the_size_limit_is_refused(tmp_path):
 
 def test_a_video_over_the_length_limit_is_refused_from_its_header(tmp_path, monkeypatch):
     path = encode(tmp_path / "long.mkv", "-c:v ffv1", frames=50, rate="1/1000")
-    monkeypatch.delattr(packets, "report_progress")  # Reading any packet would now fail.
+    monkeypatch.delattr(probe, "report_progress")  # Reading any packet would now fail.
     assert "over the limit of 12 hours" in refusal(path)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.features.motion_runs import run_of
+from vidgraph.features.extractors import run_of
 from vidgraph.project.load import Dataset
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import VideoIndex

@@ -1,12 +1,19 @@
-"""A detector's last linear layer, from which HAST's class layer starts."""
+"""A detector's classes: their names, and the layer from which HAST's class layer starts."""
 
 import json
+import re
+import tarfile
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
+
+from vidgraph.errors import VidgraphError
+from vidgraph.io.text import read_text
 
 BACKGROUND = "__background__"
 FILE_NAME = "classes.safetensors"
@@ -34,3 +41,42 @@ class DetectorClasses:
             return cls(
                 json.loads(file.metadata()["names"]), arrays.get("weight"), arrays.get("bias")
             )
+
+
+def read_class_names(path: Path, count: int) -> list[str]:
+    """One name a line, or COCO-style annotations: a JSON file, or an archive of them."""
+    if not path.is_file():
+        raise VidgraphError(f"{path}: no such file. Check `regions.class_names` in the config.")
+    try:
+        names = [name for name in _names_in(path) if name != BACKGROUND]
+    except (ValueError, KeyError, TypeError, EOFError, tarfile.TarError) as error:
+        raise VidgraphError(
+            f"{path} holds no `categories` with an `id` and a `name` each ({error}). "
+            "Set `regions.class_names` to a file with one name a line."
+        ) from error
+    if len(names) != count:
+        raise VidgraphError(
+            f"{path} names {len(names)} classes, but the detector has {count}. "
+            "List each once, in the detector's order, without a heading."
+        )
+    return names
+
+
+def _names_in(path: Path) -> list[str]:
+    if path.name.endswith((".tgz", ".tar.gz")):
+        with tarfile.open(path, "r|gz") as archive:
+            for member in archive:
+                # Every split lists all the classes, and the training split is much the largest.
+                wanted = re.fullmatch(r"[^.].*(val|test)\.json", Path(member.name).name)
+                if wanted and (stream := archive.extractfile(member)):
+                    return _categories(json.load(stream))
+        raise ValueError("no validation or test annotations inside")
+    text = read_text(path)
+    if text.lstrip().startswith("{"):
+        return _categories(json.loads(text))
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _categories(annotations: dict[str, Any]) -> list[str]:
+    """detectron2 numbers the classes in the order of their ids."""
+    return [entry["name"] for entry in sorted(annotations["categories"], key=itemgetter("id"))]

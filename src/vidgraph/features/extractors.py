@@ -1,49 +1,133 @@
-"""Loads the extractor that a record names."""
+"""The table of extractors, and what the workflow asks of one. Imports no torch or numpy."""
 
-import torch
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from vidgraph.features.batching import Extractor
-from vidgraph.features.fetch import locate_network
+from vidgraph.errors import closest
+from vidgraph.features.motion import Window, kinetics_window
 from vidgraph.features.network_folder import NetworkRecord, settings_of
-from vidgraph.features.regions.extractor import RegionExtractor
+from vidgraph.settings.data import MotionRun
+from vidgraph.settings.extractors import AppearanceSettings, MotionSettings, RegionSettings
+from vidgraph.settings.fields import SettingError
+
+if TYPE_CHECKING:
+    import torch
+
+    from vidgraph.features.batching import Extractor
 
 
-def load_extractor(record: NetworkRecord, device: torch.device) -> Extractor:
-    """Each library takes seconds to import, so only the one in use is."""
-    if record.stage == "regions":
-        return load_region_extractor(record, device)
-    folder, settings = locate_network(record), settings_of(record)
-    if settings.extractor == "timm":
-        from vidgraph.features.appearance.timm_encoder import TimmEncoder
+@dataclass(frozen=True)
+class ExtractorSpec:
+    """Code is named as "module:name", since each library takes seconds to import."""
 
-        return TimmEncoder(folder, settings, device)
-    if settings.extractor == "transformers":
-        from vidgraph.features.appearance.transformers_encoder import TransformersEncoder
-
-        return TransformersEncoder(folder, settings, device)
-    if record.stage == "appearance":
-        from vidgraph.features.trained.appearance import DetectorAppearance
-
-        return DetectorAppearance(folder, device)
-    if settings.extractor == "pytorchvideo":
-        from vidgraph.features.motion.kinetics import KineticsMotion
-
-        return KineticsMotion(folder, settings, device)
-    if settings.extractor == "inflated":
-        from vidgraph.features.motion.inflated import InflatedMotion
-
-        return InflatedMotion(folder, settings, device)
-    from vidgraph.features.motion.small_motion import SmallMotion
-
-    return SmallMotion(folder, settings, device)
+    extractor: str  # An `Extractor`, built from (folder, settings, device).
+    prepare: str | None = None  # Fills a folder, from (settings, folder). None if the run trains.
+    version: int = 1  # Bump it when the features change, or the training, or a default.
+    trained_as: str | None = None  # The stage whose trained network it reads.
+    window: Window | Callable[[MotionSettings], Window] | None = None  # For motion, as trained.
 
 
-def load_region_extractor(record: NetworkRecord, device: torch.device) -> RegionExtractor:
-    folder, settings = locate_network(record), settings_of(record)
-    if settings.extractor == "detr":
-        from vidgraph.features.regions.detr import Detr
+# Stage -> name -> spec. The cache knows a fetched network by that name: use it in one stage only.
+EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
+    "regions": {
+        "detectron2": ExtractorSpec(
+            "vidgraph.features.regions.faster_rcnn:FasterRCNN",
+            "vidgraph.features.regions.faster_rcnn_source:make_folder",
+        ),
+        "detr": ExtractorSpec(
+            "vidgraph.features.regions.detr:Detr", "vidgraph.features.regions.detr:make_folder"
+        ),
+        "trained": ExtractorSpec(
+            "vidgraph.features.regions.faster_rcnn:FasterRCNN", trained_as="regions"
+        ),
+    },
+    "appearance": {
+        "timm": ExtractorSpec(
+            "vidgraph.features.timm_encoder:TimmEncoder",
+            "vidgraph.features.timm_encoder:make_folder",
+        ),
+        "transformers": ExtractorSpec(
+            "vidgraph.features.transformers_encoder:TransformersEncoder",
+            "vidgraph.features.transformers_encoder:make_folder",
+        ),
+        "trained": ExtractorSpec(
+            "vidgraph.features.regions.faster_rcnn:DetectorAppearance", trained_as="regions"
+        ),
+    },
+    "motion": {
+        "pytorchvideo": ExtractorSpec(
+            "vidgraph.features.motion.kinetics:KineticsMotion",
+            "vidgraph.features.motion.kinetics:make_folder",
+            window=kinetics_window,
+        ),
+        "inflated": ExtractorSpec(
+            "vidgraph.features.motion.inflated:InflatedMotion",
+            "vidgraph.features.motion.inflated:make_folder",
+            window=Window(8, 8, 224),
+        ),
+        "trained": ExtractorSpec(
+            "vidgraph.features.motion.small:SmallMotion",
+            trained_as="motion",
+            window=Window(4, 3, 64),
+        ),
+    },
+}
 
-        return Detr(folder, settings, device)
-    from vidgraph.features.regions.faster_rcnn import FasterRCNN
 
-    return FasterRCNN(folder, settings, device)
+def extractor_of(stage: str, settings: Any) -> ExtractorSpec:
+    """`settings` is the stage's section of the config."""
+    known, name = EXTRACTORS[stage], settings.extractor
+    if name not in known:
+        raise SettingError(
+            f"{stage}.extractor",
+            f"{name!r} is not one of {', '.join(known)}{closest(name, known)}.",
+        )
+    return known[name]
+
+
+def check_extractors(
+    regions: RegionSettings, appearance: AppearanceSettings, motion: MotionSettings
+) -> None:
+    """Refuses an unknown name, a window that can't be read, and a network that nothing trains."""
+    sections = {"regions": regions, "appearance": appearance, "motion": motion}
+    specs = {stage: extractor_of(stage, section) for stage, section in sections.items()}
+    for stage, spec in specs.items():
+        if (source := spec.trained_as) and specs[source].trained_as != source:
+            fetched = (f"`{name}`" for name, other in EXTRACTORS[stage].items() if other.prepare)
+            raise SettingError(
+                f"{stage}.extractor",
+                f"this one reads the network trained for `{source}`, but `{source}.extractor` "
+                f"trains none. Choose {' or '.join(fetched)}.",
+            )
+    window_of(motion)
+
+
+def window_of(settings: MotionSettings) -> Window:
+    """The network's own window, but for what the settings change."""
+    declared = extractor_of("motion", settings).window
+    assert declared is not None, "a motion extractor's spec needs a `window`"
+    usual = declared if isinstance(declared, Window) else declared(settings)
+    if settings.frames == 1:
+        raise SettingError("motion.frames", "one frame shows no motion. Use 2 or more.")
+    return replace(
+        usual,
+        frames=settings.frames or usual.frames,
+        stride=settings.stride or usual.stride,
+        side=settings.size or usual.side,
+    )
+
+
+def run_of(settings: MotionSettings) -> MotionRun:
+    """The frame window that the sampler stores around each time step."""
+    window = window_of(settings)
+    return MotionRun(window.frames, window.stride, window.short_side)
+
+
+def load_extractor(record: NetworkRecord, device: "torch.device") -> "Extractor":
+    from vidgraph.features.fetch import locate_network  # It reads this table.
+
+    settings = settings_of(record)
+    kind = resolve_name(extractor_of(record.stage, settings).extractor)
+    return kind(locate_network(record), settings, device)

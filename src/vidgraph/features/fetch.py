@@ -5,13 +5,14 @@ name or an address gave, so that it is never asked for twice.
 """
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from filelock import FileLock
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import extractor_of
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, settings_of
 from vidgraph.io.download import is_address
 from vidgraph.io.files import atomic, cache_folder, digest, remove, write_text
@@ -29,13 +30,13 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
         or values.get("class_names")
     )
     networks = cache_folder() / "networks"
-    note = _note(settings)
+    note = _note(stage, settings)
     found = _noted(note) if refetchable else None
     if found is None:
         try:
             note.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{note}.lock"):
-                found = (_noted(note) if refetchable else None) or _convert(settings, note)
+                found = (_noted(note) if refetchable else None) or _convert(stage, settings, note)
                 if refetchable:
                     write_text(note, found)
         except OSError as error:
@@ -46,13 +47,15 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     return NetworkRecord(stage, networks / found, found, refetchable, values)
 
 
-def is_cached(settings: Any) -> bool:
-    return _noted(_note(settings)) is not None
+def is_cached(stage: str, settings: Any) -> bool:
+    return _noted(_note(stage, settings)) is not None
 
 
-def _note(settings: Any) -> Path:
+def _note(stage: str, settings: Any) -> Path:
     values = plain(settings)
     source = {key: values.get(key) for key in ("extractor", "model", "weights", "class_names")}
+    if (version := extractor_of(stage, settings).version) > 1:
+        source["version"] = version
     return cache_folder() / "networks" / "sources" / digest(source)
 
 
@@ -90,11 +93,13 @@ def _noted(note: Path) -> str | None:
     return noted if noted and _holds(note.parents[1] / noted, noted) else None
 
 
-def _convert(settings: Any, note: Path) -> str:
+def _convert(stage: str, settings: Any, note: Path) -> str:
     """Makes the folder beside the note, whose lock is held, and then names it by its digest."""
+    prepare = extractor_of(stage, settings).prepare
+    assert prepare, f"a `{settings.extractor}` network is made by the run, not fetched"
     staged = note.with_suffix(".network")
     with atomic(staged) as draft:
-        _maker(settings)(settings, draft)
+        resolve_name(prepare)(settings, draft)
     found = folder_digest(staged)
     folder = note.parents[1] / found
     with FileLock(note.with_name(f"{found}.lock")):  # Two sources can give one network.
@@ -104,32 +109,3 @@ def _convert(settings: Any, note: Path) -> str:
             remove(folder)
             staged.replace(folder)
     return found
-
-
-def _maker(settings: Any) -> Callable[[Any, Path], None]:
-    """Each library takes seconds to import, so only the one in use is."""
-    if settings.extractor == "detectron2":
-        from vidgraph.features.regions import faster_rcnn_source
-
-        return faster_rcnn_source.make_folder
-    if settings.extractor == "detr":
-        from vidgraph.features.regions import detr
-
-        return detr.make_folder
-    if settings.extractor == "timm":
-        from vidgraph.features.appearance import timm_encoder
-
-        return timm_encoder.make_folder
-    if settings.extractor == "transformers":
-        from vidgraph.features.appearance import transformers_encoder
-
-        return transformers_encoder.make_folder
-    if settings.extractor == "pytorchvideo":
-        from vidgraph.features.motion import kinetics
-
-        return kinetics.make_folder
-    if settings.extractor == "inflated":
-        from vidgraph.features.motion import inflated
-
-        return inflated.make_folder
-    raise ValueError(f"a `{settings.extractor}` network is made by the run, not fetched")

@@ -14,7 +14,6 @@ from vidgraph.settings.fields import build, plain
 NETWORK_FORMAT = Format("network", 1)
 RECORD_FORMAT = Format("network-record", 1)
 RECIPE_FILE = "network.json"  # How to build the network, and how to prepare its input.
-WEIGHTS_FILE = "model.safetensors"
 _SECTIONS = {"regions": RegionSettings, "appearance": AppearanceSettings, "motion": MotionSettings}
 _CHUNK = 1 << 22
 
@@ -44,10 +43,6 @@ def record_of(stage: str, folder: Path, settings: Any) -> NetworkRecord:
 def settings_of(record: NetworkRecord) -> Any:
     """The stage's section of the config, as it was when the record was made."""
     return build(_SECTIONS[record.stage], record.settings, record.stage)
-
-
-def write_recipe(folder: Path, kind: str, **recipe: Any) -> None:
-    NETWORK_FORMAT.write(folder / RECIPE_FILE, {"kind": kind, **recipe}, indent=2)
 
 
 def read_recipe(folder: Path) -> dict[str, Any]:

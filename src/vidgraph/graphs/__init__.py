@@ -1,1 +1,12 @@
-"""HAST's initial graphs."""
+"""HAST's initial graphs. The table imports no torch or numpy."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    version: int  # Bump it when the neighbours change, or the training, or a default.
+    trained: bool = False  # It reads a classifier that the run trains on `relations`.
+
+
+GRAPHS = {"knn": GraphSpec(version=1), "relation": GraphSpec(version=1, trained=True)}

@@ -6,7 +6,8 @@ An entry holds `features` [region, dim], `boxes` [region, 4] (true to shape), an
 
 import hashlib
 import logging
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,9 +15,10 @@ from PIL import Image
 from tqdm import tqdm
 
 from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
-from vidgraph.features.extractors import load_region_extractor
+from vidgraph.features.extractors import load_extractor
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.graphs.relation_classifier import true_to_shape
+from vidgraph.features.regions.extractor import RegionExtractor
+from vidgraph.graphs.relations import true_to_shape
 from vidgraph.graphs.visual_genome import RelatedImage
 from vidgraph.io.store import Arrays, Store
 from vidgraph.io.store_writer import StoreWriter
@@ -24,20 +26,22 @@ from vidgraph.video.fingerprint import fingerprint
 
 # Beside each annotated object's best region. All 100 regions of every image would take 44 GB.
 OTHER_REGIONS = 8
+WriterFor = Callable[[dict[str, Any], dict[str, str]], StoreWriter]  # From settings and keys.
 
 log = logging.getLogger(__name__)
 
 
 def detect_examples(
-    images: list[RelatedImage], detector: NetworkRecord, path: Path, device: torch.device
+    images: list[RelatedImage], detector: NetworkRecord, writer_for: WriterFor, device: torch.device
 ) -> Store:
     """Resumes, and repeats no image that an earlier run with this detector has done."""
     by_id = {image.id: image for image in images}
     settings = {"weights": detector.digest, "detector": detector.settings, "others": OTHER_REGIONS}
-    writer = StoreWriter(path, settings, {id_: _key(image) for id_, image in by_id.items()})
+    writer = writer_for(settings, {id_: _key(image) for id_, image in by_id.items()})
     if missing := writer.missing():
         log.info("detecting regions in %d of %d images", len(missing), len(by_id))
-        extractor = load_region_extractor(detector, device)
+        extractor = load_extractor(detector, device)
+        assert isinstance(extractor, RegionExtractor)
         for id_ in tqdm(missing, "relations", unit="image", disable=None):
             try:
                 with Image.open(by_id[id_].path) as file:
@@ -48,7 +52,7 @@ def detect_examples(
             size = (picture.shape[1], picture.shape[0])
             writer.add(id_, match_regions(extractor.detect([picture]), size, by_id[id_].boxes))
     writer.finish()
-    return Store([path])
+    return Store([writer.path])
 
 
 def _key(image: RelatedImage) -> str:

@@ -15,8 +15,8 @@ from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.graphs.relation_classifier import NO_RELATION, RelationClassifier
-from vidgraph.graphs.relation_examples import detect_examples
+from vidgraph.graphs.relation_examples import WriterFor, detect_examples
+from vidgraph.graphs.relations import NO_RELATION, RelationClassifier
 from vidgraph.graphs.visual_genome import RelatedImage, read_visual_genome
 from vidgraph.io.files import Format, atomic
 from vidgraph.io.store import Store
@@ -71,11 +71,15 @@ class _Examples:
 
 
 def train_relations(
-    settings: RelationSettings, detector: NetworkRecord, folder: Path, device: torch.device
+    settings: RelationSettings,
+    detector: NetworkRecord,
+    writer_for: WriterFor,
+    folder: Path,
+    device: torch.device,
 ) -> None:
-    """Writes the classifier and report.json. Detections stay beside `folder`, for a rerun."""
+    """Writes the classifier and report.json. Detections go to a store, for a rerun."""
     images = read_visual_genome(Path(settings.folder), settings.max_images)
-    store = detect_examples(images, detector, folder.with_name("relation-examples.h5"), device)
+    store = detect_examples(images, detector, writer_for, device)
     for reason in store.failures.values():
         log.warning("left out: %s", reason)
     usable = [i for i in images if i.id in store and store.shape(i.id, "pairs")[0]]

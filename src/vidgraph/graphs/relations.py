@@ -1,20 +1,96 @@
 """HAST's initial graph with outside knowledge: the regions that a classifier finds most related."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
 from vidgraph.graphs.band import best_neighbours, candidates, counted, transposed
-from vidgraph.graphs.relation_classifier import (
-    NO_RELATION,
-    RelationClassifier,
-    true_to_shape,
-)
+from vidgraph.io.files import Format
 from vidgraph.io.store import Arrays
+
+CLASSIFIER_FORMAT = Format("relation-classifier", 1)
+DESCRIPTION_FILE, WEIGHTS_FILE = "classifier.json", "classifier.safetensors"
+NO_RELATION = 0  # The predicates are the classes from 1.
+_GEOMETRY = 11
+_SHORTEST_SIDE = 1e-3
+
+
+def true_to_shape(
+    boxes: Float[Tensor, "... 4"], width: float, height: float
+) -> Float[Tensor, "... 4"]:
+    """Boxes in 0 to 1, moved to a frame of area 1 whose two axes have the same scale."""
+    stretch = math.sqrt(width / height)
+    return boxes * boxes.new_tensor([stretch, 1 / stretch] * 2)
+
+
+def geometry(
+    subjects: Float[Tensor, "... 4"], objects: Float[Tensor, "... 4"]
+) -> Float[Tensor, "... 11"]:
+    """Where the object lies from the subject, their sizes, and how much of each is shared."""
+    subjects, objects = torch.broadcast_tensors(subjects, objects)
+    pair = torch.stack([subjects, objects], dim=-2)
+    low, high = pair[..., :2], pair[..., 2:]
+    sides = (high - low).clamp(min=_SHORTEST_SIDE)
+    shared = (high.amin(-2) - low.amax(-2)).clamp(min=0).prod(-1, keepdim=True)
+    # In quarters of the frame, which spreads them about as widely as the other inputs.
+    offset = 4 * ((low + high) / 2).diff(dim=-2).squeeze(-2)
+    distance = offset.norm(dim=-1, keepdim=True)
+    sizes = (4 * sides).log().flatten(-2)
+    return torch.cat([offset, offset.abs(), distance, sizes, shared / sides.prod(-1)], dim=-1)
+
+
+class RelationClassifier(nn.Module):
+    """The wide features are projected once a region; a pair only adds up narrow vectors."""
+
+    def __init__(self, features: int, width: int, predicates: list[str]) -> None:
+        super().__init__()
+        self.features, self.width, self.predicates = features, width, predicates
+        self.project = nn.Sequential(
+            nn.LayerNorm(features), nn.Dropout(0.2), nn.Linear(features, 2 * width, bias=False)
+        )
+        self.place = nn.Sequential(nn.Linear(_GEOMETRY, 64), nn.ReLU(), nn.Linear(64, width))
+        self.classify = nn.Linear(width, 1 + len(predicates))
+
+    def roles(
+        self, features: Float[Tensor, "... dim"]
+    ) -> tuple[Float[Tensor, "... width"], Float[Tensor, "... width"]]:
+        """Each region as a subject, and as an object."""
+        return self.project(features).chunk(2, dim=-1)
+
+    def forward(
+        self,
+        subjects: Float[Tensor, "... width"],
+        objects: Float[Tensor, "... width"],
+        subject_boxes: Float[Tensor, "... 4"],
+        object_boxes: Float[Tensor, "... 4"],
+    ) -> Float[Tensor, "... relation"]:
+        """Logits, from `roles` and `true_to_shape` boxes. Subjects broadcast against objects."""
+        hidden = self.place(geometry(subject_boxes, object_boxes)) + subjects + objects
+        return self.classify(hidden.relu())
+
+    def save(self, folder: Path) -> None:
+        sizes = {"features": self.features, "width": self.width, "predicates": self.predicates}
+        CLASSIFIER_FORMAT.write(folder / DESCRIPTION_FILE, sizes, indent=1)
+        save_file({k: v.cpu() for k, v in self.state_dict().items()}, folder / WEIGHTS_FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> "RelationClassifier":
+        classifier = cls(**CLASSIFIER_FORMAT.read(folder / DESCRIPTION_FILE))
+        try:
+            classifier.load_state_dict(load_file(folder / WEIGHTS_FILE))
+        except (OSError, SafetensorError, RuntimeError) as error:
+            raise VidgraphError(
+                f"{folder / WEIGHTS_FILE} is missing or damaged. "
+                f"Delete {folder} and run again to remake it."
+            ) from error
+        return classifier.eval()
 
 
 class RelationGraph:

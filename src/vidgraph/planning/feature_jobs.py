@@ -11,8 +11,8 @@ from vidgraph.corpus.shapes.names import BOX_FRAMES, video_names
 from vidgraph.corpus.source import CorpusSource
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import run_of
 from vidgraph.features.importers.release_files import release_fingerprint
-from vidgraph.features.motion_runs import run_of
 from vidgraph.io.files import digest
 from vidgraph.layout import Layout, shard_of
 from vidgraph.planning.code_digest import code_digest

@@ -1,15 +1,15 @@
 """Settings of the networks that make features and initial graphs."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from vidgraph.settings.fields import setting
 
 
 @dataclass(frozen=True)
 class RegionSettings:
-    extractor: Literal["detectron2", "detr", "trained"] = setting(
-        "detectron2", "`trained` is a small Faster R-CNN, trained on the data set's boxes."
+    extractor: str = setting(
+        "detectron2",
+        "`detectron2`, `detr`, or `trained`: a small Faster R-CNN, trained on the data's boxes.",
     )
     model: str = setting(
         "COCO-Detection/faster_rcnn_R_101_C4_3x.yaml",
@@ -24,8 +24,8 @@ class RegionSettings:
 
 @dataclass(frozen=True)
 class AppearanceSettings:
-    extractor: Literal["timm", "transformers", "trained"] = setting(
-        "timm", "The library of the model. `trained` is the trained detector's backbone."
+    extractor: str = setting(
+        "timm", "`timm`, `transformers`, or `trained`: the trained detector's backbone."
     )
     model: str = setting("inception_resnet_v2.tf_in1k", "The model's name, or a folder.")
     weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
@@ -33,15 +33,15 @@ class AppearanceSettings:
 
 @dataclass(frozen=True)
 class MotionSettings:
-    extractor: Literal["pytorchvideo", "inflated", "trained"] = setting(
+    extractor: str = setting(
         "pytorchvideo",
-        "`inflated` is an I3D made from a timm ResNet; `trained` is a small one, trained on "
-        "the data set's actions.",
+        "`pytorchvideo`; `inflated`, an I3D made from a timm ResNet; or `trained`, a small "
+        "network trained on the data set's actions.",
     )
     model: str = setting("i3d_r50", "A pytorchvideo hub name, or for `inflated` a timm ResNet.")
     weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
-    frames: int | None = setting(None, "Frames in the run around each row. Empty: as trained.", 1)
-    stride: int | None = setting(None, "Step between a run's frames. Empty: as trained.", 1)
+    frames: int | None = setting(None, "Frames around each time step. Empty: as trained.", 1)
+    stride: int | None = setting(None, "Step between those frames. Empty: as trained.", 1)
     size: int | None = setting(None, "Side of the network's input. Empty: as trained.", 16)
 
 

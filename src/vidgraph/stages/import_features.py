@@ -2,6 +2,7 @@
 
 from vidgraph.corpus.source import CorpusSource
 from vidgraph.features.importers.run import import_shard
+from vidgraph.io.store_writer import StoreWriter
 from vidgraph.layout import FEATURE_STAGES, Layout
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 from vidgraph.stages.shard_clips import shard_clips
@@ -25,7 +26,7 @@ def run(
         release,
         corpus,
         clips,
-        stores,
+        lambda stage, settings, keys: StoreWriter(stores[stage], settings, keys),
         frames=sampling.frames,
         regions=regions,
         max_rows=sampling.max_rows,

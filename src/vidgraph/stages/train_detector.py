@@ -1,7 +1,7 @@
 """Trains a small Faster R-CNN on the data set's boxes."""
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.features.trained.detector import train_detector
+from vidgraph.features.regions.training import train_detector
 from vidgraph.layout import Layout
 from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine

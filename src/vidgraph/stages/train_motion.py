@@ -1,7 +1,7 @@
 """Trains a small 3D network on the data set's actions."""
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.features.trained.motion import train_motion
+from vidgraph.features.motion.small import train_motion
 from vidgraph.layout import Layout
 from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine

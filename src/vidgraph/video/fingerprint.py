@@ -1,4 +1,4 @@
-"""Notices a replaced video without reading all of it."""
+"""What sampled frames are known by: the sampler's version, and a glance at the video's bytes."""
 
 import hashlib
 import os
@@ -6,6 +6,8 @@ from pathlib import Path
 
 from vidgraph.errors import VidgraphError
 
+# Bump it when a video's index or sampled frames change, or a default of `sampling`.
+SAMPLER_VERSION = 1
 PIECE_BYTES = 16 << 10
 
 

@@ -106,3 +106,10 @@ def pack(
         range(len(frames)) if times is None else times,
         frames[0].shape[1::-1] if size is None else size,
     )
+
+
+def scaled(image: Image.Image, short_side: int) -> Image.Image:
+    factor = short_side / min(image.size)
+    size = (round(image.width * factor), round(image.height * factor))
+    # Pillow's bilinear filter widens as it shrinks, so nothing aliases.
+    return image if factor == 1 else image.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)

@@ -10,8 +10,7 @@ from PIL import Image
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.pictures import read_pictures
-from vidgraph.video.sampled import pack_jpegs, to_jpeg
-from vidgraph.video.scaling import scaled
+from vidgraph.video.sampled import pack_jpegs, scaled, to_jpeg
 from vidgraph.video.spans import Span
 
 _Picture = tuple[int, int]  # A frame's number, and the short side at which it is stored.

@@ -10,7 +10,7 @@ from PIL import Image
 
 from vidgraph.video.pictures import read_pictures
 from vidgraph.video.probe import index_video
-from vidgraph.video.scaling import scaled
+from vidgraph.video.sampled import scaled
 from vidgraph.video.worker import DecoderProcess
 
 _decoder, _turn = DecoderProcess(), threading.Lock()

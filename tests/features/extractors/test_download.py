@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import constants
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.weights.hub import model_file
+from vidgraph.features.hub import model_file
 from vidgraph.io import download as module
 from vidgraph.io.download import download
 

@@ -17,9 +17,8 @@ from tests.features.extractors.made_up import (
     unsettle_norms,
 )
 from vidgraph.errors import VidgraphError
-from vidgraph.features.extractors import load_extractor
-from vidgraph.features.motion.small_network import build_small_network, save_small_network
-from vidgraph.features.motion_runs import HUB_MODELS, KINETICS, run_of
+from vidgraph.features.extractors import HUB_MODELS, KINETICS, load_extractor, run_of
+from vidgraph.features.motion.small import build_small_network, save_small_network
 from vidgraph.features.network_folder import record_of
 from vidgraph.settings.data import MotionRun
 from vidgraph.settings.extractors import MotionSettings

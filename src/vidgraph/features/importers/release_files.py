@@ -9,6 +9,8 @@ from vidgraph.io.files import digest
 from vidgraph.settings.data import ReleaseSettings
 from vidgraph.video.fingerprint import fingerprint
 
+IMPORT_VERSION = 1  # Bump it when the imported arrays change, or a default of `release`.
+
 
 @dataclass(frozen=True)
 class _Wanted:

@@ -1,15 +1,15 @@
 """Imports released features into the stores that the extractors would have made."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.importers import rmn
 from vidgraph.features.importers.checks import ClipFault
-from vidgraph.features.importers.gvd import GvdRelease
-from vidgraph.features.importers.gvd_detector import GvdDetector
+from vidgraph.features.importers.gvd import GvdDetector, GvdRelease
 from vidgraph.features.importers.release_files import release_files
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
@@ -21,7 +21,7 @@ def import_shard(
     release: ReleaseSettings,
     corpus: Corpus,
     clips: list[Clip],
-    stores: Mapping[str, Path],
+    writer_for: Callable[[str, dict[str, Any], dict[str, str]], StoreWriter],
     *,
     frames: int,
     regions: int,
@@ -30,6 +30,7 @@ def import_shard(
     """Writes the stores `regions`, `appearance` and `motion`, a clip at a time.
 
     `corpus` is the whole data set. A clip that the release lacks is a failure in every store.
+    `writer_for` takes a store's stage, settings and keys.
     """
     files = release_files(release)
     with ExitStack() as opened:
@@ -42,10 +43,10 @@ def import_shard(
             source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
         keys = {clip.id: source.key(clip) for clip in clips}
         writers = {
-            stage: StoreWriter(
-                path, {"stage": stage, "release": release.kind, **source.settings}, keys
+            stage: writer_for(
+                stage, {"stage": stage, "release": release.kind, **source.settings}, keys
             )
-            for stage, path in stores.items()
+            for stage in ("regions", "appearance", "motion")
         }
         missing = {stage: set(writer.missing()) for stage, writer in writers.items()}
         wanted = [clip for clip in clips if any(clip.id in ids for ids in missing.values())]

@@ -17,9 +17,9 @@ from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
-from vidgraph.features.motion.cropped_runs import cropped_runs, normalised
-from vidgraph.features.motion_runs import input_of
-from vidgraph.features.weights.timm_folder import copy_timm_model, load_timm_model
+from vidgraph.features.extractors import window_of
+from vidgraph.features.motion.cropping import cropped_runs, normalised
+from vidgraph.features.timm_encoder import copy_timm_model, load_timm_model
 from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
 
@@ -82,7 +82,7 @@ class InflatedMotion(Extractor):
         self.settings = settings
         network, self.picture = load_timm_model(folder)
         assert isinstance(network, ResNet)
-        inflate(network, input_of(settings).frames)
+        inflate(network, window_of(settings).frames)
         self.network = network.to(device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:

@@ -7,15 +7,19 @@ import torch
 from jaxtyping import UInt8
 from pytorchvideo.models import hub
 from pytorchvideo.models.net import Net
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidgraph.features.batching import Extractor
-from vidgraph.features.motion.classifier import remove_classifier
-from vidgraph.features.motion.cropped_runs import cropped_runs, normalised
-from vidgraph.features.motion_runs import HUB_MODELS, KINETICS, SLOWFAST_RATIO, input_of
-from vidgraph.features.network_folder import read_recipe, write_recipe
-from vidgraph.features.weights.checkpoints import read_checkpoint
-from vidgraph.features.weights.tensors import check_weights, load_weights, save_weights, without
+from vidgraph.features.checkpoints import (
+    check_weights,
+    read_checkpoint,
+    restore,
+    save_network,
+    without,
+)
+from vidgraph.features.motion import HUB_MODELS, KINETICS, SLOWFAST_RATIO, kinetics_window
+from vidgraph.features.motion.cropping import cropped_runs, normalised
+from vidgraph.features.network_folder import read_recipe
 from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
 
@@ -23,14 +27,13 @@ MEAN, DEVIATION = (0.45,) * 3, (0.225,) * 3
 
 
 def make_folder(settings: MotionSettings, folder: Path) -> None:
-    input_of(settings)  # Refuses an unknown name.
+    kinetics_window(settings)  # Refuses an unknown name.
     source = settings.weights or KINETICS + HUB_MODELS[settings.model][0]
     network = _build(settings.model)
     # Without its classifier, a checkpoint that was tuned on other classes fits too.
     weights = without(read_checkpoint(source), (f"blocks.{len(network.blocks) - 1}.proj.",))
     check_weights(network, weights, source)
-    save_weights(weights, folder)
-    write_recipe(folder, "pytorchvideo", model=settings.model)
+    save_network(weights, folder, "pytorchvideo", model=settings.model)
 
 
 def _build(name: str) -> Net:
@@ -43,7 +46,7 @@ class KineticsMotion(Extractor):
         name = read_recipe(folder)["model"]
         self.settings, self.two_pathways = settings, name.startswith("slowfast")
         network = _build(name)
-        load_weights(network, folder)
+        restore(network, folder)
         self.network = network.to(device, memory_format=torch.channels_last_3d)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
@@ -56,3 +59,14 @@ class KineticsMotion(Extractor):
         frames = runs.shape[2]
         slow = torch.linspace(0, frames - 1, frames // SLOWFAST_RATIO).long().to(self.device)
         return {"features": self.network([runs[:, :, slow], runs])}
+
+
+def remove_classifier(network: Net) -> Net:
+    head = network.blocks[-1]
+    head.proj = head.activation = None
+    # The heads' pools cover exactly the trained input. These are the same there, and fit any other.
+    for parent in list(network.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.AvgPool3d):
+                setattr(parent, name, nn.AdaptiveAvgPool3d(1))
+    return network.eval()

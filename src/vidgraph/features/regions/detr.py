@@ -11,12 +11,10 @@ from torch import Tensor
 from transformers import DetrForObjectDetection
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
+from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses, read_class_names
 from vidgraph.features.folding import fold_resnet
-from vidgraph.features.network_folder import write_recipe
-from vidgraph.features.regions.class_names import read_class_names
 from vidgraph.features.regions.extractor import RegionExtractor, stacked
-from vidgraph.features.weights.transformers_folder import (
+from vidgraph.features.transformers_folder import (
     copy_model,
     load_config,
     load_model,
@@ -26,7 +24,7 @@ from vidgraph.settings.extractors import RegionSettings
 
 
 def make_folder(settings: RegionSettings, folder: Path) -> None:
-    copy_model(settings.model, settings.weights, folder)
+    copy_model(settings, folder, "detr")
     network = _load_detr(folder, settings.weights or settings.model)
     labels = network.config.id2label
     names = [labels[number] for number in range(len(labels))]
@@ -35,7 +33,6 @@ def make_folder(settings: RegionSettings, folder: Path) -> None:
     layer = network.class_labels_classifier
     weight, bias = (tensor.detach().numpy() for tensor in (layer.weight, layer.bias))
     DetectorClasses([*names, BACKGROUND], weight, bias).save(folder)
-    write_recipe(folder, "detr")
 
 
 def _load_detr(folder: Path, source: str) -> Any:

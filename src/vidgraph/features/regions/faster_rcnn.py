@@ -1,5 +1,6 @@
-"""Regions from a detectron2 Faster R-CNN: C4, dilated C5, FPN, or the small trained one."""
+"""Runs a detectron2 Faster R-CNN: C4, dilated C5, FPN, or the small trained one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,16 @@ from jaxtyping import Float, UInt8
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.batching import Extractor
 from vidgraph.features.folding import fold
 from vidgraph.features.regions.extractor import RegionExtractor, stacked
-from vidgraph.features.regions.faster_rcnn_folder import detector_input, load_detector
-from vidgraph.settings.extractors import RegionSettings
+from vidgraph.features.regions.faster_rcnn_folder import (
+    SMALL_FEATURES,
+    detector_input,
+    load_detector,
+)
+from vidgraph.settings.extractors import AppearanceSettings, RegionSettings
+from vidgraph.video.sampled import SampledClip
 
 
 class FasterRCNN(RegionExtractor):
@@ -98,3 +105,21 @@ def _corner(batch: Tensor) -> Float[Tensor, "4"]:
     """Width, height, width, height: what turns shares of a picture into pixels."""
     height, width = batch.shape[2:]
     return torch.tensor([width, height] * 2, dtype=torch.float32, device=batch.device)
+
+
+class DetectorAppearance(Extractor):
+    """Appearance without a download: the trained detector's backbone, pooled over the picture."""
+
+    def __init__(self, folder: Path, settings: AppearanceSettings, device: torch.device) -> None:
+        super().__init__(device, cpu_batch=16)
+        self.detector = FasterRCNN(folder, RegionSettings("trained"), device)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        return (self.detector.prepare(clip.row(row)) for row in range(clip.row_count))
+
+    def forward(self, batch: UInt8[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+        network = self.detector.network
+        images = network.preprocess_image([{"image": image} for image in batch])
+        maps = network.backbone(images.tensor)[SMALL_FEATURES]
+        # An average would drown small objects in their background.
+        return {"features": maps.amax(dim=(2, 3))}

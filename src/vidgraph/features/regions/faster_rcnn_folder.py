@@ -1,8 +1,4 @@
-"""Builds, saves and loads a detectron2 Faster R-CNN.
-
-To train one: start from `new_config()`, call `build_detector`, feed it `detector_input`, and
-finish with `save_detector`. `MODEL.BACKBONE.NAME = "SmallBackbone"` chooses the small backbone.
-"""
+"""Builds, saves and loads a detectron2 Faster R-CNN, with a stock backbone or our small one."""
 
 import json
 import warnings
@@ -13,14 +9,46 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, get_cfg
 from detectron2.data.transforms import ResizeShortestEdge
-from detectron2.modeling import GeneralizedRCNN, build_model
-from jaxtyping import UInt8
-from torch import Tensor
+from detectron2.layers import Conv2d, ShapeSpec, get_norm
+from detectron2.modeling import BACKBONE_REGISTRY, Backbone, GeneralizedRCNN, build_model
+from jaxtyping import Float, UInt8
+from torch import Tensor, nn
 
+from vidgraph.features.checkpoints import restore, save_network
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
-from vidgraph.features.network_folder import read_recipe, write_recipe
-from vidgraph.features.regions.small_backbone import small_backbone_defaults
-from vidgraph.features.weights.tensors import load_weights, save_weights
+from vidgraph.features.network_folder import read_recipe
+
+SMALL_FEATURES = "small"  # Its one output: the name for the RPN's and the heads' IN_FEATURES.
+
+
+def small_backbone_defaults() -> CfgNode:
+    """`MODEL.SMALL_BACKBONE`: a 3x3 convolution for each width and stride."""
+    return CfgNode({"WIDTHS": [16, 32, 32, 64, 64], "STRIDES": [2, 2, 1, 2, 1], "NORM": "BN"})
+
+
+@BACKBONE_REGISTRY.register()
+class SmallBackbone(Backbone):
+    def __init__(self, config: CfgNode, input_shape: ShapeSpec) -> None:
+        super().__init__()
+        settings = config.MODEL.SMALL_BACKBONE
+        self.layers = nn.Sequential()
+        channels, total_stride = input_shape.channels, 1
+        for width, stride in zip(settings.WIDTHS, settings.STRIDES, strict=True):
+            norm = get_norm(settings.NORM, width)
+            layer = Conv2d(
+                channels, width, 3, stride, 1, bias=norm is None, norm=norm, activation=nn.ReLU()
+            )
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            self.layers.append(layer)
+            channels, total_stride = width, total_stride * stride
+        self._output = ShapeSpec(channels=channels, stride=total_stride)
+
+    def forward(self, images: Float[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
+        return {SMALL_FEATURES: self.layers(images)}
+
+    def output_shape(self) -> dict[str, ShapeSpec]:
+        return {SMALL_FEATURES: self._output}
+
 
 # detectron2 0.6 lays out its anchors with a call that torch has since deprecated.
 warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")
@@ -57,10 +85,9 @@ def save_detector(
     config: CfgNode, model: GeneralizedRCNN, class_names: Sequence[str], folder: Path
 ) -> None:
     """`class_names` leaves out the background, which detectron2 scores last."""
-    save_weights(model.state_dict(), folder)
     kept = json.loads(json.dumps({"MODEL": config.MODEL, "INPUT": config.INPUT}))
     del kept["MODEL"]["DEVICE"], kept["MODEL"]["WEIGHTS"]  # These differ between machines.
-    write_recipe(folder, "faster-rcnn", config=kept)
+    save_network(model.state_dict(), folder, "faster-rcnn", config=kept)
     layer = model.roi_heads.box_predictor.cls_score
     weight, bias = (tensor.detach().cpu().numpy() for tensor in (layer.weight, layer.bias))
     DetectorClasses([*class_names, BACKGROUND], weight, bias).save(folder)
@@ -70,5 +97,5 @@ def load_detector(folder: Path) -> tuple[CfgNode, GeneralizedRCNN]:
     config = new_config()
     config.merge_from_other_cfg(CfgNode(read_recipe(folder)["config"]))
     model = build_detector(config)
-    load_weights(model, folder)
+    restore(model, folder)
     return config, model.eval()

@@ -9,10 +9,9 @@ from detectron2.config import CfgNode
 from detectron2.data import MetadataCatalog
 
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.features.regions.class_names import read_class_names
+from vidgraph.features.checkpoints import check_weights, read_checkpoint, without
+from vidgraph.features.detector_classes import read_class_names
 from vidgraph.features.regions.faster_rcnn_folder import build_detector, new_config, save_detector
-from vidgraph.features.weights.checkpoints import read_checkpoint
-from vidgraph.features.weights.tensors import check_weights, without
 from vidgraph.io.download import download
 from vidgraph.settings.extractors import RegionSettings
 

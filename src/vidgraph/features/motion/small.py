@@ -1,28 +1,88 @@
-"""Trains a small 3D CNN from nothing, to name the action in a data set's training clips."""
+"""Motion from a 3D CNN that is small enough to train on a CPU, on a data set's own actions."""
 
 import logging
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import torch
 from jaxtyping import Float
+from PIL import Image
+from pytorchvideo.models.head import ResNetBasicHead
+from pytorchvideo.models.net import Net
+from pytorchvideo.models.stem import create_res_basic_stem
 from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.features.motion.small_network import (
-    build_small_network,
-    save_small_network,
-    small_network_input,
-)
-from vidgraph.features.motion_runs import input_of
-from vidgraph.features.trained.fitting import fit, toss
+from vidgraph.features.batching import Extractor
+from vidgraph.features.checkpoints import restore, save_network
+from vidgraph.features.extractors import window_of
+from vidgraph.features.fitting import fit, toss
+from vidgraph.features.motion.kinetics import remove_classifier
+from vidgraph.features.network_folder import read_recipe
 from vidgraph.io.files import atomic
 from vidgraph.io.store import Store
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
 from vidgraph.video.sampled import SampledClip
+
+
+def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) -> Net:
+    """[run, 3, time, side, side] -> [run, classes]. Each layer halves the height and width."""
+    layers = [
+        create_res_basic_stem(
+            in_channels=channels,
+            out_channels=width,
+            conv_kernel_size=(3, 3, 3),
+            conv_stride=(1, 2, 2),
+            conv_padding=(1, 1, 1),
+            pool=None,
+        )
+        for channels, width in zip((3, *widths), widths, strict=False)
+    ]
+    # An average would drown a small moving thing in its background.
+    head = ResNetBasicHead(
+        pool=nn.AdaptiveMaxPool3d(1), proj=nn.Linear(widths[-1], classes), output_pool=nn.Flatten()
+    )
+    return Net(blocks=nn.ModuleList([*layers, head]))
+
+
+def small_network_input(run: np.ndarray, side: int) -> Float[Tensor, "3 time side side"]:
+    """Whole RGB frames, squeezed to a square so that nothing at an edge is lost; -1 to 1."""
+    frames = [Image.fromarray(f).resize((side, side), Image.Resampling.BILINEAR) for f in run]
+    return torch.from_numpy(np.array(frames)).permute(3, 0, 1, 2) / 127.5 - 1
+
+
+def save_small_network(network: Net, folder: Path) -> None:
+    *layers, head = network.blocks
+    widths = [layer.conv.out_channels for layer in layers]
+    save_network(
+        network.state_dict(), folder, "small-motion", classes=head.proj.out_features, widths=widths
+    )
+
+
+def load_small_network(folder: Path) -> Net:
+    recipe = read_recipe(folder)
+    network = build_small_network(recipe["classes"], recipe["widths"])
+    restore(network, folder)
+    return network.eval()
+
+
+class SmallMotion(Extractor):
+    def __init__(self, folder: Path, settings: MotionSettings, device: torch.device) -> None:
+        super().__init__(device, cpu_batch=16)
+        self.side = window_of(settings).side
+        self.network = remove_classifier(load_small_network(folder)).to(device)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        return (small_network_input(clip.run(row), self.side) for row in range(clip.row_count))
+
+    def forward(self, batch: Float[Tensor, "row 3 time side side"]) -> dict[str, Tensor]:
+        return {"features": self.network(batch)}
+
 
 CACHE_BYTES = 256 << 20
 VALIDATION_CLIPS = 200
@@ -46,7 +106,7 @@ def train_motion(
             f"training split ({corpus.source}) has {len(actions)}. "
             "Choose `pytorchvideo` or `inflated`."
         )
-    wanted = input_of(motion)
+    wanted = window_of(motion)
     side = wanted.side
     torch.manual_seed(training.seed)
     network = build_small_network(len(actions)).to(device)

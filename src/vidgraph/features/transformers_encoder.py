@@ -12,8 +12,7 @@ from transformers import AutoModel
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
-from vidgraph.features.network_folder import write_recipe
-from vidgraph.features.weights.transformers_folder import (
+from vidgraph.features.transformers_folder import (
     copy_model,
     load_config,
     load_model,
@@ -27,9 +26,8 @@ _UNUSED = ("text_model.", "text_projection.", "visual_projection.", "logit_", "c
 
 
 def make_folder(settings: AppearanceSettings, folder: Path) -> None:
-    copy_model(settings.model, settings.weights, folder, _UNUSED)
+    copy_model(settings, folder, "transformers", _UNUSED)
     _load_encoder(folder, settings.weights or settings.model)
-    write_recipe(folder, "transformers")
 
 
 def _load_encoder(folder: Path, source: str) -> Any:

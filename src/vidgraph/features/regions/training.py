@@ -1,6 +1,8 @@
 """Trains a small Faster R-CNN from nothing, on the boxes of a data set's training split."""
 
 import logging
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +11,59 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.structures import Boxes, Instances, pairwise_iou
 from detectron2.utils.events import EventStorage
+from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vidgraph.corpus.boxes import HIT_OVERLAP
-from vidgraph.corpus.types import Corpus
+from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size
+from vidgraph.corpus.types import Box, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.features.fitting import fit, toss
 from vidgraph.features.regions.faster_rcnn_folder import (
+    SMALL_FEATURES,
     build_detector,
     detector_input,
     new_config,
     save_detector,
 )
-from vidgraph.features.regions.small_backbone import SMALL_FEATURES
-from vidgraph.features.trained.boxed_frames import BoxedFrame, boxed_frames
-from vidgraph.features.trained.fitting import fit, toss
 from vidgraph.io.files import atomic
 from vidgraph.io.store import Store
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
 from vidgraph.video.sampled import SampledClip
+
+
+@dataclass(frozen=True)
+class BoxedFrame:
+    clip: str
+    frame: int
+    aspect: float  # Width over height.
+    boxes: Float[np.ndarray, "box 4"]  # x1, y1, x2, y2 in 0 to 1.
+    classes: tuple[str, ...]
+    attributes: tuple[tuple[str, ...], ...]
+
+
+def boxed_frames(corpus: Corpus, split: str, frames: Store) -> list[BoxedFrame]:
+    """From each clip's objects, or else from the boxes of its captions."""
+    found = []
+    for clip in corpus.split(split):
+        boxes = clip.objects or [box for caption in clip.captions for box in caption.boxes]
+        if not boxes or clip.id not in frames:
+            continue
+        times = frames.read(clip.id, "times")
+        width, height = corpus_size(corpus, frames.read(clip.id, "size"))
+        # By its corners, since several captions may name one box.
+        by_frame: dict[int, dict[tuple[float, ...], Box]] = defaultdict(dict)
+        for box in boxes:
+            x1, y1, x2, y2 = corners = np.clip(np.divide(box.xyxy, [width, height] * 2), 0, 1)
+            if x1 < x2 and y1 < y2:
+                by_frame[box_frame(box, clip, times)].setdefault(tuple(corners), box)
+        for frame, seen in sorted(by_frame.items()):
+            classes = tuple(box.classes[0] for box in seen.values())
+            attributes = tuple(box.attributes for box in seen.values())
+            places = np.array(list(seen), np.float32)
+            found.append(BoxedFrame(clip.id, frame, width / height, places, classes, attributes))
+    return found
+
 
 SHORT_SIDE = 96
 FEATURE_WIDTH = 128

@@ -1,19 +1,31 @@
-"""Copies a timm model, less its classifier, into a network's folder, and loads it."""
+"""Appearance from any timm model: the pooled features that its classifier read."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import timm
 import torch
+from jaxtyping import Float
+from PIL import Image
+from timm.data import create_transform
 from timm.models import ResNet
-from torch import nn
+from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.features.batching import Extractor
+from vidgraph.features.checkpoints import (
+    check_weights,
+    read_checkpoint,
+    restore,
+    save_network,
+    without,
+)
 from vidgraph.features.folding import fold_resnet
-from vidgraph.features.network_folder import read_recipe, write_recipe
-from vidgraph.features.weights.checkpoints import read_checkpoint
-from vidgraph.features.weights.hub import WEIGHT_NAMES, model_file, model_json
-from vidgraph.features.weights.tensors import check_weights, load_weights, save_weights, without
+from vidgraph.features.hub import WEIGHT_NAMES, model_file, model_json
+from vidgraph.features.network_folder import read_recipe
+from vidgraph.settings.extractors import AppearanceSettings
+from vidgraph.video.sampled import SampledClip
 
 _PICTURE_KEYS = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
 
@@ -45,8 +57,7 @@ def copy_timm_model(model: str, weights: str | None, folder: Path) -> nn.Module:
     unused = tuple(f"{name}." for name in ([heads] if isinstance(heads, str) else heads))
     checkpoint = without(read_checkpoint(source), unused)
     check_weights(network, checkpoint, source)
-    save_weights(checkpoint, folder)
-    write_recipe(folder, "timm", **recipe)
+    save_network(checkpoint, folder, "timm", **recipe)
     return network
 
 
@@ -54,7 +65,7 @@ def load_timm_model(folder: Path) -> tuple[nn.Module, dict[str, Any]]:
     """A network that gives pooled features, and timm's settings for preparing a picture."""
     recipe = read_recipe(folder)
     network = _build(recipe).eval()
-    load_weights(network, folder)
+    restore(network, folder)
     if type(network) is ResNet:
         fold_resnet(network)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -82,3 +93,21 @@ def _build(recipe: dict[str, Any]) -> nn.Module:
     }
     arguments = recipe["arguments"] | {"num_classes": 0, "pretrained_cfg_overlay": shape}
     return timm.create_model(recipe["architecture"], **arguments)
+
+
+def make_folder(settings: AppearanceSettings, folder: Path) -> None:
+    copy_timm_model(settings.model, settings.weights, folder)
+
+
+class TimmEncoder(Extractor):
+    def __init__(self, folder: Path, settings: AppearanceSettings, device: torch.device) -> None:
+        super().__init__(device, cpu_batch=4)
+        network, picture = load_timm_model(folder)
+        self.network = network.to(device)
+        self.transform = create_transform(tuple(picture.pop("input_size")), **picture)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
+        return (self.transform(Image.fromarray(clip.row(row))) for row in range(clip.row_count))
+
+    def forward(self, batch: Float[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+        return {"features": self.network(batch.contiguous(memory_format=torch.channels_last))}

@@ -8,16 +8,16 @@ from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig
 from transformers.utils import logging as library_logging
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.weights.checkpoints import read_checkpoint
-from vidgraph.features.weights.hub import WEIGHT_NAMES, model_file, model_json
-from vidgraph.features.weights.tensors import refuse_misfits, save_weights, without
+from vidgraph.features.checkpoints import read_checkpoint, refuse_misfits, save_network, without
+from vidgraph.features.hub import WEIGHT_NAMES, model_file, model_json
 
 library_logging.set_verbosity_error()
 library_logging.disable_progress_bar()
 
 
-def copy_model(model: str, weights: str | None, folder: Path, unused: tuple[str, ...] = ()) -> None:
+def copy_model(settings: Any, folder: Path, kind: str, unused: tuple[str, ...] = ()) -> None:
     """Weights keep their published names, which transformers changes from version to version."""
+    model, weights = settings.model, settings.weights
     folder.mkdir(parents=True, exist_ok=True)
     for name in ("config.json", "preprocessor_config.json"):
         (folder / name).write_text(json.dumps(model_json(model, name), indent=2))
@@ -31,7 +31,7 @@ def copy_model(model: str, weights: str | None, folder: Path, unused: tuple[str,
             "Check `model` and `extractor` in the config."
         ) from error
     checkpoint = read_checkpoint(weights or model_file(model, *WEIGHT_NAMES))
-    save_weights(without(checkpoint, unused), folder)
+    save_network(without(checkpoint, unused), folder, kind)
 
 
 def load_config(folder: Path) -> PreTrainedConfig:

@@ -1,4 +1,4 @@
-"""The input that pretrained motion networks share: the centre square of each frame of a run."""
+"""The input that pretrained motion networks share: the centre square of each frame of a window."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from jaxtyping import Float, UInt8
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from vidgraph.features.motion_runs import input_of, run_of
+from vidgraph.features.extractors import run_of, window_of
 from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
 
@@ -16,7 +16,7 @@ from vidgraph.video.sampled import SampledClip
 def cropped_runs(
     clip: SampledClip, settings: MotionSettings
 ) -> Iterator[UInt8[Tensor, "time side side 3"]]:
-    side, short_side = input_of(settings).side, run_of(settings).size
+    side, short_side = window_of(settings).side, run_of(settings).size
     for row in range(clip.row_count):
         run = clip.run(row)
         if min(run.shape[1:3]) != short_side:

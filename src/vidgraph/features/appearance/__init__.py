@@ -1,1 +1,0 @@
-"""Appearance extractors: one vector for each picture."""

@@ -1,0 +1,116 @@
+"""Reads other people's checkpoints without running their code, and refuses any that don't fit."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.array_pickle import load_named_arrays
+from vidgraph.features.network_folder import NETWORK_FORMAT, RECIPE_FILE
+from vidgraph.io.download import download, is_address
+from vidgraph.io.weights import WEIGHTS_FILE, load_weights, save_weights
+
+# Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
+_WRAPPERS = ("model_state", "model", "state_dict")
+
+
+def read_checkpoint(source: str | Path) -> dict[str, Tensor]:
+    """From a path or an address: safetensors, torch's format, or detectron2's `.pkl`."""
+    remote = is_address(str(source))
+    path = download(str(source)) if remote else Path(source).expanduser()
+    if not path.is_file():
+        raise VidgraphError(f"{path}: no such file. Check `weights` in the config.")
+    try:
+        content = _read(path)
+        content = next((content[key] for key in _WRAPPERS if key in content), content)
+        return {
+            name.removeprefix("module."): _tensor(value)  # The prefix is DistributedDataParallel's.
+            for name, value in content.items()
+        }
+    except Exception as error:  # Damaged bytes can raise anything in an unpickler.
+        if remote:
+            path.unlink()  # Perhaps cut short by a server that gave no length.
+        raise VidgraphError(
+            f"{source} is cut short, is no checkpoint, or holds more than arrays (which is never "
+            "loaded, as it could run code).\nDownload it again, or save its `state_dict()` alone "
+            "and set `weights` to that file."
+        ) from error
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    with path.open("rb") as stream:
+        start = stream.read(32)
+    if start[8:9] == b"{":
+        return load_file(path)
+    if path.suffix == ".pkl" and not start.startswith(b"PK"):
+        return load_named_arrays(path, "model")
+    with warnings.catch_warnings(action="ignore"):  # About old pickle protocols.
+        return torch.load(path, map_location="cpu", weights_only=True)
+
+
+def _tensor(value: Tensor | np.ndarray) -> Tensor:
+    return value if isinstance(value, Tensor) else torch.from_numpy(np.array(value))
+
+
+_COUNTER = "num_batches_tracked"  # Only training reads it, and older checkpoints lack it.
+
+
+def save_network(weights: Mapping[str, Tensor], folder: Path, kind: str, **recipe: Any) -> None:
+    """`recipe` says how to build the network. All of this goes into the folder's digest."""
+    kept = {name: tensor for name, tensor in weights.items() if not name.endswith(_COUNTER)}
+    save_weights(kept, folder, metadata={"format": "pt"})
+    NETWORK_FORMAT.write(folder / RECIPE_FILE, {"kind": kind, **recipe}, indent=2)
+
+
+def restore(module: nn.Module, folder: Path) -> None:
+    weights = load_weights(folder)
+    check_weights(module, weights, folder / WEIGHTS_FILE)
+    module.load_state_dict(weights, strict=False)
+
+
+def check_weights(module: nn.Module, weights: Mapping[str, Tensor], source: Path | str) -> None:
+    wanted, given = (
+        {name: tuple(tensor.shape) for name, tensor in named.items() if not name.endswith(_COUNTER)}
+        for named in (module.state_dict(), weights)
+    )
+    refuse_misfits(
+        source,
+        missing=wanted.keys() - given.keys(),
+        unknown=given.keys() - wanted.keys(),
+        misshapen=[
+            f"{name} is {given[name]}, not {shape}"
+            for name, shape in wanted.items()
+            if given.get(name, shape) != shape
+        ],
+    )
+
+
+def refuse_misfits(
+    source: Path | str,
+    missing: Collection[str],
+    unknown: Collection[str],
+    misshapen: Collection[str],
+) -> None:
+    """A layer left at its random start would still make features, only worthless ones."""
+    faults = {"missing": missing, "unknown to the model": unknown, "of another shape": misshapen}
+    lines = [
+        f"  {len(names)} {fault}: {'; '.join(sorted(names)[:3])}"
+        for fault, names in faults.items()
+        if names
+    ]
+    if lines:
+        raise VidgraphError(
+            f"The weights in {source} don't fit the configured model:\n"
+            + "\n".join(lines)
+            + "\nSet `model` and `weights` to a pair that belongs together."
+        )
+
+
+def without(weights: Mapping[str, Tensor], prefixes: tuple[str, ...]) -> dict[str, Tensor]:
+    return {name: tensor for name, tensor in weights.items() if not name.startswith(prefixes)}

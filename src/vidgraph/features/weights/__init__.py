@@ -1,1 +1,0 @@
-"""Downloading, reading and checking the weights of networks."""
