@@ -11,9 +11,9 @@ from vidgraph.metrics import java
 from vidgraph.metrics.recall import Recall, read_recall, write_recall
 from vidgraph.metrics.run_scores import score_run
 from vidgraph.metrics.score_files import score_files
+from vidgraph.metrics.scores import CONSTANT, SHUFFLED, RunScores
 from vidgraph.metrics.submissions import write_submission
 from vidgraph.predictions import GroundedWord, Prediction, save_predictions
-from vidgraph.scores import CONSTANT, SHUFFLED, RunScores
 from vidgraph.settings.scoring import ScoreSettings
 
 BOX, OFF = [10.0, 10.0, 50.0, 50.0], [60.0, 60.0, 90.0, 90.0]
@@ -76,7 +76,9 @@ def run(tmp_path_factory, without_paraphrases):
     with pytest.MonkeyPatch.context() as patch:
         real = java.find_java()
         patch.setattr(java, "find_java", lambda: started.append(real) or real)
-        scores = score_run(CORPUS, paths, {"ablation": "full", "full": "full"}, ScoreSettings())
+        scores = score_run(
+            CORPUS, paths, {"ablation": "full", "full": "full"}, ScoreSettings(), "d-lsg"
+        )
     scores.save(folder / "scores.json")
     return RunScores.load(folder / "scores.json"), len(started)
 

@@ -8,12 +8,19 @@ import numpy as np
 from vidgraph.corpus.shapes.generate import generate
 from vidgraph.corpus.types import Corpus
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.metrics.clip_grounding import DOES_NOT_GROUND
 from vidgraph.metrics.recall import RECALL_FORMAT
+from vidgraph.metrics.scores import (
+    CONSTANT,
+    DOES_NOT_GROUND,
+    SHUFFLED,
+    Difference,
+    RunScores,
+    Score,
+)
 from vidgraph.predictions import GroundedWord, Prediction, example_clips, save_predictions
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
-from vidgraph.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
 from vidgraph.settings.data import ShapesSettings
+from vidgraph.settings.fields import plain
 from vidgraph.settings.recipe import CriticSettings, GraphSettings, ModelSettings, Recipe
 from vidgraph.training.history import Epoch, History
 
@@ -56,22 +63,35 @@ def make_run(results, corpus, variants=VARIANTS, name="shapes", seeds=3, importe
     runs = {}
     for variant, (paper, recipe) in chosen.items():
         trained_as = next(other for other in chosen if chosen[other][1] == recipe)
-        runs[variant] = VariantRun(paper, trained_as, recipe)
-    run = DatasetRun(name, "shapes", seeds, runs, imported, str(results))
-    corpus.save(run.layout.usable)
-    _scores(run, corpus).save(run.layout.scores)
-    for variant in {each.trained_as for each in runs.values()}:
+        runs[variant] = VariantRun(paper, trained_as, plain(recipe))
+    root, trained = results / name, {each.trained_as for each in runs.values()}
+    run = DatasetRun(
+        name,
+        "shapes",
+        seeds,
+        runs,
+        imported,
+        root / "usable.json",
+        root / "scores.json",
+        root / "recall.json" if corpus.has_boxes else None,
+        {v: {split: root / v / f"{split}.json" for split in ("val", "test")} for v in trained},
+        {v: [root / v / f"seed{seed}" for seed in range(seeds)] for v in trained},
+        [] if imported else [root / "appearance.json"],
+    )
+    corpus.save(run.usable)
+    _scores(run, corpus).save(run.scores)
+    for variant in trained:
         for split in ("val", "test"):
             said = {c.id: _prediction(run, variant, c) for c in corpus.split(split)}
-            save_predictions(run.layout.predictions(variant, 0, split), said)
+            save_predictions(run.predictions[variant][split], said)
         for seed in range(seeds):
-            _history(variant, seed).save(run.layout.model(variant, seed))
+            _history(variant, seed).save(run.models[variant][seed])
     if corpus.has_boxes:
         splits = {"val": {"boxes": 40, "recall": 97.5, "ceiling": 96.0}}
-        RECALL_FORMAT.write(run.layout.recall, {"min_score": 0.2, "splits": splits})
+        RECALL_FORMAT.write(run.recall, {"min_score": 0.2, "splits": splits})
     if not imported:
         record = NetworkRecord("appearance", results, "0123abcd", True, {"model": "resnet18"})
-        record.save(run.layout.weights("appearance"))
+        record.save(run.networks[0])
     return run
 
 
@@ -116,7 +136,7 @@ def _metrics(corpus, variant, split):
         for metric in ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr", "SPICE"):
             yield protocol, metric, NO_SPICE if metric == "SPICE" else ""
     reason = "withheld: only the server has these boxes" if split in corpus.withheld_splits else ""
-    if variant is None or variant.recipe.family not in GROUNDING_FAMILIES:
+    if variant is None or variant.recipe["family"] not in GROUNDING_FAMILIES:
         reason = DOES_NOT_GROUND
     for metric in ("F1_all", "F1_loc", "localization"):
         yield "grounding", metric, reason
@@ -127,7 +147,9 @@ def _prediction(run, variant, clip):
     recipe = run.variants[variant].recipe
     chance = np.random.default_rng(list(f"{variant}{clip.id}".encode()))
     caption = clip.captions[list(run.variants).index(variant) % len(clip.captions)]
-    reads_regions = recipe.family != "temporal-attention" and recipe.model.conditional_graph
+    reads_regions = (
+        recipe["family"] != "temporal-attention" and recipe["model"]["conditional_graph"]
+    )
     times = [(frame + 0.5) * SECONDS / FRAMES for frame in range(FRAMES)]
     prediction = Prediction(
         caption.text,
@@ -138,18 +160,18 @@ def _prediction(run, variant, clip):
     def weights(*rows):
         return chance.dirichlet([0.5] * FRAMES, rows or None).round(4).tolist()
 
-    if recipe.family == "dlsg" and recipe.model.latent_aggregation:
-        k = recipe.model.visual_words
+    if recipe["family"] == "dlsg" and recipe["model"]["latent_aggregation"]:
+        k = recipe["model"]["visual_words"]
         return replace(
             prediction, insights={"object_words": weights(k), "motion_words": weights(k)}
         )
-    if recipe.family not in GROUNDING_FAMILIES:
+    if recipe["family"] not in GROUNDING_FAMILIES:
         return prediction
     objects = [
         GroundedWord(box.words[0], box.classes[0], track_of(clip, box.classes[0]), weights())
         for box in caption.boxes
     ]
-    insights = _graphs(clip, recipe, chance) if recipe.family == "hast" else {}
+    insights = _graphs(clip, recipe, chance) if recipe["family"] == "hast" else {}
     return replace(prediction, objects=objects, insights=insights)
 
 
@@ -173,7 +195,7 @@ def _graphs(clip, recipe, chance):
     possible[:, -1] = possible[..., -1] = possible[0, :, 0] = possible[-1, :, 2] = 0
     initial = 0.2 * possible * (chance.random(possible.shape) < 0.4)
     graphs = {"refined_graph": 0.8 * initial + 0.15 * possible * chance.random(possible.shape) ** 3}
-    if recipe.graph.initial:
+    if recipe["graph"]["initial"]:
         graphs["initial_graph"] = initial
     return {"regions": regions} | {k: g.reshape(FRAMES, n, -1).tolist() for k, g in graphs.items()}
 

@@ -7,17 +7,17 @@ from PIL import Image
 from tests.report.made_up_run import make_run, track_of
 from vidgraph.corpus.types import Box, Caption, Clip
 from vidgraph.predictions import GroundedWord, Prediction, example_clips, load_predictions
-from vidgraph.report.examples import load_examples
-from vidgraph.report.figures import FIGURES, write_figure
-from vidgraph.report.marks import Mark, predicted_sentence, true_sentence
+from vidgraph.report.examples import Mark, load_examples, predicted_sentence, true_sentence
+from vidgraph.report.figures import DRAWINGS, write_figure
 from vidgraph.report.measured import Measured
+from vidgraph.report.papers import figure_spec, figures_of
 from vidgraph.report.region_graph import RegionGraph
 from vidgraph.report.sheet import Sheet, drawing
 
 
 def drawn(name, *runs):
-    sheet = Sheet()
-    FIGURES[name](sheet, [Measured(run) for run in runs])
+    sheet, spec = Sheet(), figure_spec(name)
+    DRAWINGS[spec.kind](sheet, spec, [Measured(run) for run in runs])
     return sheet.figure
 
 
@@ -29,9 +29,9 @@ def photographs(figure):
     return [image for axes in figure.axes for image in axes.images if image.get_array().ndim == 3]
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", figures_of(["dlsg", "hast"]))
 def test_a_figure_is_written_as_png_and_pdf(name, whole_run, tmp_path):
-    write_figure(name, [whole_run], tmp_path)
+    write_figure(name, [whole_run], [tmp_path / f"{name}.png", tmp_path / f"{name}.pdf"])
     assert sorted(path.name for path in tmp_path.iterdir()) == [f"{name}.pdf", f"{name}.png"]
     assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     with Image.open(tmp_path / f"{name}.png") as picture:
@@ -49,7 +49,7 @@ def test_figure5_plots_each_splits_mean_cider_in_order_of_k(whole_run):
 
 def test_figure6_shows_four_clips_with_the_true_and_the_predicted_caption(whole_run, small_corpus):
     figure = drawn("dlsg-figure6", whole_run)
-    said = load_predictions(whole_run.layout.predictions("d-lsg", 0, "test"))
+    said = load_predictions(whole_run.predictions["d-lsg"]["test"])
     for clip in example_clips(small_corpus.split("test"))[:4]:
         expected = f"{clip.id} truth {clip.captions[0].text} d-lsg {said[clip.id].caption}"
         assert expected in words_on(figure)
@@ -108,7 +108,7 @@ def test_times_come_from_the_video_when_no_model_read_regions(small_corpus, tmp_
 
 
 def test_long_text_wraps_and_is_never_read_as_mathematics(tmp_path, caplog):
-    with drawing("text", tmp_path) as sheet:
+    with drawing([tmp_path / "text.png"]) as sheet:
         sheet.text(r"costs $\nosuchcommand$ " * 3 + "x" * 99 + " \U000f0000", 0, width=3)
     with Image.open(tmp_path / "text.png") as picture:
         assert picture.width <= 3.45 * 150

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,9 @@ import yaml
 
 from tests.report.made_up_run import SIZE, VARIANTS, dlsg, make_run, track_of
 from vidgraph.corpus.types import Caption
+from vidgraph.metrics.scores import RunScores
 from vidgraph.predictions import example_clips, load_predictions
 from vidgraph.report.page import write_page
-from vidgraph.scores import RunScores
 
 MARKUP = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- Zoë'
 FLAGS = [
@@ -41,7 +40,9 @@ def run(small_corpus, tmp_path_factory):
     (results / "benchmarks" / "train" / "shapes").mkdir(parents=True)
     for job, text in enumerate(["s\tmax_rss\n50\t812.3\n", "s\tmax_rss\n45\tNA\n", ""]):
         (results / "benchmarks" / "train" / "shapes" / f"{job}.tsv").write_text(text)
-    write_page([run], {"data": {"captions": MARKUP}}, results)
+    write_page(
+        [run], {"data": {"captions": MARKUP}}, results / "benchmarks", results / "report.html"
+    )
     return run
 
 
@@ -63,7 +64,7 @@ def tab(browser):
 @pytest.fixture
 def page(tab, run):
     """Fails the test if the page raises an error or asks for any other file."""
-    address = (Path(run.results) / "report.html").as_uri()
+    address = (run.scores.parents[1] / "report.html").as_uri()
     faults = []
 
     def on_error(error):
@@ -95,7 +96,7 @@ def open_clip(page, corpus):
 
 
 def test_clips_sort_by_the_chosen_variants_score(page, run):
-    cider = RunScores.load(run.layout.scores).example_cider["test"]
+    cider = RunScores.load(run.scores).example_cider["test"]
     page.select_option("#order", "best")
     assert listed(page) == sorted(cider["d-lsg"], key=cider["d-lsg"].get, reverse=True)
     page.select_option("#variant", "knn-hast")
@@ -171,7 +172,7 @@ def test_markup_in_captions_and_names_stays_text(page):
 
 def test_the_graph_shows_a_regions_edges_before_and_after(page, run, small_corpus):
     clip = open_clip(page, small_corpus)
-    insights = load_predictions(run.layout.predictions("knn-hast", 0, "test"))[clip.id].insights
+    insights = load_predictions(run.predictions["knn-hast"]["test"])[clip.id].insights
     page.locator(".region-graph select").last.select_option("3")
     page.locator(".graph [role=button]").nth(1).focus()
     for number, key in enumerate(("initial_graph", "refined_graph")):
@@ -186,7 +187,7 @@ def test_the_graph_shows_a_regions_edges_before_and_after(page, run, small_corpu
 
 def test_a_visual_word_points_to_the_frame_it_draws_on_most(page, run, small_corpus):
     clip = open_clip(page, small_corpus)
-    insights = load_predictions(run.layout.predictions("d-lsg", 0, "test"))[clip.id].insights
+    insights = load_predictions(run.predictions["d-lsg"]["test"])[clip.id].insights
     page.locator(".weights > div").nth(2).focus()
     frame = int(np.argmax(insights["object_words"][2]))
     assert "peak" in page.locator(".frame").nth(frame).get_attribute("class")
@@ -223,7 +224,7 @@ def test_a_large_run_shows_only_its_sample(small_corpus, tmp_path):
     clips = [replace(c, id=f"{c.id}-{n}") for c in small_corpus.clips for n in range(30)]
     corpus = replace(small_corpus, clips=tuple(clips), files={})
     run = make_run(tmp_path, corpus, ["lsg"], seeds=1, imported=True)
-    write_page([run], {}, tmp_path)
+    write_page([run], {}, tmp_path / "benchmarks", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     [test, _] = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])["samples"]
     assert test["total"] == 150

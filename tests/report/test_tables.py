@@ -14,13 +14,12 @@ from markdown_it import MarkdownIt
 
 from tests.report.made_up_run import NO_SPICE, VARIANTS, dlsg, hast, make_run
 from vidgraph.errors import VidgraphError
-from vidgraph.report.escaping import for_markdown
-from vidgraph.report.published import published_panel
-from vidgraph.report.scores_csv import write_scores_csv
-from vidgraph.report.table_plans import PLANS
-from vidgraph.report.tables import write_table
-from vidgraph.scores import RunScores
+from vidgraph.io.escaping import for_markdown
+from vidgraph.metrics.scores import RunScores
+from vidgraph.report.papers import tables_of
+from vidgraph.report.tables import published_panel, write_scores_csv, write_table
 
+TABLES = tables_of(["dlsg", "hast"])
 AWKWARD = "=1+1 | <b>*a*</b> [x](y) `z` & 5% #1 $a_b^c$ ~\\input{d} --e"
 
 
@@ -55,8 +54,12 @@ class Rendered(HTMLParser):
         return {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows}
 
 
+def write_all(name, runs, folder):
+    write_table(name, runs, [folder / f"{name}.{kind}" for kind in ("md", "csv", "tex")])
+
+
 def markdown_of(name, runs, folder):
-    write_table(name, runs, folder)
+    write_all(name, runs, folder)
     return Rendered((folder / f"{name}.md").read_text(encoding="utf-8"))
 
 
@@ -100,7 +103,7 @@ def test_a_difference_is_bold_only_if_its_interval_excludes_zero(whole_run, tmp_
 
 
 def test_the_csv_gives_numbers_and_keeps_published_ones_in_their_own_columns(whole_run, tmp_path):
-    write_table("dlsg-table2", [whole_run], tmp_path)
+    write_all("dlsg-table2", [whole_run], tmp_path)
     rows = {(row["kind"], row["name"]): row for row in csv_rows(tmp_path / "dlsg-table2.csv")}
     ours, theirs = rows["measured", "baseline"], rows["published", "baseline"]
     ends = ("", " sd", " difference", " low", " high")
@@ -119,7 +122,7 @@ def test_published_rows_stand_apart_even_beside_a_run_on_msvd(small_corpus, tmp_
     assert table.rows(1)["D-LSG (published)"]["published MSR-VTT CIDEr"] == "51.2"
 
 
-@pytest.mark.parametrize("name", PLANS)
+@pytest.mark.parametrize("name", TABLES)
 def test_published_figures_are_as_the_papers_print_them(name, shared):
     paper = "d-lsg.txt" if name.startswith("dlsg") else "hast-graph2seq.txt"
     lines = (shared / "papers" / paper).read_text(encoding="utf-8").splitlines()
@@ -151,21 +154,21 @@ def test_only_hasts_tables_show_the_dense_protocol_and_withheld_cells(small_corp
 
 def test_a_score_that_one_seed_lacks_is_not_averaged_over_the_rest(small_corpus, tmp_path):
     run = make_run(tmp_path, small_corpus, ["d-lsg"])
-    stored = RunScores.load(run.layout.scores)
+    stored = RunScores.load(run.scores)
     scores = [
         replace(s, value=None, reason="it broke") if (s.seed, s.metric) == (1, "METEOR") else s
         for s in stored.scores
     ]
-    replace(stored, scores=scores).save(run.layout.scores)
+    replace(stored, scores=scores).save(run.scores)
     table = markdown_of("dlsg-table1", [run], tmp_path)
     assert table.rows(0)["d-lsg"]["METEOR"] == "unavailable"
     assert "METEOR unavailable (it broke)" in table.text
 
 
-@pytest.mark.parametrize("name", PLANS)
+@pytest.mark.parametrize("name", TABLES)
 def test_every_format_of_every_table_owns_up_to_a_subset(name, small_corpus, tmp_path):
     corpus = replace(small_corpus, absent=87, left_out={"a": "broken", "b": "broken"})
-    write_table(name, [make_run(tmp_path, corpus, ["lsg"], seeds=1)], tmp_path)
+    write_all(name, [make_run(tmp_path, corpus, ["lsg"], seeds=1)], tmp_path)
     for extension in ("md", "csv", "tex"):
         text = (tmp_path / f"{name}.{extension}").read_text(encoding="utf-8")
         assert "generated clips, a subset, 2 clips left out" in text
@@ -212,7 +215,7 @@ def awkward(small_corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
     variants = {"d-lsg": VARIANTS["d-lsg"], AWKWARD: dlsg(), "[x]": dlsg()}
     runs = [make_run(folder, small_corpus, variants, name) for name in ("@data_set", "other")]
-    write_table("dlsg-table2", runs, folder)
+    write_all("dlsg-table2", runs, folder)
     write_scores_csv(runs, folder / "scores.csv")
     return folder
 
@@ -245,7 +248,7 @@ def test_users_text_is_escaped_in_latex(awkward):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
 def test_the_latex_compiles(awkward, whole_run):
-    write_table("hast-table3", [whole_run], awkward)
+    write_all("hast-table3", [whole_run], awkward)
     (awkward / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
         r"\input{dlsg-table2}\input{hast-table3}\end{document}"
@@ -257,4 +260,4 @@ def test_the_latex_compiles(awkward, whole_run):
 
 def test_an_unknown_table_gets_the_nearest_name(whole_run, tmp_path):
     with pytest.raises(VidgraphError, match="closest: hast-table3"):
-        write_table("hast-tabel3", [whole_run], tmp_path)
+        write_all("hast-tabel3", [whole_run], tmp_path)

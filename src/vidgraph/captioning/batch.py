@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.results import CaptionedVideo, Segment
-from vidgraph.report.escaping import one_line
+from vidgraph.io.escaping import one_line
 
 log = logging.getLogger(__name__)
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from vidgraph.captioning.results import CaptionedSegment
-from vidgraph.report.escaping import for_csv, one_line
+from vidgraph.io.escaping import for_csv, one_line
 
 _WORD_JOINER = "\u2060"
 

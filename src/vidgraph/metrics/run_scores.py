@@ -14,14 +14,13 @@ from vidgraph.metrics.constant_caption import constant_caption
 from vidgraph.metrics.corpus_protocol import CorpusProtocol
 from vidgraph.metrics.dense_protocol import DenseProtocol, Segment
 from vidgraph.metrics.measure import Measure, Outcomes, Unavailable
+from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
 from vidgraph.metrics.shuffle import deal
 from vidgraph.metrics.spice_jars import find_spice_jars
 from vidgraph.predictions import example_clips, load_predictions
-from vidgraph.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
 from vidgraph.settings.scoring import ScoreSettings
 
 RunKey = tuple[str, int, str]  # Variant, seed and split.
-_SHUFFLED_BY_PREFERENCE = "d-lsg"
 
 
 @dataclass(frozen=True)
@@ -62,13 +61,17 @@ def score_run(
     predictions: Mapping[RunKey, Path],
     against: Mapping[str, str],
     settings: ScoreSettings,
+    shuffled: str | None = None,
 ) -> RunScores:
-    """`against` names the variant from which each variant's difference is taken."""
+    """`against` names the variant from which each variant's difference is taken.
+
+    The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
+    """
     spice_jars = find_spice_jars(settings.spice)
     splits = {name: _Split(corpus, name) for name in dict.fromkeys(key[2] for key in predictions)}
     systems = _trained_systems(corpus, splits, predictions, settings.resamples)
     variants = [variant for variant, _, _ in predictions]
-    source = _SHUFFLED_BY_PREFERENCE if _SHUFFLED_BY_PREFERENCE in variants else variants[0]
+    source = shuffled if shuffled and shuffled in variants else variants[0]
     constant = constant_caption(corpus.split("train"))
     systems |= _controls(splits, systems, constant, source)
 

@@ -12,6 +12,7 @@ from vidgraph.planning.job import Job
 from vidgraph.project.load import Dataset
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.families import FAMILIES, own_file, stages_read
+from vidgraph.settings.fields import plain
 from vidgraph.settings.recipe import DecodeSettings, Recipe
 from vidgraph.training.model_card import ModelCard
 
@@ -119,6 +120,7 @@ class DatasetJobs(FeatureJobs):
             "variants": {name: self.predicted_as(name) for name in self.chosen},
             "against": {k: v for k, v in full.items() if v in self.chosen and v != k},
             "scores": self.config.scores,
+            "shuffled": next(iter(FULL_MODELS.values())),
         }
         return Job("score", arguments, [self.layout.usable, *self.predictions(), *self._jars()])
 
@@ -166,9 +168,22 @@ class DatasetJobs(FeatureJobs):
 
     def summary(self, paper: str | None = None) -> DatasetRun:
         variants = {
-            name: VariantRun(variant.paper, self.predicted_as(name), variant.recipe)
+            name: VariantRun(variant.paper, self.predicted_as(name), plain(variant.recipe))
             for name, variant in ((name, self.variants[name]) for name in self.chosen)
             if paper in (None, variant.paper)
         }
-        kind = self.config.data.kind
-        return DatasetRun(self.name, kind, self.config.seeds, variants, self.imported)
+        layout, trained = self.layout, [variant.trained_as for variant in variants.values()]
+        stages = [stage for stage in FEATURE_STAGES if stage in self.stages() and not self.imported]
+        return DatasetRun(
+            self.name,
+            self.config.data.kind,
+            self.config.seeds,
+            variants,
+            self.imported,
+            layout.usable,
+            layout.scores,
+            next(iter(self.recalls()), None),
+            {name: {s: layout.predictions(name, 0, s) for s in SCORED_SPLITS} for name in trained},
+            {name: [layout.model(name, seed) for seed in self.seeds] for name in trained},
+            [layout.weights(stage) for stage in stages],
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vidgraph.errors import closest
-from vidgraph.scores import CONSTANT, SHUFFLED
+from vidgraph.metrics.scores import CONSTANT, SHUFFLED
 from vidgraph.settings.config import DatasetConfig
 from vidgraph.settings.families import FAMILIES, own_file, stages_read
 from vidgraph.settings.fields import SettingError, build, guess_types, merge, plain

@@ -2,6 +2,8 @@
 
 import atexit
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,15 +12,77 @@ from pathlib import Path
 
 import numpy as np
 
-from vidgraph.corpus.types import Clip
+from vidgraph.corpus.boxes import box_frame
+from vidgraph.corpus.text import words_of
+from vidgraph.corpus.types import Caption, Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.predictions import EXAMPLE_CLIPS, Prediction, example_clips, load_predictions
-from vidgraph.report.marks import Sentence, true_sentence
 from vidgraph.report.measured import Measured
 from vidgraph.video.probe import index_video
 from vidgraph.video.spans import Span, span_of
 from vidgraph.video.stills import frames_at
 from vidgraph.video.worker import DecoderProcess
+
+
+@dataclass(frozen=True)
+class Mark:
+    word: str
+    # Its class, and how many words before it have that class. Equal keys get equal colours.
+    key: tuple[str, int]
+    boxes: list[tuple[int, Sequence[float]]]  # A frame, and a box on it.
+    frame: int  # Where the word is annotated, or the frame that the model attended to most.
+    attention: Sequence[float] = ()
+
+
+Sentence = list[str | Mark]
+_Found = tuple[str, list[tuple[int, Sequence[float]]], int, Sequence[float]]
+
+
+def predicted_sentence(prediction: Prediction) -> Sentence:
+    found: dict[int, _Found] = {}
+    for word in prediction.objects or []:
+        attention = word.frame_attention
+        peak = attention.index(max(attention))
+        found[word.index] = (word.name, list(enumerate(word.boxes)), peak, attention)
+    return _split(prediction.caption, words_of(prediction.caption), found)
+
+
+def true_sentence(caption: Caption, clip: Clip, times: Sequence[float]) -> Sentence:
+    found: dict[int, _Found] = {}
+    for box in caption.boxes:
+        frame = box_frame(box, clip, times)
+        for token, name in zip(box.words, box.classes, strict=False):
+            found.setdefault(token, (name, [], frame, ()))[1].append((frame, box.xyxy))
+    return _split(caption.text, caption.tokens, found)
+
+
+def marks_of(sentence: Sentence) -> list[Mark]:
+    return [piece for piece in sentence if isinstance(piece, Mark)]
+
+
+def colour_numbers(sentences: Sequence[Sentence]) -> dict[tuple[str, int], int]:
+    keys = dict.fromkeys(mark.key for sentence in sentences for mark in marks_of(sentence))
+    return {key: number for number, key in enumerate(keys)}
+
+
+def _split(text: str, tokens: Sequence[str], found: dict[int, _Found]) -> Sentence:
+    """Cuts `text` at the tokens that have boxes. Joined again, the pieces are the text."""
+    sentence: Sentence = []
+    seen: Counter[str] = Counter()
+    taken = searched = 0
+    for index, token in enumerate(tokens if found else ()):
+        match = re.compile(re.escape(token), re.IGNORECASE).search(text, searched)
+        if not token or match is None:
+            continue
+        searched = match.end()
+        if index in found:
+            name, boxes, frame, attention = found[index]
+            mark = Mark(match[0], (name, seen[name]), boxes, frame, attention)
+            sentence += [text[taken : match.start()], mark]
+            seen[name] += 1
+            taken = searched
+    return [piece for piece in (*sentence, text[taken:]) if piece != ""]
+
 
 log = logging.getLogger(__name__)
 _USUAL_FRAMES = 8
@@ -88,7 +152,7 @@ def load_examples(
     kept = {}
     for trained in dict.fromkeys(trained_as.values()):
         # Only one whole file is in memory at a time.
-        everything = load_predictions(data.run.layout.predictions(trained, 0, split))
+        everything = load_predictions(data.run.predictions[trained][split])
         kept[trained] = {clip.id: everything[clip.id] for clip in clips}
     return [
         Example(data, clip, {variant: kept[t][clip.id] for variant, t in trained_as.items()})

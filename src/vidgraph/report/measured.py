@@ -6,8 +6,8 @@ from functools import cached_property
 import pandas as pd
 
 from vidgraph.corpus.types import Corpus
+from vidgraph.metrics.scores import RunScores, Score
 from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.scores import RunScores, Score
 
 SPLIT_NAMES = {"val": "validation", "test": "test"}
 
@@ -17,12 +17,6 @@ class Summary:
     mean: float | None  # None if any seed lacks the score: the others alone would flatter it.
     spread: float | None  # The sample standard deviation; None with one seed.
     reason: str = ""
-
-
-def score_frame(scores: RunScores) -> pd.DataFrame:
-    columns = [field.name for field in fields(Score)]
-    frame = pd.DataFrame([vars(score) for score in scores.scores], columns=columns)
-    return frame.astype({"value": float})
 
 
 def count(number: int, noun: str) -> str:
@@ -38,16 +32,22 @@ class Measured:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return Corpus.load(self.run.layout.usable)
+        return Corpus.load(self.run.usable)
 
     @cached_property
     def scores(self) -> RunScores:
-        return RunScores.load(self.run.layout.scores)
+        return RunScores.load(self.run.scores)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        columns = [field.name for field in fields(Score)]
+        frame = pd.DataFrame([vars(score) for score in self.scores.scores], columns=columns)
+        return frame.astype({"value": float})
 
     @cached_property
     def summaries(self) -> dict[tuple[str, str, str, str], Summary]:
         """By variant, split, protocol and metric."""
-        grouped = score_frame(self.scores).groupby(["variant", "split", "protocol", "metric"])
+        grouped = self.frame.groupby(["variant", "split", "protocol", "metric"])
         totals = grouped.agg(
             mean=("value", "mean"),
             spread=("value", "std"),
@@ -79,5 +79,4 @@ class Measured:
 
 def measured_for(paper: str, datasets: list[Measured]) -> list[Measured]:
     """Those that trained a variant of the paper; all of them if none did."""
-    chosen = [d for d in datasets if any(v.paper == paper for v in d.run.variants.values())]
-    return chosen or datasets
+    return [data for data in datasets if paper in data.run.papers] or datasets

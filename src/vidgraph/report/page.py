@@ -1,5 +1,6 @@
 """`results/report.html`: the run on one page, which needs no other file."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,15 @@ from typing import Any
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import write_text
 from vidgraph.report import provenance
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.measured import Measured, count
 from vidgraph.report.page_clips import browsed_samples
+from vidgraph.report.papers import tables_of
 from vidgraph.report.sheet import COLOURS
-from vidgraph.report.table_builder import build_table
-from vidgraph.report.table_plans import PLANS
+from vidgraph.report.tables import build_table
 from vidgraph.settings.fields import plain
 from vidgraph.training.history import History
 
@@ -22,9 +24,11 @@ _FILES = Path(__file__).with_name("page_files")
 _SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")
 
 
-def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Path) -> None:
+def write_page(
+    datasets: Sequence[DatasetRun], settings: dict[str, Any], benchmarks: Path, path: Path
+) -> None:
     measured = [Measured(run) for run in datasets]
-    papers = {variant.paper for run in datasets for variant in run.variants.values()}
+    papers = {paper for run in datasets for paper in run.papers}
     environment = Environment(
         loader=FileSystemLoader(_FILES),
         autoescape=True,
@@ -35,7 +39,7 @@ def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Pa
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("report.html.j2").render(
         datasets=measured,
-        tables=[build_table(name, measured) for name in PLANS if PLANS[name].paper in papers],
+        tables=[build_table(name, measured) for name in tables_of(papers)],
         data={
             "colours": COLOURS,
             "samples": browsed_samples(measured),
@@ -44,15 +48,15 @@ def write_page(datasets: list[DatasetRun], settings: dict[str, Any], results: Pa
         settings=_yaml(plain(settings)),
         recipes={run.name: _yaml(provenance.recipes(run)) for run in datasets},
         versions=provenance.versions(),
-        networks=[(run, record) for run in datasets for record in provenance.networks(run)],
-        stages=provenance.stage_times(results),
+        networks=[(run, NetworkRecord.load(file)) for run in datasets for file in run.networks],
+        stages=provenance.stage_times(benchmarks),
         count=count,
         origin_of=provenance.origin_of,
         style=(_FILES / "report.css").read_text(encoding="utf-8"),
         script="\n".join((_FILES / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )
     # A file's name can hold bytes that UTF-8 cannot.
-    write_text(results / "report.html", page.encode(errors="replace").decode())
+    write_text(path, page.encode(errors="replace").decode())
 
 
 def _yaml(settings: dict[str, Any]) -> str:
@@ -65,7 +69,7 @@ def _trainings(data: Measured) -> dict[str, Any]:
     variants = [
         {
             "name": names[trained],
-            "seeds": [asdict(History.load(run.layout.model(trained, s))) for s in range(run.seeds)],
+            "seeds": [asdict(History.load(folder)) for folder in run.models[trained]],
         }
         for trained in dict.fromkeys(variant.trained_as for variant in run.variants.values())
     ]

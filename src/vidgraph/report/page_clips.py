@@ -9,18 +9,24 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from vidgraph.layout import SCORED_SPLITS
-from vidgraph.report.examples import Example, load_examples, spread
-from vidgraph.report.marks import Mark, Sentence, colour_numbers, predicted_sentence
+from vidgraph.report.examples import (
+    Example,
+    Mark,
+    Sentence,
+    colour_numbers,
+    load_examples,
+    predicted_sentence,
+    spread,
+)
 from vidgraph.report.measured import SPLIT_NAMES, Measured
+from vidgraph.report.papers import foremost
 from vidgraph.report.region_graph import GRAPH_TITLES, RegionGraph
-from vidgraph.report.variants import foremost
 
 # These bound the page's size, whatever the size of the run.
 MAX_CLIPS = 144
 MAX_FRAMES = 10
 MAX_ROWS = 64
-EXPLAINED_VARIANTS = 3  # Of each paper.
+EXPLAINED_VARIANTS = 3  # Of each kind of insight.
 SHORT_SIDE = 160
 _MAX_LONG_SIDE = 320
 
@@ -29,12 +35,12 @@ Record = dict[str, Any]
 
 def browsed_samples(datasets: list[Measured]) -> list[Record]:
     """One sample for each data set and split."""
-    limit = max(1, MAX_CLIPS // (len(datasets) * len(SCORED_SPLITS)))
-    return [_sample(data, split, limit) for data in datasets for split in SCORED_SPLITS[::-1]]
+    limit = max(1, MAX_CLIPS // (len(datasets) * len(SPLIT_NAMES)))
+    return [_sample(data, split, limit) for data in datasets for split in reversed(SPLIT_NAMES)]
 
 
 def _sample(data: Measured, split: str, limit: int) -> Record:
-    variants = foremost(data.run, "dlsg", "hast")
+    variants = foremost(data.run, *data.run.papers)
     examples = load_examples(data, split, variants, limit)
     title = f"{data.name}, {SPLIT_NAMES[split]} split"
     cider = data.scores.example_cider.get(split, {})

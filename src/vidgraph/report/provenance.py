@@ -11,8 +11,7 @@ import pandas as pd
 import vidgraph
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.report.variants import foremost
-from vidgraph.settings.fields import plain
+from vidgraph.report.papers import foremost, in_order
 
 _LIBRARIES = (
     "torch",
@@ -55,11 +54,6 @@ def versions() -> dict[str, str]:
     return found
 
 
-def networks(run: DatasetRun) -> list[NetworkRecord]:
-    paths = [run.layout.weights(stage) for stage in ("regions", "appearance", "motion")]
-    return [NetworkRecord.load(path) for path in paths if path.exists() and not run.imported]
-
-
 def origin_of(network: NetworkRecord) -> str:
     if network.settings.get("extractor") == "trained":  # Its `model` is then an unused default.
         return "Trained in this run."
@@ -69,26 +63,28 @@ def origin_of(network: NetworkRecord) -> str:
 def recipes(run: DatasetRun) -> dict[str, Any]:
     """Each paper's foremost variant in full, and its others by what they change."""
     shown = {}
-    for names in filter(None, (foremost(run, paper) for paper in ("dlsg", "hast"))):
-        first, *others = names
-        shown[first] = base = plain(run.variants[first].recipe)
+    for paper in in_order(run.papers):
+        first, *others = foremost(run, paper)
+        shown[first] = base = run.variants[first].recipe
         for name in others:
-            shown[name] = {"extends": first} | _changes(plain(run.variants[name].recipe), base)
+            shown[name] = {"extends": first} | _changes(run.variants[name].recipe, base)
     return shown
 
 
 def _changes(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
     return {
-        key: _changes(value, base[key]) if key != "options" and isinstance(value, dict) else value
+        key: _changes(value, base.get(key) or {})
+        if key != "options" and isinstance(value, dict)
+        else value
         for key, value in settings.items()
         if key not in base or value != base[key]
     }
 
 
-def stage_times(results: Path) -> list[StageTime]:
+def stage_times(benchmarks: Path) -> list[StageTime]:
     """From Snakemake's benchmark files, longest first."""
     times = []
-    for folder in sorted((results / "benchmarks").glob("*/")):
+    for folder in sorted(benchmarks.glob("*/")):
         # A job that is running or was killed may have left an empty file.
         files = [path for path in sorted(folder.rglob("*.tsv")) if path.stat().st_size]
         if not files:

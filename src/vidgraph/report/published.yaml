@@ -10,7 +10,6 @@ papers:
 
 tables:
   dlsg-table1:
-    paper: dlsg
     datasets: {MSVD: test split, MSR-VTT: test split}
     traits: [Appearance, Motion, Region]
     metrics: [BLEU-4, METEOR, ROUGE-L, CIDEr]
@@ -50,7 +49,6 @@ tables:
         values: [60.9 37.6 75.2 100.8, 44.6 28.8 62.3 51.2]
 
   dlsg-table2:
-    paper: dlsg
     datasets: {MSVD: test split, MSR-VTT: test split}
     traits: [CGO, LPA, Validator]
     metrics: [BLEU-4, METEOR, ROUGE-L, CIDEr]
@@ -80,7 +78,6 @@ tables:
         values: [60.9 37.6 75.2 100.8, 44.6 28.8 62.3 51.2]
 
   hast-table1:
-    paper: hast
     datasets: {ActivityNet-Entities: "test split, dense-captioning protocol"}
     metrics: [BLEU-4, CIDEr, METEOR, SPICE, F1_all, F1_loc]
     remark: Each is the mean of three runs.
@@ -92,7 +89,6 @@ tables:
       - {method: RG-HAST, source: HAST Table 1, values: [2.65 49.3 11.2 15.2 7.66 26.1]}
 
   hast-table2:
-    paper: hast
     datasets: {ActivityNet-Entities: "validation split, dense-captioning protocol"}
     metrics: [BLEU-4, CIDEr, METEOR, SPICE, F1_all, F1_loc]
     remark: The paper prints the CIDEr of p = 10 as 49.6 here and as 49.4 in its Table 3.
@@ -104,7 +100,6 @@ tables:
       - {method: p = 40, source: HAST Table 2, values: [2.68 48.9 11.1 15.1 6.70 23.2]}
 
   hast-table3:
-    paper: hast
     datasets: {ActivityNet-Entities: "validation split, dense-captioning protocol"}
     metrics: [BLEU-4, CIDEr, METEOR, SPICE, F1_all, F1_loc]
     remark: The paper prints the CIDEr of KNN-HAST as 49.4 here and as 49.6 in its Table 2.

@@ -1,4 +1,4 @@
-"""HAST's graph over a clip's best regions, as a prediction stores it."""
+"""A model's graph over a clip's best regions, as a prediction stores it."""
 
 from dataclasses import dataclass
 from typing import Any

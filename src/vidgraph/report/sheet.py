@@ -9,17 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
 from matplotlib.textpath import text_to_path
 
+from vidgraph.io.escaping import one_line
 from vidgraph.io.files import atomic
-from vidgraph.report.escaping import one_line
 
 log = logging.getLogger(__name__)
 
-WIDTH = 10.0
+WIDTH, GAP = 10.0, 0.05
 INK, MUTED, FAINT = "#1c2330", "#5b6577", "#e6e9ef"
 # Told apart under the common kinds of colour blindness, and dark enough for white text.
 COLOURS = ("#0072b2", "#c85200", "#00805d", "#b0508c", "#856a00", "#6a4fc9")
@@ -108,8 +111,8 @@ def _wrapped(pieces: Sequence[Piece], font: FontProperties, width: float) -> lis
 
 
 @contextmanager
-def drawing(name: str, folder: Path) -> Iterator[Sheet]:
-    """Yields a sheet, and saves it as `name`.png and `name`.pdf."""
+def drawing(paths: Sequence[Path]) -> Iterator[Sheet]:
+    """Yields a sheet, and saves it in the format of each path's suffix."""
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     installed = set(fontManager.get_font_names())
     fonts = ["DejaVu Sans", *(font for font in _FALLBACK_FONTS if font in installed)]
@@ -120,12 +123,13 @@ def drawing(name: str, folder: Path) -> Iterator[Sheet]:
         warnings.filterwarnings("always", "Glyph .* missing")
         sheet = Sheet()
         yield sheet
-        # Without a date, the same results give the same bytes.
-        for extension, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-            with atomic(folder / f"{name}.{extension}") as draft:
+        for path in paths:
+            # Without a date, the same results give the same bytes.
+            metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
+            with atomic(path) as draft:
                 sheet.figure.savefig(
                     draft,
-                    format=extension,
+                    format=path.suffix[1:],
                     dpi=150,
                     bbox_inches="tight",
                     pad_inches=0.2,
@@ -135,5 +139,55 @@ def drawing(name: str, folder: Path) -> Iterator[Sheet]:
         log.warning(
             "%s shows some letters as boxes, because no installed font has them. "
             "Install the Noto fonts, or read the captions in report.html.",
-            name,
+            paths[0].stem,
         )
+
+
+def frame_strip(
+    sheet: Sheet,
+    pictures: Sequence[np.ndarray | None],
+    size: Sequence[float],
+    top: float,
+    left: float,
+    width: float,
+) -> tuple[list[Axes], float]:
+    """A row of frames whose coordinates run up to `size`, and where the row ends."""
+    pitch = (width + GAP) / len(pictures)
+    height = min((pitch - GAP) * size[1] / size[0], 1.5)
+    each = height * size[0] / size[1]
+    frames = []
+    for place, picture in enumerate(pictures):
+        axes = sheet.axes(left + place * (each + GAP), top, each, height)
+        if picture is not None:
+            axes.imshow(picture, extent=(0, size[0], size[1], 0), aspect="auto")
+        axes.set(xlim=(0, size[0]), ylim=(size[1], 0), xticks=[], yticks=[], facecolor=FAINT)
+        axes.spines[:].set_visible(False)
+        frames.append(axes)
+    return frames, top + height
+
+
+def label_frame(axes: Axes, text: str) -> None:
+    axes.set_xlabel(text, fontsize=7.5, labelpad=2)
+
+
+def draw_box(axes: Axes, box: Sequence[float], colour: str, strong: bool = True) -> None:
+    x1, y1, x2, y2 = box
+    outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour)
+    outline.set(linewidth=2.4 if strong else 1.1, linestyle="-" if strong else "--")
+    outline.set_path_effects([withStroke(linewidth=3.8 if strong else 2, foreground="white")])
+    axes.add_patch(outline)
+
+
+def full_colour(weights: np.ndarray) -> float:
+    """The largest weight, unless they are all near even: then they stay pale."""
+    return min(1.0, max(float(weights.max()), 3 / weights.shape[1]))
+
+
+def draw_weights(axes: Axes, weights: np.ndarray, rows: Sequence[str], colours: str) -> None:
+    """Weights [row, frame], from white at zero to full colour at `full_colour`."""
+    top = full_colour(weights)
+    axes.imshow(weights, cmap=colours, vmin=0, vmax=top, aspect="auto", interpolation="nearest")
+    axes.set_yticks(range(len(rows)), rows, fontsize=8)
+    axes.set_xticks([])
+    axes.tick_params(length=0)
+    axes.spines[:].set(visible=True, color=MUTED, linewidth=0.4)

@@ -6,4 +6,6 @@ from vidgraph.report.figures import write_figure
 
 
 def run(name: str, datasets: tuple[DatasetRun, ...]) -> None:
-    write_figure(name, list(datasets), RESULTS / "figures")
+    write_figure(
+        name, list(datasets), [RESULTS / "figures" / f"{name}.{kind}" for kind in ("png", "pdf")]
+    )

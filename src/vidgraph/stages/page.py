@@ -8,4 +8,4 @@ from vidgraph.report.page import write_page
 
 
 def run(datasets: tuple[DatasetRun, ...], settings: Any) -> None:
-    write_page(list(datasets), settings, RESULTS)
+    write_page(list(datasets), settings, RESULTS / "benchmarks", RESULTS / "report.html")

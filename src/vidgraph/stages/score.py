@@ -12,6 +12,7 @@ def run(
     variants: dict[str, str],
     against: dict[str, str],
     scores: ScoreSettings,
+    shuffled: str,
 ) -> None:
     """`variants` maps each to the one whose predictions it shares."""
     layout = Layout(dataset)
@@ -21,4 +22,6 @@ def run(
         for seed in range(seeds)
         for split in SCORED_SPLITS
     }
-    score_run(Corpus.load(layout.usable), predictions, against, scores).save(layout.scores)
+    score_run(Corpus.load(layout.usable), predictions, against, scores, shuffled).save(
+        layout.scores
+    )

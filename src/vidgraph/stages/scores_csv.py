@@ -2,7 +2,7 @@
 
 from vidgraph.layout import RESULTS
 from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.report.scores_csv import write_scores_csv
+from vidgraph.report.tables import write_scores_csv
 
 
 def run(datasets: tuple[DatasetRun, ...]) -> None:

@@ -6,4 +6,8 @@ from vidgraph.report.tables import write_table
 
 
 def run(name: str, datasets: tuple[DatasetRun, ...]) -> None:
-    write_table(name, list(datasets), RESULTS / "tables")
+    write_table(
+        name,
+        list(datasets),
+        [RESULTS / "tables" / f"{name}.{kind}" for kind in ("md", "csv", "tex")],
+    )

@@ -1,4 +1,4 @@
-// What lies behind a caption: D-LSG's visual words, and HAST's graph.
+// What lies behind a caption: the visual words, and the graph of regions.
 function insight(kind, title, help, choices, draw) {
   const body = html("div");
   const selects = Object.values(choices);

@@ -7,6 +7,7 @@ from vidgraph.io.files import Format
 
 SCORES_FORMAT = Format("scores", 1)
 CONSTANT, SHUFFLED = "constant-caption", "shuffled-video"
+DOES_NOT_GROUND = "the model does not ground its words"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class RunScores:
     # Split -> variant -> example clip -> its CIDEr under seed 0.
     example_cider: dict[str, dict[str, dict[str, float]]]
     constant_caption: str
-    shuffled_from: str  # The variant whose captions were dealt to the wrong clips.
+    shuffled_from: str  # The variant whose captions were shuffled.
 
     def save(self, path: Path) -> None:
         SCORES_FORMAT.write(path, asdict(self))
