@@ -11,7 +11,7 @@ from benchmarks.measure import Result, Work, count_gflop, race
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
 from vidgraph.models.search import Beams, Tensors, search
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.settings.recipe import CriticSettings, Recipe
 from vidgraph.training.objectives import Part, build_objective
 from vidgraph.training.schedules import teacher_chance

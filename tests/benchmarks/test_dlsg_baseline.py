@@ -8,7 +8,7 @@ from benchmarks.dlsg_baseline import PlainLSG, PlainTrainer
 from benchmarks.measure import count_gflop
 from tests.models.dlsg.tiny import take, tiny_captions, tiny_clips, tiny_model
 from vidgraph.models.dlsg.recurrence import recur
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.objectives import Part, build_objective
 
 CLIPS = take(tiny_clips(row_counts=(4, 4, 4)), [0, 1])

@@ -14,7 +14,7 @@ from vidgraph.metrics.score_files import score_files
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED, RunScores
 from vidgraph.metrics.submissions import write_submission
 from vidgraph.predictions import GroundedWord, Prediction, save_predictions
-from vidgraph.settings.scoring import ScoreSettings
+from vidgraph.settings.config import ScoreSettings
 
 BOX, OFF = [10.0, 10.0, 50.0, 50.0], [60.0, 60.0, 90.0, 90.0]
 SENTENCES = {

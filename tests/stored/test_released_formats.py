@@ -20,7 +20,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.io.store import Store
 from vidgraph.project.load import load_project
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
 from vidgraph.training.history import History
 from vidgraph.training.inference import describe_clip

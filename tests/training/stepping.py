@@ -12,7 +12,7 @@ from torch import nn
 
 from tests.models.dlsg.tiny import SIZES, take, tiny_captions, tiny_clips, tiny_model
 from vidgraph.models.interface import Captioner
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.settings.recipe import Recipe, TrainSettings
 from vidgraph.training import adversarial
 from vidgraph.training.objectives import Part, build_objective

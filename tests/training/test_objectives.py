@@ -20,7 +20,7 @@ from tests.training.stepping import (
     weights_of,
 )
 from vidgraph.errors import VidgraphError
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.settings.recipe import CriticSettings, DecodeSettings, TrainSettings
 from vidgraph.training import adversarial, schedules, supervised
 from vidgraph.training.objectives import Part, build_objective

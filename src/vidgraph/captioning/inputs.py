@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vidgraph.captioning.results import Segment
-from vidgraph.corpus.locate import VideoFolder
+from vidgraph.corpus.locate import VideoFolder, normal_name, without_extension
 from vidgraph.corpus.table import Row, read_table
-from vidgraph.corpus.video_names import normal_name, without_extension
 from vidgraph.errors import VidgraphError
 
 log = logging.getLogger(__name__)

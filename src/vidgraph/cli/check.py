@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from vidgraph.errors import VidgraphError
 
 if TYPE_CHECKING:
-    from vidgraph.corpus.survey import Survey
+    from vidgraph.cli.survey import Survey
     from vidgraph.project.load import Dataset
 
 NEEDS: tuple[str, ...] = ()
@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from vidgraph.cli.survey import survey
     from vidgraph.corpus.annotations import listing
-    from vidgraph.corpus.survey import survey
 
     if not arguments.timeout > 0:
         raise VidgraphError(f"--timeout is {arguments.timeout:g}. Give a number above 0.")
@@ -71,6 +71,7 @@ def _stopping(found: "Survey", dataset: "Dataset") -> list[str]:
 
 def _settings(captions: Path, notes: list[str]) -> tuple["Dataset", str]:
     """Those of the project in this folder, or else of the preset `own-videos`; and which."""
+    from vidgraph.corpus.readers import READERS
     from vidgraph.project.load import CONFIG_FILE, load_project
 
     if CONFIG_FILE.exists():
@@ -79,7 +80,7 @@ def _settings(captions: Path, notes: list[str]) -> tuple["Dataset", str]:
         except VidgraphError as error:
             notes.append(f"{CONFIG_FILE} is not used for the estimates: {error}")
         else:
-            real = [dataset for dataset in datasets if dataset.config.data.kind != "shapes"]
+            real = [d for d in datasets if not READERS[d.config.data.kind].generated]
             same = [d for d in real if Path(d.config.data.captions).resolve() == captions.resolve()]
             if real:
                 return (same or real)[0], str(CONFIG_FILE)
@@ -88,7 +89,7 @@ def _settings(captions: Path, notes: list[str]) -> tuple["Dataset", str]:
 
 
 def _report(found: "Survey", dataset: "Dataset", settings_name: str) -> dict[str, Any]:
-    from vidgraph.corpus.disk import estimate_disk
+    from vidgraph.cli.disk import estimate_disk
 
     corpus, videos, notes = found.corpus, found.videos, list(found.notes)
     limit = min(dataset.variants[name].recipe.text.max_words for name in dataset.chosen)

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.annotations import Annotations, caption_fault
-from vidgraph.corpus.json_fields import expecting_layout
-from vidgraph.corpus.kinds import AnnotationFiles
+from vidgraph.corpus.annotations import (
+    AnnotationFiles,
+    Annotations,
+    ReaderSpec,
+    caption_fault,
+    expecting_layout,
+)
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import read_json
@@ -194,3 +198,16 @@ def _dense_references(
         if own[0]:
             references[split] = [videos for videos in own if videos]
     return references
+
+
+READER = ReaderSpec(
+    read_activitynet,
+    parts={
+        "entities": r'(?s)\s*+\{(?=\s*"vocab"\s*:\s*\[|.*"process_clss")',
+        "captions": r'(?s)\s*+\{(?=.*"timestamps"\s*:\s*\[)(?=.*"sentences"\s*:)',
+        "splits": r'\s*+\{\s*"(training|validation|testing|hidden_test)"\s*:\s*\[\s*("|\])',
+    },
+    expected="train.json, val_1.json, val_2.json and the ActivityNet-Entities files",
+    companions=("splits",),
+    submits=True,
+)

@@ -1,8 +1,10 @@
-"""What a reader finds: a corpus, and every fault in it, so that they are all told at once."""
+"""What a reader is: from files it gives a corpus, and all its faults, to be told at once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
@@ -10,6 +12,17 @@ from vidgraph.errors import VidgraphError
 MAX_CAPTION_CHARACTERS = 2000
 _LISTED = 20
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+
+
+@dataclass(frozen=True)
+class AnnotationFiles:
+    path: Path  # As given.
+    kind: str
+    parts: dict[str, list[Path]]
+    video_stems: Collection[str] = ()  # Of the folder of videos, where there is one.
+
+    def __getitem__(self, part: str) -> list[Path]:
+        return self.parts.get(part, [])
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,19 @@ class Annotations:
     optional_prefix: str = ""  # What a video's file may lack at the start of its name.
 
 
+@dataclass(frozen=True)
+class ReaderSpec:
+    read: Callable[[AnnotationFiles], Annotations]
+    # Each part of the data set -> a pattern that its file starts with. The first match counts.
+    # A reader that names none gets every table that it is given, as the part `table`.
+    parts: dict[str, str] = field(default_factory=dict)
+    expected: str = ""  # The usual names of those files, for messages.
+    # Parts that only name or divide the clips, so they count even if a file beside them is given.
+    companions: tuple[str, ...] = ()
+    generated: bool = False  # The run makes the videos and the annotations.
+    submits: bool = False  # A server scores the test split, so the run writes submissions.
+
+
 def caption_fault(text: str) -> str | None:
     if len(text) > MAX_CAPTION_CHARACTERS:
         return (
@@ -30,6 +56,19 @@ def caption_fault(text: str) -> str | None:
     if not _LETTER_OR_DIGIT.search(text):
         return f"the caption {'has no words' if text else 'is empty'}. Write one, or remove it."
     return None
+
+
+@contextmanager
+def expecting_layout(place: object, data_set: str) -> Iterator[None]:
+    """Turns a surprise in the layout of a data set's JSON file into a message."""
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        fault = f"the key {error} is missing" if isinstance(error, KeyError) else error
+        raise VidgraphError(
+            f"{place} is not laid out as in {data_set} ({fault}). "
+            "Use the data set's own file, or a table with `video` and `caption`."
+        ) from error
 
 
 def listing(lines: Sequence[str], total: int | None = None) -> str:

@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 
-from vidgraph.corpus.annotations import Annotations, caption_fault
-from vidgraph.corpus.json_fields import expecting_layout
-from vidgraph.corpus.kinds import AnnotationFiles
+from vidgraph.corpus.annotations import (
+    AnnotationFiles,
+    Annotations,
+    ReaderSpec,
+    caption_fault,
+    expecting_layout,
+)
 from vidgraph.corpus.types import SPLITS, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import read_json
@@ -46,3 +50,10 @@ def read_msrvtt(files: AnnotationFiles) -> Annotations:
     clips.sort(key=lambda clip: (SPLITS.index(clip.split), len(clip.id), clip.id))
     source = f"MSR-VTT ({', '.join(path.name for path in files['json'])})"
     return Annotations(Corpus(tuple(clips), source), problems)
+
+
+READER = ReaderSpec(
+    read_msrvtt,
+    parts={"json": r'(?s)\s*+\{(?=.*"video_id")(?=.*"sen_id"|\s*"info".*"start time")'},
+    expected="train_val_videodatainfo.json and test_videodatainfo.json",
+)

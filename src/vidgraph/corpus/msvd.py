@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from vidgraph.corpus.annotations import Annotations, caption_fault
-from vidgraph.corpus.kinds import AnnotationFiles
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, caption_fault
 from vidgraph.corpus.table import read_table
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
@@ -21,14 +20,15 @@ _NUMBER = re.compile(r"vid(\d{1,4})")
 _Line = tuple[str, str, str]  # Place, clip, text.
 
 
-def read_msvd(files: AnnotationFiles, video_stems: Collection[str] = ()) -> Annotations:
+def read_msvd(files: AnnotationFiles) -> Annotations:
     """A clip's id is its file's name, or `vid<k>` where nothing tells the name."""
     layout = next((part for part in ("numbered", "descriptions", "csv") if files[part]), None)
     if layout is None:
         raise VidgraphError(
             f"{files.path} has MSVD's clip names but no captions. Set `captions` to the folder "
-            "with sents_*_lc_nopunc.txt, AllVideoDescriptions.txt or video_corpus.csv."
+            f"with {READER.expected}."
         )
+    video_stems = files.video_stems
     numbers = _numbers(files["mapping"], video_stems)
     names = {number: name for name, number in numbers.items()}
     captions: dict[str, list[Caption]] = defaultdict(list)
@@ -98,3 +98,17 @@ def _english_rows(path: Path) -> Iterator[_Line]:
             start, end = row.seconds("start"), row.seconds("end")
             span = "" if start is None or end is None else f"_{start:g}_{end:g}"
             yield row.place, row["video"] + span, row["caption"]
+
+
+_CLIP = r"[\w-]{11}_\d+_\d+"
+READER = ReaderSpec(
+    read_msvd,
+    parts={
+        "mapping": rf"\s*+{_CLIP}[ \t]+vid\d+\s*$",
+        "numbered": r"\s*+vid\d+\t",
+        "descriptions": rf"(?:\s*+#.*\n)*+\s*+{_CLIP}[ \t]+\w",
+        "csv": r"(?i)(?:.*\n){0,9}(?=.*video.?id)(?=.*worker.?id)(?=.*language).*description",
+    },
+    expected="sents_*_lc_nopunc.txt, AllVideoDescriptions.txt or video_corpus.csv",
+    companions=("mapping",),
+)

@@ -5,13 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from vidgraph.corpus.annotations import Annotations, caption_fault
-from vidgraph.corpus.kinds import AnnotationFiles
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, caption_fault
+from vidgraph.corpus.locate import normal_name, without_extension
 from vidgraph.corpus.own_boxes import parse_boxes
 from vidgraph.corpus.table import Row, read_table
 from vidgraph.corpus.text import words_of
 from vidgraph.corpus.types import SPLITS, Box, Caption, Clip, Corpus
-from vidgraph.corpus.video_names import normal_name, without_extension
 from vidgraph.errors import VidgraphError, closest
 
 _SPLIT_NAMES = {
@@ -146,3 +145,6 @@ def _clips(video: str, split: str, rows: list[_Entry]) -> list[Clip]:
         unique = tuple(dict.fromkeys(objects))
         clips.append(Clip(id_, video, split, captions, given_start, end, objects=unique))
     return clips
+
+
+READER = ReaderSpec(read_own_table)

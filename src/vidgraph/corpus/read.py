@@ -5,13 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from vidgraph.corpus.activitynet import read_activitynet
 from vidgraph.corpus.annotations import Annotations, listing, stop_on
-from vidgraph.corpus.kinds import find_annotations
 from vidgraph.corpus.locate import Located, VideoFolder, locate
-from vidgraph.corpus.msrvtt import read_msrvtt
-from vidgraph.corpus.msvd import read_msvd
-from vidgraph.corpus.own_table import read_own_table
+from vidgraph.corpus.readers import READERS, find_annotations
 from vidgraph.corpus.types import SPLITS, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.data import DataSettings
@@ -20,17 +16,14 @@ log = logging.getLogger(__name__)
 
 
 def inspect_annotations(
-    path: Path, kind: str | None = None, video_stems: Collection[str] = ()
+    path: Path, kind: str = "table", video_stems: Collection[str] = ()
 ) -> Annotations:
     """Stops only if the files can't be read at all. Faulty rows are listed in the result."""
-    files = find_annotations(path, kind)
-    if files.kind == "msvd":
-        return read_msvd(files, video_stems)
-    readers = {"msrvtt": read_msrvtt, "activitynet": read_activitynet, "table": read_own_table}
-    return readers[files.kind](files)
+    files = find_annotations(path, kind, video_stems)
+    return READERS[files.kind].read(files)
 
 
-def read_annotations(path: Path, kind: str | None = None) -> Corpus:
+def read_annotations(path: Path, kind: str = "table") -> Corpus:
     annotations = inspect_annotations(path, kind)
     stop_on(annotations.problems)
     return annotations.corpus

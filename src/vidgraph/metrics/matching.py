@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.locate import normal_name, without_extension
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.corpus.video_names import normal_name, without_extension
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.metrics.prediction_files import Said
 

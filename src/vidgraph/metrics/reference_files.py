@@ -8,8 +8,8 @@ from typing import Any
 
 from vidgraph.corpus.activitynet import BOX_FRAMES, BOX_WIDTH, grounded_caption, read_splits
 from vidgraph.corpus.annotations import stop_on
-from vidgraph.corpus.kinds import find_annotations
 from vidgraph.corpus.read import inspect_annotations
+from vidgraph.corpus.readers import find_annotations
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.text import read_json

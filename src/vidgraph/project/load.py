@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.bundle import PRESETS
+from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.project.variants import Variant, check_name, resolve_variants
 from vidgraph.settings.config import Config, DatasetConfig, Machine
@@ -166,5 +167,7 @@ def _check_extractors(config: DatasetConfig) -> None:
             "appearance.extractor",
             "`trained` is the trained detector's backbone. Choose `timm` or `transformers`.",
         )
-    if config.release.kind and config.data.kind == "shapes":
-        raise SettingError("release.kind", "`shapes` has no released features. Remove it.")
+    if config.release.kind and READERS[config.data.kind].generated:
+        raise SettingError(
+            "release.kind", f"`{config.data.kind}` has no released features. Remove it."
+        )

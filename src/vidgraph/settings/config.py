@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from vidgraph.settings.compute import ComputeSettings
 from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -14,7 +13,24 @@ from vidgraph.settings.extractors import (
 )
 from vidgraph.settings.fields import setting
 from vidgraph.settings.recipe import Recipe
-from vidgraph.settings.scoring import ScoreSettings
+
+
+@dataclass(frozen=True)
+class ComputeSettings:
+    mixed_precision: bool = setting(
+        True, "Train in bfloat16 on CUDA, or float16 on a GPU without it. A CPU keeps float32."
+    )
+    compile: bool = setting(
+        False, "Pass the graph layers through torch.compile. Needs a C++ compiler."
+    )
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    spice: str | None = setting(
+        None, "`fetch` downloads SPICE's CoreNLP jars; a folder supplies them. Empty: no SPICE."
+    )
+    resamples: int = setting(1000, "Resamples of the paired bootstrap.", 10)
 
 
 @dataclass(frozen=True)

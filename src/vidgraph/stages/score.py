@@ -3,7 +3,7 @@
 from vidgraph.corpus.types import Corpus
 from vidgraph.layout import SCORED_SPLITS, Layout
 from vidgraph.metrics.run_scores import score_run
-from vidgraph.settings.scoring import ScoreSettings
+from vidgraph.settings.config import ScoreSettings
 
 
 def run(

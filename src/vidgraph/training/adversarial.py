@@ -9,7 +9,7 @@ from torch import Tensor
 from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.distributed import Replicated
 from vidgraph.training.optimiser import Optimiser, under
 from vidgraph.training.schedules import critic_rate, learning_rate

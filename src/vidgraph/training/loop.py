@@ -17,7 +17,7 @@ from vidgraph.corpus.text import sentence_of
 from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.cider import quick_cider
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.settings.recipe import DecodeSettings
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint

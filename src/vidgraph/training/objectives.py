@@ -5,7 +5,7 @@ import torch
 from vidgraph.errors import VidgraphError
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captioner
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.adversarial import AdversarialObjective
 from vidgraph.training.supervised import Objective, Part
 

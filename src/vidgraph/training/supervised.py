@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.interface import Captioner, Captions, Clips
-from vidgraph.settings.compute import ComputeSettings
+from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.distributed import Replicated, process_count, sum_over_processes
 from vidgraph.training.optimiser import Optimiser
 from vidgraph.training.schedules import learning_rate, teacher_chance

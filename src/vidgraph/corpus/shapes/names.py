@@ -1,8 +1,11 @@
-"""The names of the generated videos, which the workflow needs before they exist."""
+"""What the workflow needs to know of the generated data set before it exists."""
 
+from vidgraph.corpus.annotations import ReaderSpec
+from vidgraph.corpus.own_table import read_own_table
 from vidgraph.corpus.types import SPLITS
 from vidgraph.settings.data import ShapesSettings
 
+READER = ReaderSpec(read_own_table, generated=True)
 BOX_FRAMES = 10  # The sampled frames that its boxes are drawn on.
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vidgraph.corpus.json_fields import expecting_layout
+from vidgraph.corpus.annotations import expecting_layout
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_array
