@@ -8,13 +8,15 @@ from torch import Tensor
 
 from benchmarks.dlsg_baseline import PlainLSG, PlainTrainer, force_length
 from benchmarks.measure import Result, Work, count_gflop, race
+from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Beams, Tensors, search
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.settings.recipe import CriticSettings, Recipe
-from vidgraph.training.objectives import Part, build_objective
+from vidgraph.training.objectives import build_objective
 from vidgraph.training.schedules import teacher_chance
+from vidgraph.training.supervised import Part
 
 SIZES = Sizes(vocabulary=7500, appearance=1536, motion=1024, regions=2048, classes=0)
 FRAMES, REGIONS, STEPS = 26, 36, 26

@@ -12,8 +12,8 @@ import torch
 from benchmarks.measure import Result, race
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
-from vidgraph.settings.recipe import Recipe
-from vidgraph.training.features import Features
+from vidgraph.models.batches import Features
+from vidgraph.models.recipe import Recipe
 
 CLIPS, BATCH, FRAMES, REGIONS = 64, 16, 26, 36
 SHAPES = {

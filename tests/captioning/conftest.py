@@ -23,6 +23,10 @@ from vidgraph.graphs.relations import RelationClassifier, RelationGraph
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
 from vidgraph.layout import Layout
+from vidgraph.models.batches import Features
+from vidgraph.models.card import ExtractionRecipe, ModelCard
+from vidgraph.models.inference import build_captioner, copy_of_weights, save_weights
+from vidgraph.models.recipe import Recipe
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -31,11 +35,7 @@ from vidgraph.settings.extractors import (
     RegionSettings,
 )
 from vidgraph.settings.fields import build
-from vidgraph.settings.recipe import Recipe
 from vidgraph.stages import model as model_stage
-from vidgraph.training.features import Features
-from vidgraph.training.model_card import ExtractionRecipe, ModelCard
-from vidgraph.training.model_folder import build_captioner, copy_of_weights, save_weights
 from vidgraph.video.shards import decode_shard, sample_shard
 
 CPU, KEPT, MIN_SCORE = torch.device("cpu"), 3, 0.0

@@ -11,11 +11,11 @@ from vidgraph.captioning import api, networks
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
-from vidgraph.settings.families import stages_read
-from vidgraph.training.features import Features
-from vidgraph.training.inference import Describer, describe_clip
-from vidgraph.training.model_card import ModelCard
-from vidgraph.training.model_folder import TrainedModel
+from vidgraph.models.batches import Features
+from vidgraph.models.card import ModelCard
+from vidgraph.models.families import stages_read
+from vidgraph.models.grounding import Describer, describe_clip
+from vidgraph.models.inference import TrainedModel
 
 
 @pytest.mark.parametrize("variant", ["dlsg", "knn", "relation"])

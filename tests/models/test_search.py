@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from vidgraph.errors import VidgraphError
 from vidgraph.models.interface import END, PAD, START, UNKNOWN
 from vidgraph.models.search import search
-from vidgraph.settings.recipe import DecodeSettings
+from vidgraph.models.settings import DecodeSettings
 
 WORDS = 7
 

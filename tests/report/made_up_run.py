@@ -17,12 +17,14 @@ from vidgraph.metrics.scores import (
     RunScores,
     Score,
 )
-from vidgraph.predictions import GroundedWord, Prediction, example_clips, save_predictions
+from vidgraph.models.card import Epoch, History
+from vidgraph.models.dlsg import CriticSettings
+from vidgraph.models.hast import GraphSettings
+from vidgraph.models.predictions import GroundedWord, Prediction, example_clips, save_predictions
+from vidgraph.models.recipe import ModelSettings, Recipe
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.data import ShapesSettings
 from vidgraph.settings.fields import plain
-from vidgraph.settings.recipe import CriticSettings, GraphSettings, ModelSettings, Recipe
-from vidgraph.training.history import Epoch, History
 
 FRAMES, SIZE, SECONDS = 10, [128.0, 96.0], 2
 GROUNDING_FAMILIES = ("hast", "zhou-gvd")

@@ -13,7 +13,7 @@ import yaml
 from tests.report.made_up_run import SIZE, VARIANTS, dlsg, make_run, track_of
 from vidgraph.corpus.types import Caption
 from vidgraph.metrics.scores import RunScores
-from vidgraph.predictions import example_clips, load_predictions
+from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.report.page import write_page
 
 MARKUP = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- Zoë'

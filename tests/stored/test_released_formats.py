@@ -19,12 +19,12 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.io.store import Store
+from vidgraph.models.card import History
+from vidgraph.models.grounding import describe_clip
+from vidgraph.models.inference import TrainedModel
 from vidgraph.project.load import load_project
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
-from vidgraph.training.history import History
-from vidgraph.training.inference import describe_clip
-from vidgraph.training.model_folder import TrainedModel
 from vidgraph.training.objectives import build_objective
 from vidgraph.video.sampled import SampledClip, pack
 

@@ -8,9 +8,9 @@ from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.layout import Layout
+from vidgraph.models.recipe import Recipe
 from vidgraph.settings.config import Machine
 from vidgraph.settings.fields import build, merge
-from vidgraph.settings.recipe import Recipe
 from vidgraph.stages import train
 
 LAYOUT = Layout("small")

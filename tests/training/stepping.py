@@ -12,10 +12,12 @@ from torch import nn
 
 from tests.models.dlsg.tiny import SIZES, take, tiny_captions, tiny_clips, tiny_model
 from vidgraph.models.interface import Captioner
+from vidgraph.models.recipe import Recipe
+from vidgraph.models.settings import TrainSettings
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.settings.recipe import Recipe, TrainSettings
 from vidgraph.training import adversarial
-from vidgraph.training.objectives import Part, build_objective
+from vidgraph.training.objectives import build_objective
+from vidgraph.training.supervised import Part
 
 CPU = torch.device("cpu")
 STEPS = 3

@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from tests.training.small_run import HAST, LAYOUT, recipe_of, write_run
+from vidgraph.models.batches import Features
 from vidgraph.models.interface import END
+from vidgraph.models.sentences import training_sentences
+from vidgraph.models.start import start_model
 from vidgraph.stages.shared import open_store
 from vidgraph.training.batches import Batches
-from vidgraph.training.features import Features
-from vidgraph.training.sentences import training_sentences
-from vidgraph.training.start import start_model
 
 CPU = torch.device("cpu")
 

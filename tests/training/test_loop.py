@@ -11,11 +11,10 @@ import torch
 
 from tests.training.small_run import DLSG, HAST, LAYOUT, fit, write_run
 from vidgraph.errors import VidgraphError
+from vidgraph.models.card import History, ModelCard
+from vidgraph.models.inference import load_weights
 from vidgraph.stamps import Stamp
 from vidgraph.training import checkpoints, loop
-from vidgraph.training.history import History
-from vidgraph.training.model_card import ModelCard
-from vidgraph.training.model_folder import load_weights
 
 
 @pytest.fixture(autouse=True)

@@ -20,10 +20,12 @@ from tests.training.stepping import (
     weights_of,
 )
 from vidgraph.errors import VidgraphError
+from vidgraph.models.dlsg import CriticSettings
+from vidgraph.models.settings import DecodeSettings, TrainSettings
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.settings.recipe import CriticSettings, DecodeSettings, TrainSettings
 from vidgraph.training import adversarial, schedules, supervised
-from vidgraph.training.objectives import Part, build_objective
+from vidgraph.training.objectives import build_objective
+from vidgraph.training.supervised import Part
 
 ALL = [0, 1, 2, 3, 4]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -8,7 +8,7 @@ import pytest
 from tests.workflow.projects import CLONE, configure, scores, vidgraph
 from vidgraph.corpus.types import Corpus
 from vidgraph.layout import Layout
-from vidgraph.predictions import load_predictions
+from vidgraph.models.predictions import load_predictions
 
 pytestmark = pytest.mark.workflow
 

@@ -8,10 +8,10 @@ from vidgraph.captioning.clips import ClipReader, ReadyClip
 from vidgraph.captioning.networks import FeatureNetworks
 from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment, captioned_segment
 from vidgraph.errors import VidgraphError
+from vidgraph.models.families import stages_read
+from vidgraph.models.grounding import describe_clip
+from vidgraph.models.inference import TrainedModel
 from vidgraph.runtime.devices import choose_device
-from vidgraph.settings.families import stages_read
-from vidgraph.training.inference import describe_clip
-from vidgraph.training.model_folder import TrainedModel
 from vidgraph.video.worker import DEFAULT_TIMEOUT
 
 MIN_WINDOW_SECONDS = 0.5

@@ -9,7 +9,7 @@ from vidgraph.features.extractors import load_extractor
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relations import RelationGraph
 from vidgraph.io.store import Arrays
-from vidgraph.training.model_folder import Extraction
+from vidgraph.models.inference import Extraction
 from vidgraph.video.sampled import SampledClip
 
 log = logging.getLogger(__name__)

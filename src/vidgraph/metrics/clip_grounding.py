@@ -9,7 +9,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.metrics.grounding import GROUNDING_METRICS, Sentence, f1_scores, localization
 from vidgraph.metrics.measure import Outcomes, Unavailable
 from vidgraph.metrics.scores import DOES_NOT_GROUND
-from vidgraph.predictions import Prediction
+from vidgraph.models.predictions import Prediction
 
 NO_TRUE_SENTENCES = "it needs boxes for the words of the true sentences"
 WITHHELD = "withheld: only the data set's own server has these boxes"

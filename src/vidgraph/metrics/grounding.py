@@ -10,7 +10,7 @@ import simplemma
 from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
 from vidgraph.corpus.types import Caption
 from vidgraph.metrics.measure import Measure, Outcomes, mean_formula, numbered, ratio
-from vidgraph.predictions import GroundedWord
+from vidgraph.models.predictions import GroundedWord
 
 F1_METRICS = ("F1_all", "F1_loc", "F1_all_per_sent", "F1_loc_per_sent")
 GROUNDING_METRICS = (*F1_METRICS, "localization")

@@ -10,7 +10,7 @@ from vidgraph.metrics.matching import named, nothing_matches, splits_in_use
 from vidgraph.metrics.measure import Outcomes, Unavailable
 from vidgraph.metrics.prediction_files import PredictionFile
 from vidgraph.metrics.submissions import segment_keys
-from vidgraph.predictions import Prediction
+from vidgraph.models.predictions import Prediction
 
 _NOT_GENERATED = Unavailable("it needs boxes for generated sentences, and `eval_mode` is GT")
 

@@ -12,7 +12,7 @@ from vidgraph.corpus.columns import ALIASES
 from vidgraph.corpus.table import read_table
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.loose_files import headerless_rows, is_ours, json_object, laid_out_as
-from vidgraph.predictions import GroundedWord, Prediction, load_predictions
+from vidgraph.models.predictions import GroundedWord, Prediction, load_predictions
 
 _ALIASES = {
     **ALIASES,

@@ -17,7 +17,7 @@ from vidgraph.metrics.measure import Measure, Outcomes, Unavailable
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
 from vidgraph.metrics.shuffle import deal
 from vidgraph.metrics.spice_jars import find_spice_jars
-from vidgraph.predictions import example_clips, load_predictions
+from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.settings.config import ScoreSettings
 
 RunKey = tuple[str, int, str]  # Variant, seed and split.

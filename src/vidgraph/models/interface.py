@@ -7,7 +7,8 @@ from typing import ClassVar
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from vidgraph.settings.recipe import DecodeSettings, Recipe
+from vidgraph.models.recipe import Recipe
+from vidgraph.models.settings import DecodeSettings
 
 PAD, START, END, UNKNOWN = 0, 1, 2, 3
 

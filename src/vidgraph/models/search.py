@@ -9,7 +9,7 @@ from torch import Tensor
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.interface import END, PAD, START, UNKNOWN
-from vidgraph.settings.recipe import DecodeSettings
+from vidgraph.models.settings import DecodeSettings
 
 Tensors = dict[str, Tensor]
 _NEVER = -torch.inf

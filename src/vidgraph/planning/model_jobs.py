@@ -5,16 +5,17 @@ from pathlib import Path
 
 from vidgraph.kept_training import was_deleted
 from vidgraph.layout import FEATURE_STAGES, SCORED_SPLITS
+from vidgraph.models.card import ModelCard
+from vidgraph.models.families import FAMILIES, own_file, stages_read
+from vidgraph.models.recipe import Recipe
+from vidgraph.models.settings import DecodeSettings
 from vidgraph.planning.code_digest import module_file
 from vidgraph.planning.feature_jobs import FeatureJobs
 from vidgraph.planning.fingerprints import local_digest
 from vidgraph.planning.job import Job
 from vidgraph.project.load import Dataset
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
-from vidgraph.settings.families import FAMILIES, own_file, stages_read
 from vidgraph.settings.fields import plain
-from vidgraph.settings.recipe import DecodeSettings, Recipe
-from vidgraph.training.model_card import ModelCard
 
 FULL_MODELS = {"dlsg": "d-lsg", "hast": "knn-hast"}
 
@@ -53,7 +54,9 @@ class DatasetJobs(FeatureJobs):
         return [self.layout.usable, *self.stores(*read), *classes]
 
     def _code(self, recipe: Recipe) -> tuple[Path, ...]:
-        file = own_file(recipe.family) or module_file(FAMILIES[recipe.family].partition(":")[0])
+        file = own_file(recipe.family) or module_file(
+            FAMILIES[recipe.family].model.partition(":")[0]
+        )
         return (file,) if file else ()
 
     def fit(self, variant: str, seed: str) -> Job:

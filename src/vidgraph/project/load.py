@@ -10,9 +10,9 @@ from typing import Any
 from vidgraph.bundle import PRESETS
 from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.models.families import stages_read
 from vidgraph.project.variants import Variant, check_name, resolve_variants
 from vidgraph.settings.config import Config, DatasetConfig, Machine
-from vidgraph.settings.families import stages_read
 from vidgraph.settings.fields import SettingError, build, merge, plain
 from vidgraph.settings.yaml_file import Written, read_yaml
 

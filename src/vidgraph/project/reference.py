@@ -13,10 +13,10 @@ from typing import Any, Literal
 
 from vidgraph.bundle import BUNDLE
 from vidgraph.io.files import write_text
+from vidgraph.models.recipe import Recipe
 from vidgraph.project.load import paper_defaults
 from vidgraph.settings.config import Config
 from vidgraph.settings.fields import build, hints, plain
-from vidgraph.settings.recipe import Recipe
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
 PAGE_FILE = BUNDLE / "docs" / "configuration.md"

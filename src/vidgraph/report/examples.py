@@ -16,7 +16,7 @@ from vidgraph.corpus.boxes import box_frame
 from vidgraph.corpus.text import words_of
 from vidgraph.corpus.types import Caption, Clip
 from vidgraph.errors import VidgraphError
-from vidgraph.predictions import EXAMPLE_CLIPS, Prediction, example_clips, load_predictions
+from vidgraph.models.predictions import EXAMPLE_CLIPS, Prediction, example_clips, load_predictions
 from vidgraph.report.measured import Measured
 from vidgraph.video.probe import index_video
 from vidgraph.video.spans import Span, span_of

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import write_text
+from vidgraph.models.card import History
 from vidgraph.report import provenance
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.measured import Measured, count
@@ -18,7 +19,6 @@ from vidgraph.report.papers import tables_of
 from vidgraph.report.sheet import COLOURS
 from vidgraph.report.tables import build_table
 from vidgraph.settings.fields import plain
-from vidgraph.training.history import History
 
 _FILES = Path(__file__).with_name("page_files")
 _SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")

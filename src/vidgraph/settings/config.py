@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from vidgraph.models.recipe import Recipe
 from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -12,7 +13,6 @@ from vidgraph.settings.extractors import (
     RelationSettings,
 )
 from vidgraph.settings.fields import setting
-from vidgraph.settings.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,9 @@
 """Makes a model folder that stands alone, from trained weights and the run's extractors."""
 
-from dataclasses import replace
-from pathlib import Path
-
-from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.io.files import atomic, link_tree
-from vidgraph.layout import Layout
-from vidgraph.settings.families import stages_read
-from vidgraph.settings.recipe import DecodeSettings
-from vidgraph.training.model_card import ExtractionRecipe, ModelCard
+from vidgraph.layout import FEATURE_STAGES, Layout
+from vidgraph.models.card import ExtractionRecipe, ModelCard, assemble
+from vidgraph.models.families import stages_read
+from vidgraph.models.settings import DecodeSettings
 
 
 def run(
@@ -21,20 +16,7 @@ def run(
 ) -> None:
     layout = Layout(dataset)
     trained = layout.trained(trained_as, seed)
-    card = ModelCard.load(trained)
-    with atomic(layout.model(variant, seed)) as draft:
-        link_tree(trained, draft)
-        replace(card, recipe=replace(card.recipe, decode=decode), extraction=extraction).save(draft)
-        if extraction is not None:
-            _add_networks(layout, card, draft)
-
-
-def _add_networks(layout: Layout, card: ModelCard, folder: Path) -> None:
-    for stage in (stage for stage, width in card.widths.items() if width):
-        record = NetworkRecord.load(layout.weights(stage))
-        inside = Path("networks") / record.digest
-        if not record.refetchable and not (folder / inside).exists():
-            link_tree(record.folder, folder / inside)
-        replace(record, folder=inside).save(folder / "networks" / f"{stage}.json")
-    if "relation" in stages_read(card.recipe):
-        link_tree(layout.network("relations"), folder / "networks" / "relations")
+    read = stages_read(ModelCard.load(trained).recipe)
+    networks = {stage: layout.weights(stage) for stage in read if stage in FEATURE_STAGES}
+    relations = layout.network("relations") if "relation" in read else None
+    assemble(trained, decode, extraction, networks, relations, layout.model(variant, seed))

@@ -3,7 +3,7 @@
 from vidgraph.corpus.types import Corpus
 from vidgraph.layout import Layout
 from vidgraph.metrics.submissions import write_submission
-from vidgraph.predictions import load_predictions
+from vidgraph.models.predictions import load_predictions
 
 
 def run(dataset: str, variant: str, seed: int) -> None:

@@ -6,6 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from vidgraph.errors import VidgraphError
 from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
@@ -29,9 +30,14 @@ class AdversarialObjective(Objective):
     model: DLSG
 
     def __init__(
-        self, model: DLSG, device: torch.device, compute: ComputeSettings, total_steps: int
+        self, model: DLSG, device: torch.device, total_steps: int, compute: ComputeSettings
     ) -> None:
-        super().__init__(model, device, compute)
+        if not isinstance(model, DLSG):
+            raise VidgraphError(
+                f"`critic.enabled` needs D-LSG's visual words, which the family "
+                f"`{model.recipe.family}` lacks. Set it to false for this variant."
+            )
+        super().__init__(model, device, total_steps, compute)
         self.settings, self.total_steps = model.recipe.critic, total_steps
         self.critic = Critic(model.recipe, model.sizes.vocabulary).to(device, self.dtype)
         self.critic_replicated = Replicated(self.critic, "forward", may_skip_weights=False)

@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from vidgraph.settings.recipe import TrainSettings
-from vidgraph.training.features import Features, on_device, pinned
-from vidgraph.training.objectives import Part
-from vidgraph.training.sentences import Sentence, as_captions, longest_first
+from vidgraph.models.batches import Features, on_device, pinned
+from vidgraph.models.sentences import Sentence, as_captions, longest_first
+from vidgraph.models.settings import TrainSettings
+from vidgraph.training.supervised import Part
 
 STEPS_AHEAD = 3
 Pick = tuple[str, Sentence]  # A clip's id, and one of its captions.

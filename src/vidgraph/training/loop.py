@@ -17,13 +17,13 @@ from vidgraph.corpus.text import sentence_of
 from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.cider import quick_cider
+from vidgraph.models.card import Epoch, History
+from vidgraph.models.grounding import batches_of
+from vidgraph.models.inference import TrainedModel, copy_of_weights
+from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.settings.recipe import DecodeSettings
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
-from vidgraph.training.history import Epoch, History
-from vidgraph.training.inference import batches_of
-from vidgraph.training.model_folder import TrainedModel, copy_of_weights
 from vidgraph.training.objectives import build_objective
 
 REPORT_SECONDS = 30.0

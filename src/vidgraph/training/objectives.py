@@ -1,26 +1,76 @@
-"""Chooses the objective that the training loop steps."""
+"""The objectives by name, and whether a recipe can be trained. It needs no torch."""
 
-import torch
+from dataclasses import dataclass, replace
+from functools import reduce
+from pkgutil import resolve_name
+from typing import Any, TypeVar
 
-from vidgraph.errors import VidgraphError
-from vidgraph.models.dlsg.model import DLSG
-from vidgraph.models.interface import Captioner
-from vidgraph.settings.config import ComputeSettings
-from vidgraph.training.adversarial import AdversarialObjective
-from vidgraph.training.supervised import Objective, Part
+from vidgraph.errors import closest
+from vidgraph.models.families import GRAPH_STORES, stages_read
+from vidgraph.models.settings import BaseRecipe, TrainSettings, declare
+from vidgraph.settings.fields import SettingError, build, plain
 
-__all__ = ["Objective", "Part", "build_objective"]
+AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
 
-def build_objective(
-    model: Captioner, device: torch.device, total_steps: int, compute: ComputeSettings
-) -> Objective:
-    """Moves the model to the device. If processes are joined in a group, all must call this."""
-    if not model.recipe.critic.enabled:
-        return Objective(model, device, compute)
-    if not isinstance(model, DLSG):
-        raise VidgraphError(
-            f"`critic.enabled` needs D-LSG's visual words, which the family "
-            f"`{model.recipe.family}` lacks. Set it to false for this variant."
+@dataclass(frozen=True)
+class ObjectiveSpec:
+    objective: str  # Its subclass of Objective, as "module:Class".
+    version: int = 1  # Bump it when the same settings and data give other weights.
+    settings: type = declare()  # What `train.options` may hold.
+    switch: str | None = None  # A setting that selects it, in place of `train.objective`.
+
+
+OBJECTIVES: dict[str, ObjectiveSpec] = {
+    "likelihood": ObjectiveSpec("vidgraph.training.supervised:Objective"),
+    "adversarial": ObjectiveSpec(
+        "vidgraph.training.adversarial:AdversarialObjective", switch="critic.enabled"
+    ),
+}
+
+
+def objective_of(recipe: BaseRecipe) -> ObjectiveSpec:
+    name = recipe.train.objective
+    if name not in OBJECTIVES:
+        raise SettingError(
+            "train.objective",
+            f"no objective {name!r}{closest(name, OBJECTIVES)}. "
+            f"Choose from {', '.join(OBJECTIVES)}.",
         )
-    return AdversarialObjective(model, device, compute, total_steps)
+    for spec in OBJECTIVES.values():
+        if spec.switch and reduce(
+            lambda at, key: getattr(at, key, None), spec.switch.split("."), recipe
+        ):
+            if name != TrainSettings.objective and OBJECTIVES[name] is not spec:
+                raise SettingError(spec.switch, f"`train.objective` is {name}. Set this to false.")
+            return spec
+    if switch := OBJECTIVES[name].switch:
+        raise SettingError("train.objective", f"{name} needs `{switch}`. Set that to true.")
+    return OBJECTIVES[name]
+
+
+def objective_settings(recipe: BaseRecipe) -> Any:
+    return build(objective_of(recipe).settings, recipe.train.options, "train.options")
+
+
+def build_objective(model: Any, *arguments: Any) -> Any:
+    """Takes what `Objective` takes. If processes are joined in a group, all must call this."""
+    return resolve_name(objective_of(model.recipe).objective)(model, *arguments)
+
+
+def check_recipe(recipe: AnyRecipe, place: str, kept_neighbours: int) -> AnyRecipe:
+    """Refuses what can't be trained. In the recipe returned, `train.options` are typed, and
+    those at their defaults are left out, so that they add nothing to a training's key."""
+    try:
+        stages, settings = stages_read(recipe), objective_settings(recipe)
+    except SettingError as error:
+        raise SettingError(f"{place}.{error.place}", error.problem) from error
+    neighbours = getattr(getattr(recipe, "graph", None), "neighbours", 0)
+    if set(stages) & set(GRAPH_STORES) and neighbours > kept_neighbours:
+        raise SettingError(
+            f"{place}.graph.neighbours",
+            f"graph files keep only {kept_neighbours}. Raise `kept_neighbours`.",
+        )
+    defaults = plain(type(settings)())
+    options = {name: value for name, value in plain(settings).items() if value != defaults[name]}
+    return replace(recipe, train=replace(recipe.train, options=options))

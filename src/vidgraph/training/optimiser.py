@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from vidgraph.settings.recipe import TrainSettings
+from vidgraph.models.settings import TrainSettings
 
 
 class Optimiser:

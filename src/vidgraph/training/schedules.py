@@ -2,7 +2,8 @@
 
 import math
 
-from vidgraph.settings.recipe import CriticSettings, TrainSettings
+from vidgraph.models.dlsg import CriticSettings
+from vidgraph.models.settings import TrainSettings
 
 
 def learning_rate(train: TrainSettings, epoch: int) -> float:

@@ -49,7 +49,9 @@ class Objective:
 
     method = "losses"  # The captioner's method that a step calls.
 
-    def __init__(self, model: Captioner, device: torch.device, compute: ComputeSettings) -> None:
+    def __init__(
+        self, model: Captioner, device: torch.device, total_steps: int, compute: ComputeSettings
+    ) -> None:
         self.model, self.device = model.to(device), device
         self.half = half_precision(device, compute)
         self.dtype = next(model.parameters()).dtype
@@ -71,7 +73,10 @@ class Objective:
                         f"{type(self.model).__name__}.losses returns `{unknown[0]}`, which has no "
                         f"weight. Add it to one of: {', '.join(LOSSES)}."
                     )
-                weights = {name: getattr(self.model.recipe.loss, name, 1.0) for name in sums}
+                weights = {
+                    name: getattr(getattr(self.model.recipe, "loss", None), name, 1.0)
+                    for name in sums
+                }
                 shares = {name: value / counts[name] for name, value in sums.items()}
                 self._backward(self.optimiser, part, shares, weights, means)
         self.optimiser.step(learning_rate(self.model.recipe.train, epoch))

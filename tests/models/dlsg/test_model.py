@@ -11,7 +11,7 @@ from tests.models.dlsg.tiny import (
 )
 from vidgraph.models.dlsg.recurrence import recur
 from vidgraph.models.interface import END, START
-from vidgraph.settings.recipe import DecodeSettings
+from vidgraph.models.settings import DecodeSettings
 
 ABLATIONS = {
     "baseline": {"conditional_graph": False, "latent_aggregation": False},

@@ -6,8 +6,8 @@ import torch
 
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import END, Captions, Clips, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.settings.fields import build, merge
-from vidgraph.settings.recipe import Recipe
 
 SIZES = Sizes(vocabulary=11, appearance=5, motion=4, regions=7, classes=0)
 SETTINGS = {

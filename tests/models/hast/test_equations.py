@@ -17,7 +17,7 @@ from tests.models.hast.examples import (
     make_clips,
 )
 from vidgraph.errors import VidgraphError
-from vidgraph.settings.recipe import DecodeSettings
+from vidgraph.models.settings import DecodeSettings
 
 GREEDY = DecodeSettings(beam_size=1)
 

@@ -22,7 +22,8 @@ from tests.models.hast.examples import (
     make_clips,
 )
 from vidgraph.models.interface import END, Captions, Clips, Sizes
-from vidgraph.settings.recipe import DecodeSettings, ModelSettings
+from vidgraph.models.recipe import ModelSettings
+from vidgraph.models.settings import DecodeSettings
 
 FAMILIES = ["knn-hast", "zhou-gvd", "temporal-attention", "masked-transformer"]
 

@@ -19,8 +19,9 @@ from vidgraph.models.baselines.transformer import (
 from vidgraph.models.hast.teaching import mixed_words, packed, word_loss, words_before
 from vidgraph.models.hast.temporal import RowEmbedding, row_mask
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.recipe import ModelSettings, Recipe
 from vidgraph.models.search import Beams, Tensors, search
-from vidgraph.settings.recipe import DecodeSettings, ModelSettings, Recipe
+from vidgraph.models.settings import DecodeSettings
 
 Words = Int[Tensor, "caption step"]
 

@@ -6,8 +6,9 @@ from vidgraph.models.hast.decoder import TopDownDecoder
 from vidgraph.models.hast.teaching import word_loss
 from vidgraph.models.hast.temporal import TemporalEncoder, row_mask
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Tensors
-from vidgraph.settings.recipe import DecodeSettings, Recipe
+from vidgraph.models.settings import DecodeSettings
 
 
 class TemporalAttention(Captioner):

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vidgraph.settings.recipe import ModelSettings
+from vidgraph.models.recipe import ModelSettings
 
 Items = Float[Tensor, "batch item dim"]
 KeysAndValues = Float[Tensor, "batch item 2 head dim"]

@@ -5,8 +5,8 @@ from vidgraph.models.hast.attention import RegionAttention
 from vidgraph.models.hast.bands import Mask, Nodes
 from vidgraph.models.hast.grounded import GroundedCaptioner
 from vidgraph.models.interface import Clips, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Tensors
-from vidgraph.settings.recipe import Recipe
 
 
 class ZhouGVD(GroundedCaptioner):

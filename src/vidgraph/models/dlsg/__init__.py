@@ -1,0 +1,48 @@
+"""D-LSG's settings, and what it reads. Planning imports this, so it needs no torch."""
+
+from dataclasses import dataclass
+
+from vidgraph.models.settings import TEMPORAL, FamilySpec, LstmSettings, NodeSettings, WordRecipe
+from vidgraph.settings.fields import setting
+
+
+@dataclass(frozen=True)
+class DlsgSettings(NodeSettings, LstmSettings):
+    conditional_graph: bool = setting(True, "D-LSG: pass regions to the frames (Eq. 3).")
+    latent_aggregation: bool = setting(True, "D-LSG: sum frames up as visual words (Eq. 4).")
+    visual_words: int = setting(8, "D-LSG: K.", 1)
+
+
+@dataclass(frozen=True)
+class CriticSettings:
+    enabled: bool = setting(False, "Train with D-LSG's validator (Algorithm 1).")
+    width: int = setting(512, "Width of its 1D CNN.", 1)
+    blocks: int = setting(1, "Residual blocks of its 1D CNN.", 1)
+    selected_words: int = setting(3, "K′ in Eq. 7; at most K are taken.", 1)
+    steps: int = setting(5, "Critic steps to a generator step.", 1)
+    penalty: float = setting(10.0, "λ in Eq. 10.", 0)
+    weight: float = setting(0.01, "β in Eq. 11.", 0)
+    first_rate: float = setting(2e-4, "Its learning rate at the first step.", 0)
+    last_rate: float = setting(8e-4, "Its learning rate at the last step.", 0)
+
+
+@dataclass(frozen=True)
+class DlsgRecipe(WordRecipe):
+    model: DlsgSettings = setting(DlsgSettings, "The network.")
+    critic: CriticSettings = setting(CriticSettings, "D-LSG's validator.")
+
+
+def _reads(recipe: DlsgRecipe) -> tuple[str, ...]:
+    return (*TEMPORAL, "regions") if recipe.model.conditional_graph else TEMPORAL
+
+
+def _unused(recipe: DlsgRecipe) -> tuple[str, ...]:
+    used = {
+        "critic": recipe.critic.enabled,
+        "model.visual_words": recipe.model.latent_aggregation,
+        "model.mask_weak_regions": recipe.model.conditional_graph,
+    }
+    return tuple(name for name in used if not used[name])
+
+
+SPEC = FamilySpec(DlsgRecipe, "vidgraph.models.dlsg.model:DLSG", _reads, unused=_unused)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.dlsg.model import Draft
 from vidgraph.models.dlsg.tokens import Tokens
-from vidgraph.settings.recipe import Recipe
+from vidgraph.models.recipe import Recipe
 
 KERNEL = 3
 RESIDUAL_SCALE = 0.3

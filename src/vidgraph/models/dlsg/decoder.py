@@ -12,8 +12,8 @@ from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, affinity
 from vidgraph.models.dlsg.recurrence import recur
 from vidgraph.models.dlsg.tokens import Tokens
 from vidgraph.models.interface import START, Captions
+from vidgraph.models.recipe import ModelSettings
 from vidgraph.models.search import Beams, Tensors
-from vidgraph.settings.recipe import ModelSettings
 
 _STATE = ("attention_hidden", "attention_cell", "language_hidden", "language_cell")
 

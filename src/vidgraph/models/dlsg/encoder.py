@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.interface import Clips, Sizes
-from vidgraph.settings.recipe import ModelSettings
+from vidgraph.models.recipe import ModelSettings
 
 
 @dataclass(frozen=True)

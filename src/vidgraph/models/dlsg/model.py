@@ -11,8 +11,9 @@ from vidgraph.models.dlsg.decoder import Decoder
 from vidgraph.models.dlsg.encoder import Encoder, VisualWords
 from vidgraph.models.dlsg.tokens import Tokens
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import search
-from vidgraph.settings.recipe import DecodeSettings, Recipe
+from vidgraph.models.settings import DecodeSettings
 
 
 class Draft(NamedTuple):

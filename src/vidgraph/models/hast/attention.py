@@ -13,8 +13,8 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
 from vidgraph.models.hast.bands import Mask, Nodes
+from vidgraph.models.recipe import ModelSettings
 from vidgraph.models.search import Tensors
-from vidgraph.settings.recipe import ModelSettings
 
 Queries = Float[Tensor, "clip slot hidden"]
 # What `remember` gave. The VALUES are only ever right of `@`, so they may be `Reused`.

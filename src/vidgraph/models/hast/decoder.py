@@ -10,8 +10,9 @@ from vidgraph.models.hast.attention import VALUES, Gaze, Memory, RegionAttention
 from vidgraph.models.hast.reused import Reused
 from vidgraph.models.hast.teaching import mixed_words, packed, words_before
 from vidgraph.models.interface import Captions
+from vidgraph.models.recipe import ModelSettings
 from vidgraph.models.search import Beams, Found, Tensors, search
-from vidgraph.settings.recipe import DecodeSettings, ModelSettings
+from vidgraph.models.settings import DecodeSettings
 
 Gates = Float[Tensor, "sentence 4*dim"]  # Input, forget, output, candidate.
 States = Float[Tensor, "sentence dim"]

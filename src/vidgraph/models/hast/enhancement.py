@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.models.interface import Sizes
-from vidgraph.settings.recipe import ModelSettings
+from vidgraph.models.recipe import ModelSettings
 
 ClassChances = Float[Tensor, "clip frame region class"]  # Logarithms; class 0 is the background.
 

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
-from vidgraph.models.hast import bands
+from vidgraph.models.hast import GraphSettings, bands
 from vidgraph.models.hast.bands import Band, Mask, Nodes
-from vidgraph.settings.recipe import GraphSettings
 
 Neighbours = Int[Tensor, "clip frame region p"]
 

@@ -13,8 +13,9 @@ from vidgraph.models.hast.enhancement import ClassChances, RegionEnhancement, cl
 from vidgraph.models.hast.teaching import packed, word_loss
 from vidgraph.models.hast.temporal import TemporalEncoder, row_mask
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
+from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Tensors
-from vidgraph.settings.recipe import DecodeSettings, Recipe
+from vidgraph.models.settings import DecodeSettings
 
 
 class GroundedCaptioner(Captioner):

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from vidgraph.models.hast.enhancement import standardised
 from vidgraph.models.interface import Clips, Sizes
-from vidgraph.settings.recipe import ModelSettings
+from vidgraph.models.recipe import ModelSettings
 
 
 def row_mask(clips: Clips) -> Bool[Tensor, "clip row"]:

@@ -11,11 +11,10 @@ from vidgraph.corpus.boxes import corpus_size
 from vidgraph.corpus.text import caption_words, sentence_of
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.io.store import Arrays
+from vidgraph.models.batches import Features, OneClip, on_device
 from vidgraph.models.interface import Description
-from vidgraph.predictions import GroundedWord, Prediction
-from vidgraph.training.features import Features, OneClip, on_device
-from vidgraph.training.model_folder import TrainedModel
-from vidgraph.training.sentences import Sentence, as_captions
+from vidgraph.models.predictions import GroundedWord, Prediction
+from vidgraph.models.sentences import Sentence, as_captions
 
 BATCH_CLIPS = 32
 SHOWN_REGIONS = 12  # A frame's best regions, to which the stored graphs are cut.
@@ -26,7 +25,7 @@ def batches_of(ids: list[str]) -> Iterator[list[str]]:
     return (ids[start : start + BATCH_CLIPS] for start in range(0, len(ids), BATCH_CLIPS))
 
 
-def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Prediction:
+def describe_clip(model: Any, features: Mapping[str, Arrays]) -> Prediction:
     """`features` are one clip's arrays, by stage. Boxes are in the displayed video's pixels."""
     sources = {stage: OneClip(arrays) for stage, arrays in features.items()}
     read = Features(sources, model.recipe, model.card.min_region_score)
@@ -35,7 +34,7 @@ def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Predic
 
 class Describer:
     def __init__(
-        self, model: TrainedModel, features: Features, corpus: Corpus, names: tuple[str, ...] = ()
+        self, model: Any, features: Features, corpus: Corpus, names: tuple[str, ...] = ()
     ) -> None:
         """`names` are the detector's classes, which label the regions in insights."""
         self.model, self.features, self.corpus, self.names = model, features, corpus, names

@@ -8,9 +8,9 @@ import torch
 from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size, overlaps
 from vidgraph.corpus.text import caption_words
 from vidgraph.corpus.types import Box, Clip, Corpus
+from vidgraph.models.batches import Features
+from vidgraph.models.card import ModelCard
 from vidgraph.models.interface import END, PAD, Captions
-from vidgraph.training.features import Features
-from vidgraph.training.model_card import ModelCard
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,14 +12,20 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
 from vidgraph.errors import VidgraphError
+from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.io.store import Store
+from vidgraph.models.batches import Features
+from vidgraph.models.card import FAMILY_FILE, WEIGHTS_FILE, ModelCard
+from vidgraph.models.families import FAMILIES, own_file
+from vidgraph.models.grounding import Describer, batches_of
 from vidgraph.models.interface import Captioner, Sizes
+from vidgraph.models.predictions import Prediction, example_clips
+from vidgraph.models.recipe import Recipe
 from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.settings.families import FAMILIES, own_file
-from vidgraph.settings.recipe import Recipe
-from vidgraph.training.model_card import FAMILY_FILE, WEIGHTS_FILE, ModelCard
 
 
 def build_captioner(card: ModelCard, family_file: Path | None = None) -> Captioner:
@@ -34,7 +41,7 @@ def family_class(family: str, file: Path | None = None) -> type[Captioner]:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         exec(compile(file.read_bytes(), file, "exec"), vars(module))  # Leaves no __pycache__.
     elif family in FAMILIES:
-        path, _, name = FAMILIES[family].partition(":")
+        path, _, name = FAMILIES[family].model.partition(":")
         module = importlib.import_module(path)
     else:
         raise VidgraphError(f"This release has no model family {family!r}. Upgrade vidgraph.")
@@ -126,3 +133,38 @@ def _extraction(card: ModelCard, folder: Path) -> Extraction | None:
         card.extraction.kept_neighbours,
         relations if relations.is_dir() else None,
     )
+
+
+def predict(
+    model: Path,
+    corpus: Corpus,
+    stores: Mapping[str, Store],
+    classes: DetectorClasses | None,
+    device: torch.device,
+    explain: bool,
+) -> dict[str, dict[str, Prediction]]:
+    """By split and clip, for validation and test. `explain` gives the example clips insights."""
+    trained = TrainedModel.load(model, device, trust_code=True)
+    features = Features(stores, trained.recipe, trained.card.min_region_score)
+    describer = Describer(trained, features, corpus, tuple(classes.names if classes else ()))
+    predictions = {}
+    for split in ("val", "test"):
+        clips = corpus.split(split)
+        said = dict(_predict(describer, example_clips(clips), explain))
+        said |= _predict(describer, [clip for clip in clips if clip.id not in said], explain=False)
+        predictions[split] = {clip.id: said[clip.id] for clip in clips}
+    return predictions
+
+
+def _predict(
+    describer: Describer, clips: list[Clip], explain: bool
+) -> Iterator[tuple[str, Prediction]]:
+    by_id = {clip.id: clip for clip in clips}
+    for ids in batches_of(list(by_id)):
+        predictions = describer.describe(ids, explain)
+        if describer.model.captioner.grounds:
+            true = describer.true_sentences([by_id[id_] for id_ in ids])
+            predictions = [
+                replace(p, true_sentences=t) for p, t in zip(predictions, true, strict=True)
+            ]
+        yield from zip(ids, predictions, strict=True)

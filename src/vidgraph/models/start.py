@@ -13,11 +13,11 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.corpus.vocabulary import MARKERS, Vocabulary
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
+from vidgraph.models.batches import Features
+from vidgraph.models.card import ModelCard
+from vidgraph.models.inference import build_captioner, family_class, load_weights
 from vidgraph.models.interface import Captioner
-from vidgraph.settings.recipe import Recipe
-from vidgraph.training.features import Features
-from vidgraph.training.model_card import ModelCard
-from vidgraph.training.model_folder import build_captioner, family_class, load_weights
+from vidgraph.models.recipe import Recipe
 
 log = logging.getLogger(__name__)
 

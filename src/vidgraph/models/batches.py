@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from vidgraph.io.store import Arrays
+from vidgraph.models.families import stages_read
 from vidgraph.models.interface import Captions, Clips
-from vidgraph.settings.families import stages_read
-from vidgraph.settings.recipe import Recipe
+from vidgraph.models.recipe import Recipe
 
 Batch = TypeVar("Batch", Clips, Captions)
 _STAY_ON_CPU = ("row_counts", "lengths")
@@ -44,9 +44,11 @@ class Features:
     def __init__(self, sources: Mapping[str, Source], recipe: Recipe, min_score: float) -> None:
         self.sources = {stage: sources[stage] for stage in stages_read(recipe)}
         self.regions = self.sources.get("regions")
-        self.graph = self.sources.get(recipe.graph.initial or "")
-        self.neighbours = recipe.graph.neighbours
-        self.min_score = min_score if recipe.model.mask_weak_regions else None
+        self.graph = self.sources.get("knn", self.sources.get("relation"))
+        self.neighbours = 0 if self.graph is None else recipe.graph.neighbours
+        self.min_score = (
+            min_score if self.regions is not None and recipe.model.mask_weak_regions else None
+        )
 
     def widths(self, clip: str) -> dict[str, int]:
         return {

@@ -1,0 +1,116 @@
+"""Everything in a model folder but the weights. Planning reads it, so it needs no torch."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from vidgraph.corpus.vocabulary import Vocabulary
+from vidgraph.errors import VidgraphError
+from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.io.files import Format, atomic, link_tree
+from vidgraph.models.families import build_recipe
+from vidgraph.models.recipe import Recipe
+from vidgraph.models.settings import DecodeSettings
+from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.settings.fields import SettingError, build, plain
+
+MODEL_FORMAT, HISTORY_FORMAT = Format("model", 1), Format("history", 1)
+CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
+
+
+@dataclass(frozen=True)
+class ExtractionRecipe:
+    """How the features were made. The networks' records lie in `networks/`."""
+
+    sampling: SamplingSettings
+    run: MotionRun
+    kept_neighbours: int
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    recipe: Recipe
+    vocabulary: Vocabulary
+    widths: dict[str, int]  # Of the appearance, motion and regions features.
+    classes: tuple[str, ...]  # Class 0 is the background, so these count from 1.
+    object_words: dict[str, str]  # Word -> class, for the words that get a box.
+    min_region_score: float
+    extraction: ExtractionRecipe | None = None  # None for imported features.
+
+    def save(self, folder: Path) -> None:
+        content = plain(self) | {"vocabulary": self.vocabulary.words}
+        MODEL_FORMAT.write(folder / CARD_FILE, content, indent=1)
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelCard":
+        path = folder / CARD_FILE
+        if not path.is_file():
+            inside = sorted(folder.glob(f"*/{CARD_FILE}"))
+            example = inside[0].parent if inside else "results/<dataset>/models/d-lsg/seed0"
+            raise VidgraphError(
+                f"{folder} has no {CARD_FILE}. Give a model folder, such as {example}."
+            )
+        stored: dict[str, Any] = MODEL_FORMAT.read(path)
+        try:
+            extraction = stored["extraction"]
+            return cls(
+                build_recipe(stored["recipe"]),
+                Vocabulary(tuple(stored["vocabulary"])),
+                stored["widths"],
+                tuple(stored["classes"]),
+                stored["object_words"],
+                stored["min_region_score"],
+                extraction and build(ExtractionRecipe, extraction),
+            )
+        except (KeyError, TypeError, SettingError) as error:
+            raise VidgraphError(f"{path} is damaged ({error}). Copy the folder again.") from error
+
+
+@dataclass(frozen=True)
+class Epoch:
+    epoch: int  # From 1.
+    losses: dict[str, float]  # Means over its steps: `words`, and any others.
+    cider: float | None  # On the validation split, in percent; None if it was not validated.
+
+
+@dataclass(frozen=True)
+class History:
+    epochs: list[Epoch]
+    best_epoch: int
+    device: str
+
+    def save(self, model: Path) -> None:
+        HISTORY_FORMAT.write(model / "history.json", asdict(self), indent=1)
+
+    @classmethod
+    def load(cls, model: Path) -> "History":
+        stored = HISTORY_FORMAT.read(model / "history.json")
+        stored["epochs"] = [Epoch(**epoch) for epoch in stored["epochs"]]
+        return cls(**stored)
+
+
+def assemble(
+    trained: Path,
+    decode: DecodeSettings,
+    extraction: ExtractionRecipe | None,
+    networks: Mapping[str, Path],
+    relations: Path | None,
+    out: Path,
+) -> None:
+    """Makes a model folder that stands alone. `networks` are the extractors' records, by stage,
+    and `relations` the relation classifier's folder. Imported features have neither."""
+    card = ModelCard.load(trained)
+    with atomic(out) as draft:
+        link_tree(trained, draft)
+        replace(card, recipe=replace(card.recipe, decode=decode), extraction=extraction).save(draft)
+        if extraction is None:
+            return
+        for stage, path in networks.items():
+            record = NetworkRecord.load(path)
+            inside = Path("networks") / record.digest
+            if not record.refetchable and not (draft / inside).exists():
+                link_tree(record.folder, draft / inside)
+            replace(record, folder=inside).save(draft / "networks" / f"{stage}.json")
+        if relations:
+            link_tree(relations, draft / "networks" / "relations")

@@ -1,0 +1,159 @@
+"""The model families by name, and their recipes. Planning asks here, so it needs no torch."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import field, fields, is_dataclass, make_dataclass, replace
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
+
+from vidgraph.errors import closest
+from vidgraph.models.recipe import Recipe
+from vidgraph.models.settings import TEMPORAL, BaseRecipe, FamilySpec
+from vidgraph.settings.fields import SettingError, build, guess_types, plain
+
+FAMILIES: dict[str, FamilySpec] = {
+    "dlsg": resolve_name("vidgraph.models.dlsg:SPEC"),
+    "hast": resolve_name("vidgraph.models.hast:SPEC"),
+    "zhou-gvd": resolve_name("vidgraph.models.baselines:ZHOU_GVD"),
+    "temporal-attention": resolve_name("vidgraph.models.baselines:TEMPORAL_ATTENTION"),
+    "masked-transformer": resolve_name("vidgraph.models.baselines:MASKED_TRANSFORMER"),
+}
+GRAPH_STORES = ("knn", "relation")
+STORES = (*TEMPORAL, "regions", *GRAPH_STORES)
+
+
+def own_file(family: str) -> Path | None:
+    """The file of a family that is written as `file.py:Class`."""
+    file = family.rpartition(":")[0]
+    return Path(file) if file.endswith(".py") else None
+
+
+def family_of(recipe: BaseRecipe, file: Path | None = None) -> FamilySpec:
+    """`file` is a model folder's copy of the file of a user's own class."""
+    if (file := file or own_file(recipe.family)) is None:
+        return _built_in(recipe.family, "family")
+    declared = _class_attributes(file, recipe.family.rpartition(":")[2])
+    grounds = getattr(declared.get("grounds"), "value", None) is True
+    if "reads" not in declared:
+        return FamilySpec(Recipe, recipe.family, _usual_stores, grounds=grounds)
+    stores = _declared_stores(file, declared["reads"])
+    return FamilySpec(Recipe, recipe.family, lambda _: stores, grounds=grounds)
+
+
+def stages_read(recipe: BaseRecipe, file: Path | None = None) -> tuple[str, ...]:
+    """The stores that a model's batches come from."""
+    return family_of(recipe, file).reads(recipe)
+
+
+def build_recipe(values: Mapping[str, Any], place: str = "") -> Any:
+    """The recipe of the family that `values` name. Settings that it ignores are checked and left
+    out, so a variant must extend its parent's `values`, and not the recipe built from them."""
+    family = build(BaseRecipe, _held(BaseRecipe, values, ("train", "decode")), place).family
+    prefix = f"{place}." if place else ""
+    if own_file(family):
+        whole = build(all_settings(Recipe), values, place)
+        recipe = build(Recipe, _held(Recipe, plain(whole)), place)
+        options = guess_types(recipe.model.options)
+        return replace(recipe, model=replace(recipe.model, options=options))
+    spec = _built_in(family, f"{prefix}family")
+    whole = build(all_settings(spec.settings), values, place)
+    if whole.critic.enabled and not hasattr(spec.settings(), "critic"):
+        able = [
+            f"`{name}`" for name, other in FAMILIES.items() if hasattr(other.settings(), "critic")
+        ]
+        raise SettingError(
+            f"{prefix}critic.enabled",
+            f"the validator needs the family {' or '.join(able)}. Set it to false.",
+        )
+    return build(spec.settings, _held(spec.settings, values, spec.unused(whole)), place)
+
+
+def all_settings(*preferred: type) -> Any:
+    """A dataclass with every key that a recipe may be given, under any family."""
+    return _joined(Recipe, *(spec.settings for spec in FAMILIES.values()), *preferred)
+
+
+def _built_in(family: str, place: str) -> FamilySpec:
+    if family not in FAMILIES:
+        raise SettingError(
+            place,
+            f"no family {family!r}{closest(family, FAMILIES)}. "
+            f"Choose from {', '.join(FAMILIES)}, or write file.py:Class.",
+        )
+    return FAMILIES[family]
+
+
+@cache
+def _joined(*sections: type) -> type:
+    """Where several declare one setting, the last counts."""
+    found: dict[str, Any] = {}
+    for section in sections:
+        kinds = get_type_hints(section)
+        for one in fields(section):
+            kind, default = kinds[one.name], {"default": one.default}
+            if is_dataclass(kind):
+                kind = _joined(found[one.name][1], kind) if one.name in found else kind
+                default = {"default_factory": kind}
+            elif callable(one.default_factory):
+                default = {"default_factory": one.default_factory}
+            found[one.name] = (one.name, kind, field(**default, metadata=one.metadata))
+    return make_dataclass(sections[0].__name__, found.values(), frozen=True)
+
+
+def _held(section: Any, values: Any, less: tuple[str, ...] = (), prefix: str = "") -> Any:
+    """Those of `values` for which `section` has a setting."""
+    if not (is_dataclass(section) and isinstance(values, Mapping)):
+        return values
+    return {
+        name: _held(kind, values[name], less, f"{prefix}{name}.")
+        for name, kind in get_type_hints(section).items()
+        if name in values and prefix + name not in less
+    }
+
+
+def _usual_stores(recipe: Recipe) -> tuple[str, ...]:
+    return (*TEMPORAL, "regions", *filter(None, [recipe.graph.initial]))
+
+
+def _class_attributes(file: Path, name: str) -> dict[str, ast.expr]:
+    """With those of its bases in the same file. The file is not run, since it imports torch."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except OSError as error:
+        raise SettingError("family", f"there is no file {file}. Check the path.") from error
+    except (SyntaxError, ValueError) as error:
+        raise SettingError("family", f"{file} is not valid Python: {error}. Correct it.") from error
+    classes: dict[str, dict[str, ast.expr]] = {}
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef):
+            inherited = [classes.get(ast.unparse(base), {}) for base in reversed(node.bases)]
+            found = {key: value for base in inherited for key, value in base.items()}
+            for line in node.body:
+                if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
+                    targets = line.targets if isinstance(line, ast.Assign) else [line.target]
+                    found |= dict.fromkeys(map(ast.unparse, targets), line.value)
+            classes[node.name] = found
+    return classes.get(name, {})
+
+
+def _declared_stores(file: Path, node: ast.expr) -> tuple[str, ...]:
+    place = f"{file}, line {node.lineno}: `reads`"
+    items = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else [node]
+    names = [item.value for item in items if isinstance(item, ast.Constant)]
+    if len(names) < len(items):
+        raise SettingError(
+            "family",
+            f"{place} is looked up without running the file, so it must be a literal. "
+            'Write it out, as in reads = ("appearance", "motion").',
+        )
+    unknown = [f" {name!r}{closest(str(name), STORES)}" for name in names if name not in STORES]
+    if unknown or not names:
+        raise SettingError(
+            "family",
+            f"{place} names no store{''.join(unknown[:1])}. Choose from {', '.join(STORES)}.",
+        )
+    if set(names) & set(GRAPH_STORES):
+        names.append("regions")  # A graph is made from them, and its edges index them.
+    return tuple(store for store in STORES if store in names)

@@ -1,0 +1,100 @@
+"""What a family declares about itself, and the settings that several families share."""
+
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, make_dataclass
+from typing import Any
+
+from vidgraph.settings.fields import setting
+
+TEMPORAL = ("appearance", "motion")  # The stores with a feature for each time step.
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    epochs: int = setting(60, "Passes over the training captions.", 1)
+    batch_size: int = setting(128, "Captions a step, over all GPUs and micro-batches.", 1)
+    captions_per_clip: int = setting(8, "Captions of a clip that share one encoding.", 1)
+    accumulate: int = setting(1, "Split each step into this many micro-batches, to save memory.", 1)
+    learning_rate: float = setting(8e-4, "Adam's learning rate.", 0)
+    beta1: float = setting(0.9, "Adam's first decay rate.", 0, 0.9999)
+    beta2: float = setting(0.999, "Adam's second decay rate.", 0, 0.9999)
+    decay: float = setting(1.0, "The rate is multiplied by this every `decay_every` epochs.", 0, 1)
+    decay_every: int = setting(3, "Epochs between decays.", 1)
+    halve_after: tuple[int, ...] = setting((), "The rate also halves after each of these epochs.")
+    clip_norm: float | None = setting(None, "Clip the gradient's norm here.", 0)
+    teacher_floor: float = setting(
+        0.6, "Scheduled sampling keeps the true word at least this often. 1 turns it off.", 0, 1
+    )
+    teacher_pace: float = setting(20.0, "k in its probability, k / (k + e^(epoch / k)).", 1)
+    validate_every: int = setting(1, "Epochs between validations, which decode greedily.", 1)
+    start_from: str | None = setting(None, "A model folder to fine-tune; new words are added.")
+    objective: str = setting("likelihood", "What training optimises.")
+    options: dict[str, Any] = setting(dict, "The objective's own settings.")
+
+
+@dataclass(frozen=True)
+class DecodeSettings:
+    beam_size: int = setting(5, "Beams; 1 is greedy.", 1, 64)
+    length_penalty: float = setting(0.0, "Beams rank by log-probability / length^this.", 0)
+
+
+@dataclass(frozen=True)
+class TextSettings:
+    max_words: int = setting(26, "Training captions are cut here. References never are.", 1, 200)
+    min_count: int = setting(2, "Uses in the training split that a word needs.", 1)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    hidden_width: int = setting(1024, "Width of the LSTMs, or of the transformer.", 2)
+    dropout: float = setting(0.3, "Dropout rate.", 0, 0.95)
+
+
+@dataclass(frozen=True)
+class LstmSettings(NetworkSettings):
+    word_width: int = setting(300, "Width of the word embedding.", 1)
+    attention_width: int = setting(512, "Width of the decoder's attention.", 1)
+
+
+@dataclass(frozen=True)
+class NodeSettings:
+    graph_width: int = setting(1024, "Width of the graph's nodes (D_g in D-LSG, l in HAST).", 1)
+    mask_weak_regions: bool = setting(False, "Ignore regions up to `min_region_score`.")
+
+
+@dataclass(frozen=True)
+class BaseRecipe:
+    """A family's recipe adds the settings that it reads, and no others: each one retrains it."""
+
+    family: str = setting("dlsg", "A built-in family, or a class of your own as `file.py:Class`.")
+    train: TrainSettings = setting(TrainSettings, "Training.")
+    decode: DecodeSettings = setting(DecodeSettings, "Decoding. A change never retrains.")
+
+
+@dataclass(frozen=True)
+class WordRecipe(BaseRecipe):
+    text: TextSettings = setting(TextSettings, "The vocabulary.")
+
+
+@dataclass(frozen=True)
+class FamilySpec:
+    settings: type[BaseRecipe]
+    model: str  # Its TextCaptioner, as "module:Class".
+    reads: Callable[[Any], tuple[str, ...]]  # From a recipe to the stores that it reads.
+    version: int = 1  # Bump it when the same settings and data give other weights.
+    trains: bool = True
+    grounds: bool = False
+    # The settings that a recipe has switched off, which therefore keep their defaults.
+    unused: Callable[[Any], tuple[str, ...]] = lambda recipe: ()
+
+
+def declare(*bases: type, **settings: Any) -> Any:
+    """A settings class written in a table's line, for a component whose one file imports torch.
+
+    As in `declare(BaseRecipe, rank=setting(8, "..."))`. A setting has its default's type.
+    """
+    typed = [
+        (name, field.default_factory if field.default is MISSING else type(field.default), field)
+        for name, field in settings.items()
+    ]
+    return make_dataclass("Settings", typed, bases=bases, frozen=True)
