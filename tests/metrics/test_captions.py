@@ -9,11 +9,11 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.cider import quick_cider
-from vidgraph.metrics.corpus_protocol import CorpusProtocol
-from vidgraph.metrics.dense_protocol import DenseProtocol, Segment
 from vidgraph.metrics.java import find_java
 from vidgraph.metrics.measure import Unavailable
+from vidgraph.metrics.protocols import CorpusProtocol, DenseProtocol, Segment
 from vidgraph.metrics.tokenizer import tokenize
+from vidgraph.settings.config import ScoreSettings
 
 # Stems, synonyms, paraphrases, hyphens, an acronym and a caption that matches whole.
 CLIPS = {
@@ -38,7 +38,7 @@ def test_every_metric_equals_pycocoevalcaps_own_wrappers(monkeypatch):
     said = tokenizer.tokenize({caption: [{"caption": caption}] for caption in CLIPS})
     truth = tokenizer.tokenize({c: [{"caption": text} for text in CLIPS[c]] for c in CLIPS})
     entry = corpus_entry(CLIPS)
-    outcomes = CaptionScores([entry]).outcomes(entry)
+    outcomes = CaptionScores([entry], ScoreSettings()).outcomes(entry)
 
     assert "jars" in outcomes.pop("SPICE").reason
     assert outcomes["METEOR"].statistics[:, 16:20].sum() > 0, "no paraphrase matched"
@@ -103,7 +103,7 @@ def scores(without_paraphrases):
         entries[name, "wrong"] = corpus_entry({second: [first], first: [second]})
         file = {"v": {"timestamps": [[0, 1], [1, 2]], "sentences": [first, second]}}
         entries[name, "dense"] = dense_entry([file], (0, 1, first), (1, 2, second))
-    scored = CaptionScores(list(entries.values()))
+    scored = CaptionScores(list(entries.values()), ScoreSettings())
     return {
         name: {m: getattr(o, "percent", o) for m, o in scored.outcomes(entry).items()}
         for name, entry in entries.items()

@@ -4,10 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
-from vidgraph.metrics.bootstrap import difference, resample
-from vidgraph.metrics.constant_caption import cider_as_constant
-from vidgraph.metrics.measure import Measure, counted, mean_formula
-from vidgraph.metrics.shuffle import deal
+from vidgraph.metrics.controls import cider_as_constant, shuffled_order
+from vidgraph.metrics.measure import Measure, counted, difference, mean_formula, resample
 
 SENTENCES = st.lists(st.sampled_from("abcde"), min_size=1, max_size=12).map(" ".join)
 
@@ -24,11 +22,11 @@ def test_each_sentence_gets_the_cider_that_pycocoevalcap_gives_it_on_every_clip(
 
 
 @given(st.lists(st.sampled_from("abcd")).filter(lambda v: len(set(v)) > 1), st.integers(0, 9))
-def test_no_clip_is_dealt_a_caption_of_its_own_video(videos, seed):
-    givers = deal(videos, seed)
-    assert all(videos[giver] != video for giver, video in zip(givers, videos, strict=True))
+def test_shuffling_gives_no_clip_a_caption_of_its_own_video(videos, seed):
+    sources = shuffled_order(videos, seed)
+    assert all(videos[source] != video for source, video in zip(sources, videos, strict=True))
     if 2 * max(map(videos.count, videos)) <= len(videos):
-        assert sorted(givers) == list(range(len(videos)))
+        assert sorted(sources) == list(range(len(videos)))
 
 
 def resampled(values):
@@ -36,8 +34,8 @@ def resampled(values):
 
 
 def test_the_interval_of_a_mean_is_that_of_the_normal_approximation():
-    chance = np.random.default_rng(1)
-    hard, gain = chance.uniform(0, 1, 400), chance.normal(0.02, 0.05, 400)
+    rng = np.random.default_rng(1)
+    hard, gain = rng.uniform(0, 1, 400), rng.normal(0.02, 0.05, 400)
     value, low, high = difference([resampled(hard + gain)], [resampled(hard)])
     # Pairing cancels how hard each video is, which varies far more than the gain.
     half_width = 100 * 1.96 * gain.std() / 20

@@ -110,7 +110,7 @@ def test_a_score_that_cannot_be_had_says_why(run):
     assert all((score.value is None) == bool(score.reason) for score in run[0].scores)
 
 
-def test_controls_are_the_best_training_sentence_and_misdealt_captions(run):
+def test_controls_are_the_best_training_sentence_and_shuffled_captions(run):
     assert (run[0].constant_caption, run[0].shuffled_from) == (SENTENCES["cat"], "d-lsg")
     assert find(run, CONSTANT, 0, "test", "corpus", "ROUGE-L").value == pytest.approx(25)
     assert find(run, SHUFFLED, 0, "test", "corpus", "ROUGE-L").value == 0

@@ -11,26 +11,21 @@ from vidgraph.metrics.measure import Pair
 _TINY, _SMALL = 1e-15, 1e-9  # pycocoevalcap's guards against zero counts.
 
 
-def bleu_statistics(pairs: Sequence[Pair]) -> np.ndarray:
+def statistics(pairs: Sequence[Pair]) -> np.ndarray:
     """[pair, 10]: matched 1- to 4-grams, all of them, the length, the closest true length."""
     rows_of = defaultdict(list)
     for row, (_, references) in enumerate(pairs):
         rows_of[references].append(row)
-    statistics = np.zeros((len(pairs), 10), np.float32)
+    counts = np.zeros((len(pairs), 10), np.float32)
     for references, rows in rows_of.items():
         reference_counts = cook_refs(references)
         for row in rows:
             found = cook_test(pairs[row][0], reference_counts, eff="closest")
-            statistics[row] = (
-                *found["correct"],
-                *found["guess"],
-                found["testlen"],
-                found["reflen"],
-            )
-    return statistics
+            counts[row] = (*found["correct"], *found["guess"], found["testlen"], found["reflen"])
+    return counts
 
 
-def bleu_formula(sums: np.ndarray) -> np.ndarray:
+def formula(sums: np.ndarray) -> np.ndarray:
     precisions = (sums[..., :4] + _TINY) / (sums[..., 4:8] + _SMALL)
     length_ratio = (sums[..., 8] + _TINY) / (sums[..., 9] + _SMALL)
     brevity = np.exp(np.minimum(0, 1 - 1 / length_ratio))

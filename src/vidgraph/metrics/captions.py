@@ -1,22 +1,21 @@
 """Scores the captions of many systems at once, so that each Java tool starts only once."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
-from pycocoevalcap.rouge.rouge import Rouge
 
-from vidgraph.metrics.bleu import bleu_formula, bleu_statistics
-from vidgraph.metrics.corpus_protocol import CorpusProtocol
-from vidgraph.metrics.dense_protocol import DenseProtocol
-from vidgraph.metrics.measure import Outcomes, Pair, Unavailable, counted, mean_formula
-from vidgraph.metrics.meteor import meteor_formula, running_meteor
-from vidgraph.metrics.spice import NOT_ASKED_FOR, spice_scores
+from vidgraph.metrics.measure import Outcome, Outcomes, Pair, Unavailable, counted
+from vidgraph.metrics.protocols import CaptionProtocol
+from vidgraph.metrics.specs import METRICS, MetricSpec
 from vidgraph.metrics.tokenizer import tokenize
+from vidgraph.settings.config import ScoreSettings
 
-CAPTION_METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr", "SPICE")
+_Compute = Callable[..., Any]
 
 log = logging.getLogger(__name__)
 
@@ -25,38 +24,56 @@ log = logging.getLogger(__name__)
 class Entry:
     """One system's captions, in the order of the protocol's clips or segments."""
 
-    protocol: CorpusProtocol | DenseProtocol
+    protocol: CaptionProtocol
     captions: tuple[str, ...]
 
 
 class CaptionScores:
     """Compares each distinct (caption, references) of the entries once."""
 
-    def __init__(self, entries: Sequence[Entry], spice_jars: Sequence[Path] | None = None) -> None:
+    def __init__(self, entries: Sequence[Entry], settings: ScoreSettings) -> None:
+        computes = {name: _with_needs(spec, settings) for name, spec in METRICS.items()}
         self._pairs, self._rows = _distinct_pairs(entries)
         log.info("Scoring %s distinct captions", f"{len(self._pairs):,}")
-        with running_meteor(self._pairs) as wait_for_meteor:
-            self._bleu = bleu_statistics(self._pairs)
-            self._rouge = counted([_rouge(pair) for pair in self._pairs])
-            self._cider = {entry: entry.protocol.cider(self.pairs(entry)) for entry in self._rows}
-            self._meteor = wait_for_meteor()
-        self._spice = counted(spice_scores(self._pairs, spice_jars)) if spice_jars else None
+        with ExitStack() as programs:
+            waits = {
+                name: programs.enter_context(compute(self._pairs))
+                for name, compute in computes.items()
+                if METRICS[name].kind == "java" and callable(compute)
+            }
+            self._outcomes = {
+                name: self._score(METRICS[name], compute)
+                for name, compute in computes.items()
+                if name not in waits
+            }
+            for name, wait in waits.items():
+                self._outcomes[name] = self._combined(METRICS[name], wait())
+
+    def _score(self, spec: MetricSpec, compute: _Compute | Unavailable) -> dict[Entry, Outcome]:
+        if isinstance(compute, Unavailable):
+            return dict.fromkeys(self._rows, compute)
+        if spec.kind == "system":
+            return {entry: compute(entry.protocol, self.pairs(entry)) for entry in self._rows}
+        return self._combined(spec, compute(self._pairs))
+
+    def _combined(self, spec: MetricSpec, values: Any) -> dict[Entry, Outcome]:
+        statistics = counted(values) if np.ndim(values) == 1 else values
+        formula = resolve_name(spec.formula)
+        return {e: e.protocol.combine(statistics[rows], formula) for e, rows in self._rows.items()}
 
     def pairs(self, entry: Entry) -> list[Pair]:
         """The entry's pairs, tokenized."""
         return [self._pairs[row] for row in self._rows[entry]]
 
     def outcomes(self, entry: Entry) -> Outcomes:
-        rows, combine = self._rows[entry], entry.protocol.combine
-        return {
-            "BLEU-4": combine(self._bleu[rows], bleu_formula),
-            "METEOR": combine(self._meteor[rows], meteor_formula),
-            "ROUGE-L": combine(self._rouge[rows], mean_formula),
-            "CIDEr": self._cider[entry],
-            "SPICE": Unavailable(NOT_ASKED_FOR)
-            if self._spice is None
-            else combine(self._spice[rows], mean_formula),
-        }
+        return {name: self._outcomes[name][entry] for name in METRICS}
+
+
+def _with_needs(spec: MetricSpec, settings: ScoreSettings) -> _Compute | Unavailable:
+    needs = [resolve_name(need)(settings) for need in spec.needs]
+    if lacking := [need for need in needs if isinstance(need, Unavailable)]:
+        return lacking[0]
+    return lambda *given: resolve_name(spec.compute)(*given, *needs)
 
 
 def _distinct_pairs(entries: Sequence[Entry]) -> tuple[list[Pair], dict[Entry, np.ndarray]]:
@@ -73,9 +90,3 @@ def _distinct_pairs(entries: Sequence[Entry]) -> tuple[list[Pair], dict[Entry, n
 
     rows = {entry: np.array([row(*pair) for pair in pairs], int) for entry, pairs in typed.items()}
     return list(row_of), rows
-
-
-def _rouge(pair: Pair) -> float:
-    caption, references = pair
-    # pycocoevalcap would give an empty caption full marks against an empty reference.
-    return Rouge().calc_score([caption], set(references)) if caption else 0.0

@@ -1,19 +1,23 @@
 """The `grounding` protocol, by the rules of the ActivityNet-Entities scorer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 import simplemma
 
-from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
-from vidgraph.corpus.types import Caption
-from vidgraph.metrics.measure import Measure, Outcomes, mean_formula, numbered, ratio
-from vidgraph.models.predictions import GroundedWord
+from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, overlaps
+from vidgraph.corpus.types import Caption, Clip, Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.metrics.measure import Measure, Outcomes, Unavailable, mean_formula, numbered, ratio
+from vidgraph.metrics.scores import DOES_NOT_GROUND
+from vidgraph.models.predictions import GroundedWord, Prediction
 
 F1_METRICS = ("F1_all", "F1_loc", "F1_all_per_sent", "F1_loc_per_sent")
 GROUNDING_METRICS = (*F1_METRICS, "localization")
+NO_TRUE_SENTENCES = "it needs boxes for the words of the true sentences"
+WITHHELD = "withheld: only the data set's own server has these boxes"
 # CoreNLP, which the official script uses, has these lemmas, and simplemma does not.
 _POSSESSIVES = {"his": "he", "her": "she", "its": "its", "their": "they"}
 
@@ -82,9 +86,9 @@ def _harmonic_mean(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
 
 def _class_f1(sums: np.ndarray) -> np.ndarray:
     """For each class: precision's hits and words, recall's, and whether it is in the divisor."""
-    right, said, found, wanted, uses = np.split(sums, 5, axis=-1)
+    right, predicted, found, wanted, uses = np.split(sums, 5, axis=-1)
     classes = (uses > 0).sum(axis=-1)
-    precision = ratio(ratio(right, said).sum(axis=-1), classes)
+    precision = ratio(ratio(right, predicted).sum(axis=-1), classes)
     return _harmonic_mean(precision, ratio(ratio(found, wanted).sum(axis=-1), classes))
 
 
@@ -158,3 +162,44 @@ def localization(sentences: Sequence[Sentence]) -> Measure:
         ]
         tally.add_verdicts(sentence.video, 0, verdicts)
     return Measure(tally.statistics, _class_accuracy)
+
+
+def no_grounding(reason: str) -> Outcomes:
+    return dict.fromkeys(GROUNDING_METRICS, Unavailable(reason))
+
+
+def grounding_outcomes(
+    corpus: Corpus, clips: Sequence[Clip], predictions: Mapping[str, Prediction]
+) -> Outcomes:
+    """Each caption with boxes is one of the official scorer's sentences.
+
+    The words of a clip that has no prediction are misses.
+    """
+    if all(prediction.objects is None for prediction in predictions.values()):
+        return no_grounding(DOES_NOT_GROUND)
+    if not any(box.words for clip in clips for caption in clip.captions for box in caption.boxes):
+        withheld = any(clip.split in corpus.withheld_splits for clip in clips)
+        return no_grounding(WITHHELD if withheld else "no word of these captions has a box")
+
+    generated, true = [], []
+    for clip in clips:
+        for number in [n for n, caption in enumerate(clip.captions) if caption.boxes] or [0]:
+            truth, objects, words = clip.captions[number], None, None
+            if prediction := predictions.get(clip.id):
+                truth, objects = _on_frames(corpus, clip, truth, prediction), prediction.objects
+                words = prediction.true_sentences[number] if prediction.true_sentences else None
+            generated.append(Sentence(clip.video, truth, objects))
+            true.append(Sentence(clip.video, truth, words))
+    if all(sentence.grounded is None for sentence in true):
+        return f1_scores(generated) | {"localization": Unavailable(NO_TRUE_SENTENCES)}
+    return f1_scores(generated) | {"localization": localization(true)}
+
+
+def _on_frames(corpus: Corpus, clip: Clip, caption: Caption, prediction: Prediction) -> Caption:
+    if corpus.box_frames not in (None, len(prediction.times)):
+        raise VidgraphError(
+            f'Clip "{clip.id}" was grounded in {len(prediction.times)} frames, but its boxes '
+            f"count in {corpus.box_frames}. Set `frames` to {corpus.box_frames}."
+        )
+    boxes = (replace(box, frame=box_frame(box, clip, prediction.times)) for box in caption.boxes)
+    return replace(caption, boxes=tuple(boxes))

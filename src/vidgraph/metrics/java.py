@@ -71,8 +71,8 @@ class JavaJob:
         if code:
             how = f"was killed by signal {-code}" if code < 0 else f"failed with exit code {code}"
             self.stderr.seek(0)
-            said = [line.strip() for line in self.stderr if line.strip() and line[0] != "\t"]
-            raise _failure(self.task, how, said[-3:])
+            output = [line.strip() for line in self.stderr if line.strip() and line[0] != "\t"]
+            raise _failure(self.task, how, output[-3:])
 
     def answers(self) -> Iterator[str]:
         """Waits for a program that writes one line for each line that it reads."""
@@ -112,9 +112,9 @@ def _scratch() -> IO[str]:
     return tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", errors="replace")
 
 
-def _failure(task: str, how: str, said: Sequence[str] = ()) -> VidgraphError:
+def _failure(task: str, how: str, output: Sequence[str] = ()) -> VidgraphError:
     cure = (
         "Check that `java -version` works, and that there is room in memory and in "
         f"{tempfile.gettempdir()}. Then run the same command again."
     )
-    return VidgraphError("\n".join([f"{task}: {find_java()} {how}.", *said, cure]))
+    return VidgraphError("\n".join([f"{task}: {find_java()} {how}.", *output, cure]))

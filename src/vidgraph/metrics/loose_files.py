@@ -21,7 +21,7 @@ def _text(path: Path) -> str:
 
 
 def is_ours(path: Path) -> bool:
-    """Whether it starts as the files that `files.Format` writes do."""
+    """Whether it starts as the files that `Format` writes do."""
     if not path.is_file():
         return False
     with path.open("rb") as stream:

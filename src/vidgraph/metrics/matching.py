@@ -9,7 +9,7 @@ from vidgraph.corpus.annotations import stop_on
 from vidgraph.corpus.locate import normal_name, without_extension
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.metrics.prediction_files import Said
+from vidgraph.metrics.prediction_files import Candidate
 
 _SAME_TIME = 0.1  # Seconds. Files round their times in different ways.
 _NAMED = 10
@@ -47,17 +47,17 @@ class ClipFinder:
                 return found
         return []
 
-    def clip(self, said: Said) -> Clip | None:
-        clips = self.of_video(said.name)
-        if said.start is not None or said.end is not None:
-            clips = [clip for clip in clips if _gap(clip, said) <= _SAME_TIME]
+    def clip(self, caption: Candidate) -> Clip | None:
+        clips = self.of_video(caption.name)
+        if caption.start is not None or caption.end is not None:
+            clips = [clip for clip in clips if _gap(clip, caption) <= _SAME_TIME]
             # A segment with these very times comes before a whole video, which has none.
-            return min(clips, key=lambda c: (c.end is None, _gap(c, said)), default=None)
-        if said.name in self._by_id:
-            return self._by_id[said.name]
+            return min(clips, key=lambda c: (c.end is None, _gap(c, caption)), default=None)
+        if caption.name in self._by_id:
+            return self._by_id[caption.name]
         if len(clips) > 1:
             raise VidgraphError(
-                f'{said.place}: "{said.name}" could be {named([clip.id for clip in clips])}. '
+                f'{caption.place}: "{caption.name}" could be {named([clip.id for clip in clips])}. '
                 "Use one of those names, or add `start` and `end`."
             )
         return clips[0] if clips else None
@@ -70,28 +70,32 @@ def _tails(name: str) -> Iterator[str]:
         yield from ("/".join(parts[first:]) for first in range(len(parts)))
 
 
-def _gap(clip: Clip, said: Said) -> float:
+def _gap(clip: Clip, caption: Candidate) -> float:
     if clip.start is None and clip.end is None:
         return 0.0
-    ends = 0.0 if clip.end is None or said.end is None else abs(clip.end - said.end)
-    return max(abs((clip.start or 0.0) - (said.start or 0.0)), ends)
+    ends = 0.0 if clip.end is None or caption.end is None else abs(clip.end - caption.end)
+    return max(abs((clip.start or 0.0) - (caption.start or 0.0)), ends)
 
 
-def _label(said: Said) -> str:
-    return said.name if said.end is None else f"{said.name} ({said.start or 0:g} to {said.end:g} s)"
+def _label(caption: Candidate) -> str:
+    return (
+        caption.name
+        if caption.end is None
+        else f"{caption.name} ({caption.start or 0:g} to {caption.end:g} s)"
+    )
 
 
-def match(captions: Sequence[Said], clips: Sequence[Clip]) -> dict[str, Said]:
+def match(captions: Sequence[Candidate], clips: Sequence[Clip]) -> dict[str, Candidate]:
     """By clip id. Two predictions for one clip stop it; one for no clip is named and left out."""
     finder = ClipFinder(clips)
-    matched: dict[str, Said] = {}
+    matched: dict[str, Candidate] = {}
     extra, repeats = [], []
-    for said in captions:
-        if (clip := finder.clip(said)) is None:
-            extra.append(_label(said))
-        elif (first := matched.setdefault(clip.id, said)) is not said:
+    for caption in captions:
+        if (clip := finder.clip(caption)) is None:
+            extra.append(_label(caption))
+        elif (first := matched.setdefault(clip.id, caption)) is not caption:
             repeats.append(
-                f'{said.place}: a second caption for "{said.name}", after {first.place}. '
+                f'{caption.place}: a second caption for "{caption.name}", after {first.place}. '
                 "Keep one caption for each clip."
             )
     stop_on(repeats)

@@ -29,7 +29,7 @@ _GROUNDING = "an ActivityNet-Entities submission"
 
 
 @dataclass(frozen=True)
-class Said:
+class Candidate:
     place: str
     name: str  # Of a clip or a video.
     caption: str
@@ -41,7 +41,7 @@ class Said:
 class PredictionFile:
     path: Path
     protocol: str  # The one that its form is meant for.
-    captions: list[Said] = field(default_factory=list)
+    captions: list[Candidate] = field(default_factory=list)
     ours: dict[str, Prediction] = field(default_factory=dict)
     # An official grounding submission, by video and segment; and `gen`, `GT` or nothing.
     grounded: dict[tuple[str, str], list[GroundedWord]] = field(default_factory=dict)
@@ -54,8 +54,8 @@ def read_predictions(path: Path) -> PredictionFile:
     if is_ours(path):
         with laid_out_as(path, "vidgraph's own predictions"):
             ours = load_predictions(path)
-        said = [Said(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
-        read = PredictionFile(path, "corpus", said, ours)
+        captions = [Candidate(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
+        read = PredictionFile(path, "corpus", captions, ours)
     elif content and results is None and all(map(_is_wrapped_caption, content.values())):
         read = PredictionFile(path, "corpus", list(_wrapped(path, content)))
     elif {type(value) for value in content.values()} == {str, type(None)}:
@@ -81,33 +81,33 @@ def _is_wrapped_caption(value: Any) -> bool:
     return isinstance(item, dict) and "caption" in item and item.keys() <= _WRAPPER_KEYS
 
 
-def _wrapped(path: Path, content: dict[str, Any]) -> Iterator[Said]:
+def _wrapped(path: Path, content: dict[str, Any]) -> Iterator[Candidate]:
     for name, value in content.items():
         place = f'{path}, "{name}"'
-        yield Said(place, name.strip(), _only_caption(json.dumps(value), place))
+        yield Candidate(place, name.strip(), _only_caption(json.dumps(value), place))
 
 
-def _check(said: Said) -> None:
-    if not said.name:
-        raise VidgraphError(f"{said.place}: the video's name is empty. Name it on every row.")
-    if len(said.caption) > MAX_CAPTION_CHARACTERS:
+def _check(one: Candidate) -> None:
+    if not one.name:
+        raise VidgraphError(f"{one.place}: the video's name is empty. Name it on every row.")
+    if len(one.caption) > MAX_CAPTION_CHARACTERS:
         raise VidgraphError(
-            f"{said.place}: the caption has {len(said.caption):,} characters, and the limit is "
+            f"{one.place}: the caption has {len(one.caption):,} characters, and the limit is "
             f"{MAX_CAPTION_CHARACTERS:,}. Shorten it."
         )
 
 
-def _rows(path: Path) -> Iterator[Said]:
+def _rows(path: Path) -> Iterator[Candidate]:
     try:
         rows = read_table(path, ("video", "prediction"), ("start", "end"), _ALIASES)
     except VidgraphError:
         if not (plain := headerless_rows(path)):
             raise
-        yield from (Said(*row) for row in plain)
+        yield from (Candidate(*row) for row in plain)
         return
     for row in rows:
         caption = _only_caption(row["prediction"], row.place)
-        yield Said(row.place, row["video"], caption, row.seconds("start"), row.seconds("end"))
+        yield Candidate(row.place, row["video"], caption, row.seconds("start"), row.seconds("end"))
 
 
 def _only_caption(cell: str, place: str) -> str:
@@ -120,7 +120,7 @@ def _only_caption(cell: str, place: str) -> str:
         return str((item["caption"] if isinstance(item, dict) else item) or "").strip()
 
 
-def _dense(path: Path, results: dict[str, Any]) -> Iterator[Said]:
+def _dense(path: Path, results: dict[str, Any]) -> Iterator[Candidate]:
     for video, segments in results.items():
         if not isinstance(segments, list):
             raise VidgraphError(f'{path}, "{video}": write a list of `sentence` and `timestamp`.')
@@ -128,7 +128,7 @@ def _dense(path: Path, results: dict[str, Any]) -> Iterator[Said]:
             place = f'{path}, "{video}", entry {number}'
             with laid_out_as(place, _DENSE):
                 start, end = map(_finite, segment["timestamp"])
-                yield Said(place, video.strip(), segment["sentence"].strip(), start, end)
+                yield Candidate(place, video.strip(), segment["sentence"].strip(), start, end)
 
 
 def _grounded(path: Path, results: dict[str, Any]) -> dict[tuple[str, str], list[GroundedWord]]:

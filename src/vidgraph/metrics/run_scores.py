@@ -7,32 +7,26 @@ from pathlib import Path
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.metrics.bootstrap import Resampled, difference, resample
-from vidgraph.metrics.captions import CAPTION_METRICS, CaptionScores, Entry
-from vidgraph.metrics.clip_grounding import DOES_NOT_GROUND, grounding_outcomes, no_grounding
-from vidgraph.metrics.constant_caption import constant_caption
-from vidgraph.metrics.corpus_protocol import CorpusProtocol
-from vidgraph.metrics.dense_protocol import DenseProtocol, Segment
-from vidgraph.metrics.measure import Measure, Outcomes, Unavailable
-from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
-from vidgraph.metrics.shuffle import deal
-from vidgraph.metrics.spice_jars import find_spice_jars
+from vidgraph.metrics.captions import CaptionScores, Entry
+from vidgraph.metrics.controls import constant_caption, shuffled_order
+from vidgraph.metrics.grounding import grounding_outcomes, no_grounding
+from vidgraph.metrics.measure import Measure, Outcomes, Resampled, Unavailable, difference, resample
+from vidgraph.metrics.protocols import CaptionProtocol, CorpusProtocol, DenseProtocol, Segment
+from vidgraph.metrics.scores import (
+    CONSTANT,
+    DOES_NOT_GROUND,
+    SHUFFLED,
+    Difference,
+    RunScores,
+    Score,
+)
+from vidgraph.metrics.specs import METRICS
 from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.settings.config import ScoreSettings
 
 RunKey = tuple[str, int, str]  # Variant, seed and split.
-
-
-@dataclass(frozen=True)
-class _Result:
-    """What is kept of a metric. A grounding metric's statistics are too large to keep."""
-
-    value: float | None
-    reason: str = ""
-    resampled: Resampled | None = None
-
-
-_Results = dict[str, _Result]  # By metric.
+# By metric. A grounding metric's statistics are too large to keep, so its draws are.
+_Results = dict[str, Resampled | Unavailable]
 
 
 @dataclass(frozen=True)
@@ -47,7 +41,7 @@ class _Split:
         self.videos = [clip.video for clip in self.clips]
         references = [[caption.text for caption in clip.captions] for clip in self.clips]
         self.corpus_protocol = CorpusProtocol(references, self.videos)
-        self.protocols: list[CorpusProtocol | DenseProtocol] = [self.corpus_protocol]
+        self.protocols: list[CaptionProtocol] = [self.corpus_protocol]
         if files := corpus.dense_references.get(name):
             # A video that a subset lacks, or that was left out, would otherwise score 0.
             present = set(self.videos)
@@ -67,7 +61,6 @@ def score_run(
 
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
     """
-    spice_jars = find_spice_jars(settings.spice)
     splits = {name: _Split(corpus, name) for name in dict.fromkeys(key[2] for key in predictions)}
     systems = _trained_systems(corpus, splits, predictions, settings.resamples)
     variants = [variant for variant, _, _ in predictions]
@@ -81,21 +74,23 @@ def score_run(
         for protocol in splits[key[2]].protocols
         if not isinstance(system.captions, Unavailable)
     }
-    scored = CaptionScores(list(entries.values()), spice_jars)
+    scored = CaptionScores(list(entries.values()), settings)
 
     results: dict[tuple[RunKey, str], _Results] = {}
     for key, system in systems.items():
         for protocol in splits[key[2]].protocols:
             outcomes: Outcomes = (
-                dict.fromkeys(CAPTION_METRICS, system.captions)
+                dict.fromkeys(METRICS, system.captions)
                 if isinstance(system.captions, Unavailable)
                 else scored.outcomes(entries[key, protocol.name])
             )
-            results[key, protocol.name] = _reduced(outcomes, settings.resamples)
+            results[key, protocol.name] = _resampled(outcomes, settings.resamples)
         results[key, "grounding"] = system.grounding
 
     scores = [
-        Score(*key, protocol, metric, result.value, result.reason)
+        Score(*key, protocol, metric, None, result.reason)
+        if isinstance(result, Unavailable)
+        else Score(*key, protocol, metric, result.percent)
         for (key, protocol), by_metric in results.items()
         for metric, result in by_metric.items()
     ]
@@ -110,21 +105,23 @@ def _trained_systems(
     for (_, _, split), path in paths.items():
         if path in read:
             continue
-        clips, said = splits[split].clips, load_predictions(path)
-        if differing := sorted({clip.id for clip in clips} ^ said.keys()):
+        clips, predicted = splits[split].clips, load_predictions(path)
+        if differing := sorted({clip.id for clip in clips} ^ predicted.keys()):
             raise VidgraphError(
                 f"{path} is not of the clips of {split}: {len(differing)} differ, such as "
                 f'"{differing[0]}". Delete it and run again to remake it.'
             )
-        captions = tuple(said[clip.id].caption for clip in clips)
-        read[path] = _System(captions, _reduced(grounding_outcomes(corpus, clips, said), resamples))
+        captions = tuple(predicted[clip.id].caption for clip in clips)
+        read[path] = _System(
+            captions, _resampled(grounding_outcomes(corpus, clips, predicted), resamples)
+        )
     return {key: read[path] for key, path in paths.items()}
 
 
 def _controls(
     splits: dict[str, _Split], trained: dict[RunKey, _System], constant: str, source: str
 ) -> dict[RunKey, _System]:
-    ungrounded = _reduced(no_grounding(DOES_NOT_GROUND), resamples=0)
+    ungrounded = _resampled(no_grounding(DOES_NOT_GROUND), resamples=0)
     controls = {
         (CONSTANT, 0, name): _System((constant,) * len(split.clips), ungrounded)
         for name, split in splits.items()
@@ -133,23 +130,18 @@ def _controls(
         if variant == source and not isinstance(system.captions, Unavailable):
             videos = splits[name].videos
             controls[SHUFFLED, seed, name] = _System(
-                tuple(system.captions[giver] for giver in deal(videos, seed))
+                tuple(system.captions[clip] for clip in shuffled_order(videos, seed))
                 if len(set(videos)) > 1
-                else Unavailable("the split has one video, so there is no other to deal to"),
+                else Unavailable(
+                    "the split has one video, so its captions cannot be shuffled among videos"
+                ),
                 ungrounded,
             )
     return controls
 
 
-def _reduced(outcomes: Outcomes, resamples: int) -> _Results:
-    def result(outcome: Measure | Unavailable) -> _Result:
-        if isinstance(outcome, Unavailable):
-            return _Result(None, outcome.reason)
-        if len(outcome.statistics) < 2:  # One video would give an interval of no width.
-            return _Result(outcome.percent)
-        return _Result(outcome.percent, resampled=resample(outcome, resamples))
-
-    return {metric: result(outcome) for metric, outcome in outcomes.items()}
+def _resampled(outcomes: Outcomes, resamples: int) -> _Results:
+    return {m: resample(o, resamples) if isinstance(o, Measure) else o for m, o in outcomes.items()}
 
 
 def _differences(
@@ -158,8 +150,8 @@ def _differences(
     seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
     for ((variant, _, split), protocol), by_metric in results.items():
         for metric, result in by_metric.items():
-            if result.resampled:
-                seeds[variant, split, protocol, metric].append(result.resampled)
+            if isinstance(result, Resampled) and len(result.draws):
+                seeds[variant, split, protocol, metric].append(result)
     differences = []
     for (variant, split, protocol, metric), ours in seeds.items():
         full = against.get(variant, variant)

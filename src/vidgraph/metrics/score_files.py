@@ -7,17 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.captions import CaptionScores, Entry
-from vidgraph.metrics.corpus_protocol import CorpusProtocol
-from vidgraph.metrics.dense_protocol import MAX_SEGMENTS_A_VIDEO, DenseProtocol, Segment
-from vidgraph.metrics.grounding_files import score_grounding
+from vidgraph.metrics.grounding import F1_METRICS, NO_TRUE_SENTENCES, grounding_outcomes
 from vidgraph.metrics.matching import ClipFinder, match, named, nothing_matches, splits_in_use
-from vidgraph.metrics.measure import Outcomes
-from vidgraph.metrics.prediction_files import PredictionFile, Said, read_predictions
+from vidgraph.metrics.measure import Outcomes, Unavailable
+from vidgraph.metrics.prediction_files import Candidate, PredictionFile, read_predictions
+from vidgraph.metrics.protocols import MAX_SEGMENTS_A_VIDEO, CorpusProtocol, DenseProtocol, Segment
 from vidgraph.metrics.reference_files import References, read_references
-from vidgraph.metrics.spice_jars import find_spice_jars
+from vidgraph.metrics.submissions import segment_keys
+from vidgraph.models.predictions import Prediction
+from vidgraph.settings.config import ScoreSettings
+
+_NOT_GENERATED = Unavailable("it needs boxes for generated sentences, and `eval_mode` is GT")
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +33,20 @@ def score_files(
     spice: str | None = None,
 ) -> Outcomes:
     """Without `protocol` the form of the predictions decides, and without `split` their clips."""
-    said = read_predictions(predictions)
-    if protocol is None and (protocol := said.protocol) != "corpus":
+    given = read_predictions(predictions)
+    if protocol is None and (protocol := given.protocol) != "corpus":
         log.info("%s is an official submission, so the protocol is %s.", predictions, protocol)
-    truth = read_references(references, {one.name for one in said.captions})
+    truth = read_references(references, {one.name for one in given.captions})
     if split:
         truth = _only_split(truth, split, references[0])
     if protocol == "grounding":
-        return score_grounding(said, truth.corpus)
-    if not said.captions:
+        return _score_grounding(given, truth.corpus)
+    if not given.captions:
         raise VidgraphError(f"{predictions} holds boxes but no captions. Use --protocol grounding.")
-    if empty := [one.name for one in said.captions if not one.caption]:
+    if empty := [one.name for one in given.captions if not one.caption]:
         log.warning("Empty captions, which score 0 (%d): %s.", len(empty), named(empty))
-    entry = _corpus_entry(said, truth) if protocol == "corpus" else _dense_entry(said, truth)
-    return CaptionScores([entry], find_spice_jars(spice)).outcomes(entry)
+    entry = _corpus_entry(given, truth) if protocol == "corpus" else _dense_entry(given, truth)
+    return CaptionScores([entry], ScoreSettings(spice)).outcomes(entry)
 
 
 def _only_split(truth: References, split: str, path: Path) -> References:
@@ -57,10 +60,10 @@ def _only_split(truth: References, split: str, path: Path) -> References:
     return References(replace(truth.corpus, clips=tuple(clips)), files)
 
 
-def _corpus_entry(said: PredictionFile, truth: References) -> Entry:
+def _corpus_entry(given: PredictionFile, truth: References) -> Entry:
     if len(truth.dense_files) > 1:
         log.info("In the corpus protocol a video's segments are those of its first reference file.")
-    matched = match(said.captions, truth.corpus.clips)
+    matched = match(given.captions, truth.corpus.clips)
     clips = splits_in_use(truth.corpus, matched)
     if missing := [clip.id for clip in clips if clip.id not in matched]:
         log.warning(
@@ -73,17 +76,17 @@ def _corpus_entry(said: PredictionFile, truth: References) -> Entry:
     return Entry(protocol, tuple(matched[clip.id].caption for clip in clips))
 
 
-def _dense_entry(said: PredictionFile, truth: References) -> Entry:
+def _dense_entry(given: PredictionFile, truth: References) -> Entry:
     finder = ClipFinder(truth.corpus.clips)
-    segments = [_segment(one, finder) for one in said.captions]
+    segments = [_segment(one, finder) for one in given.captions]
     counts = Counter(segment.video for segment in segments)
     predicted = {clip.id for clip in truth.corpus.clips if clip.video in counts}
     if not predicted:
         videos = list(dict.fromkeys(clip.video for clip in truth.corpus.clips))
-        raise nothing_matches(said.path, segments[0].video, videos)
+        raise nothing_matches(given.path, segments[0].video, videos)
     files = truth.dense_files or _dense_files(truth.corpus, splits_in_use(truth.corpus, predicted))
     known = dict.fromkeys(video for file in files for video in file)
-    captions = tuple(one.caption for one in said.captions)
+    captions = tuple(one.caption for one in given.captions)
     repeated = Counter(zip(segments, captions, strict=True))
     for fault, videos in {
         "Videos with no prediction, which score 0": [v for v in known if v not in counts],
@@ -100,14 +103,14 @@ def _dense_entry(said: PredictionFile, truth: References) -> Entry:
     return Entry(DenseProtocol(files, segments), captions)
 
 
-def _segment(said: Said, finder: ClipFinder) -> Segment:
-    if not (clips := finder.of_video(said.name)):
-        return Segment(said.name, 0.0, 0.0)
-    if said.end is not None:
-        return Segment(clips[0].video, said.start or 0.0, said.end)
-    if (clip := finder.clip(said)) is None or clip.end is None:
+def _segment(caption: Candidate, finder: ClipFinder) -> Segment:
+    if not (clips := finder.of_video(caption.name)):
+        return Segment(caption.name, 0.0, 0.0)
+    if caption.end is not None:
+        return Segment(clips[0].video, caption.start or 0.0, caption.end)
+    if (clip := finder.clip(caption)) is None or clip.end is None:
         raise VidgraphError(
-            f"{said.place}: the activitynet protocol needs the times of each caption. "
+            f"{caption.place}: the activitynet protocol needs the times of each caption. "
             "Add `start` and `end`, or use --protocol corpus."
         )
     return Segment(clip.video, clip.start or 0.0, clip.end)
@@ -131,3 +134,76 @@ def _dense_files(corpus: Corpus, clips: list[Clip]) -> list[dict[str, Any]]:
         entry["timestamps"] += [(clip.start or 0.0, clip.end)] * len(clip.captions)
         entry["sentences"] += [caption.text for caption in clip.captions]
     return [made]
+
+
+def _score_grounding(given: PredictionFile, corpus: Corpus) -> Outcomes:
+    if not given.ours and not given.grounded:
+        raise VidgraphError(
+            f"{given.path} has no box for each sampled frame. Give an ActivityNet-Entities "
+            "submission or a run's predictions file, or use another --protocol."
+        )
+    predictions = given.ours or _as_predictions(given, corpus)
+    known = {clip.id: clip for clip in corpus.clips}
+    if not predictions.keys() & known.keys():
+        raise nothing_matches(given.path, next(iter(predictions)), list(known))
+    clips = splits_in_use(corpus, predictions)
+    _check_sentences(given, clips, predictions)
+    if missing := [clip.id for clip in clips if clip.id not in predictions]:
+        log.warning(
+            "No prediction, so their words are misses (%d): %s.", len(missing), named(missing)
+        )
+    if extra := [name for name in predictions if name not in known]:
+        log.warning(
+            "No reference, so they lower the per-sentence scores, as officially (%d): %s.",
+            *(len(extra), named(extra)),
+        )
+    clips += [Clip(name, name, "", (Caption(""),)) for name in extra]
+    outcomes = grounding_outcomes(corpus, clips, predictions)
+    if given.ours or isinstance(outcomes["F1_all"], Unavailable):
+        return outcomes
+    if given.eval_mode.lower() == "gt":
+        return outcomes | dict.fromkeys(F1_METRICS, _NOT_GENERATED)
+    if given.eval_mode.lower() == "gen":
+        return outcomes | {"localization": Unavailable(NO_TRUE_SENTENCES)}
+    log.warning(
+        "%s gives no `eval_mode` (gen or GT). The F1 scores hold if its sentences were generated, "
+        "and localization if they are the true ones.",
+        given.path,
+    )
+    return outcomes
+
+
+def _as_predictions(given: PredictionFile, corpus: Corpus) -> dict[str, Prediction]:
+    boxes = (box for clip in corpus.clips for caption in clip.captions for box in caption.boxes)
+    if any(box.frame is None for box in boxes):
+        raise VidgraphError(
+            f"{corpus.source} gives each box a time, and {given.path} does not say when its frames "
+            "are. Score the run's own predictions file instead."
+        )
+    counts = (len(word.boxes) for words in given.grounded.values() for word in words)
+    frames = corpus.box_frames or next(counts, 1)
+    clip_of = dict(zip(segment_keys(corpus.clips), corpus.clips, strict=True))
+    predictions = {}
+    for (video, segment), words in given.grounded.items():
+        if wrong := [len(word.boxes) for word in words if len(word.boxes) != frames]:
+            raise VidgraphError(
+                f'{given.path}, "{video}", segment {segment}: a word has {wrong[0]} boxes. '
+                f"Give each word one box for each of the {frames} frames."
+            )
+        clip = clip_of.get((video, segment))
+        true_sentences = None if given.eval_mode.lower() == "gen" else [words]
+        name = clip.id if clip else f"{video}, segment {segment}"
+        predictions[name] = Prediction("", [], list(range(frames)), words, true_sentences)
+    return predictions
+
+
+def _check_sentences(
+    given: PredictionFile, clips: list[Clip], predictions: dict[str, Prediction]
+) -> None:
+    for clip in clips:
+        sentences = predictions[clip.id].true_sentences if clip.id in predictions else None
+        if sentences and len(sentences) != len(clip.captions):
+            raise VidgraphError(
+                f'{given.path} grounds {len(sentences)} true sentences of "{clip.id}", but the '
+                f"references have {len(clip.captions)}. Use the references that it was made from."
+            )

@@ -3,18 +3,33 @@
 import json
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.java import START_SECONDS, bundled, running_java
-from vidgraph.metrics.measure import Pair
+from vidgraph.metrics.measure import Pair, Unavailable
+from vidgraph.metrics.spice_jars import find_spice_jars
+from vidgraph.settings.config import ScoreSettings
 
-NOT_ASKED_FOR = "SPICE needs CoreNLP's jars; set `spice` to `fetch`, or to a folder that holds them"
+_NO_JARS = "SPICE needs CoreNLP's jars; set `spice` to `fetch`, or to a folder that holds them"
 _PAIRS_A_RUN = 20_000  # It keeps every scene graph of a run in memory.
 _SECONDS_A_SENTENCE = 2.0
+
+
+def corenlp(settings: ScoreSettings) -> list[Path] | Unavailable:
+    return find_spice_jars(settings.spice) or Unavailable(_NO_JARS)
+
+
+@contextmanager
+def running_spice(
+    pairs: Sequence[Pair], jars: Sequence[Path]
+) -> Iterator[Callable[[], np.ndarray]]:
+    """Starts only when it is waited for: it takes too much memory to run beside METEOR."""
+    yield lambda: spice_scores(pairs, jars)
 
 
 def spice_scores(pairs: Sequence[Pair], jars: Sequence[Path]) -> np.ndarray:

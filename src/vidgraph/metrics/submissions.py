@@ -18,17 +18,17 @@ _EXTERNAL_DATA = {"used": True, "details": "Features from pretrained networks."}
 def write_submission(corpus: Corpus, predictions: dict[str, Prediction], folder: Path) -> None:
     """COCO's form always; ActivityNet's forms where the clips and the model allow them."""
     clips = [clip for clip in corpus.clips if clip.id in predictions]
-    said = [predictions[clip.id] for clip in clips]
+    predicted = [predictions[clip.id] for clip in clips]
     with atomic(folder) as draft:
         draft.mkdir()
         captions = [{"image_id": c.id, "caption": predictions[c.id].caption} for c in clips]
         _write(draft / "captions.json", captions)
         if all(clip.start is not None and clip.end is not None for clip in clips):
             _write(draft / "dense_captions.json", _dense(clips, predictions))
-        if all(prediction.objects is not None for prediction in said):
-            _write_grounding(draft, "gen", clips, [p.objects or [] for p in said])
+        if all(prediction.objects is not None for prediction in predicted):
+            _write_grounding(draft, "gen", clips, [p.objects or [] for p in predicted])
         # The official form has room for one true sentence a segment.
-        true = [prediction.true_sentences or [] for prediction in said]
+        true = [prediction.true_sentences or [] for prediction in predicted]
         if all(len(sentences) == 1 for sentences in true):
             _write_grounding(draft, "GT", clips, [sentences[0] for sentences in true])
 

@@ -25,7 +25,7 @@ from vidgraph.report.region_graph import GRAPH_TITLES, RegionGraph
 # These bound the page's size, whatever the size of the run.
 MAX_CLIPS = 144
 MAX_FRAMES = 10
-MAX_ROWS = 64
+MAX_TIME_STEPS = 64
 EXPLAINED_VARIANTS = 3  # Of each kind of insight.
 SHORT_SIDE = 160
 _MAX_LONG_SIDE = 320
@@ -131,9 +131,9 @@ def _visual_words(variant: str, insights: Record) -> Record:
     for key, title in (("object_words", "Object words"), ("motion_words", "Motion words")):
         if key in insights:
             weights = np.array(insights[key], float)
-            rows = weights.shape[1]
-            starts = np.arange(min(rows, MAX_ROWS)) * rows // min(rows, MAX_ROWS)
-            pooled = np.add.reduceat(weights, starts, axis=1) / np.diff([*starts, rows])
+            steps = weights.shape[1]
+            starts = np.arange(min(steps, MAX_TIME_STEPS)) * steps // min(steps, MAX_TIME_STEPS)
+            pooled = np.add.reduceat(weights, starts, axis=1) / np.diff([*starts, steps])
             channels.append({"title": title, "weights": pooled.round(4).tolist()})
     return {"variant": variant, "channels": channels}
 

@@ -1,8 +1,4 @@
-"""The `activitynet` protocol: the ActivityNet challenge's dense-captioning score.
-
-At each threshold, a caption is paired with every reference that overlaps it enough in time, one
-reference a pair. Each video is scored alone; then videos and thresholds are averaged.
-"""
+"""The caption protocols: which references a caption is compared with, and how scores add up."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,13 +9,55 @@ from typing import Any
 import numpy as np
 
 from vidgraph.metrics.cider import CiderReferences
-from vidgraph.metrics.measure import Formula, Measure, Pair, counted, mean_formula, numbered, summed
+from vidgraph.metrics.measure import (
+    Formula,
+    Measure,
+    Outcome,
+    Pair,
+    Unavailable,
+    counted,
+    mean_formula,
+    numbered,
+    summed,
+)
 from vidgraph.metrics.tokenizer import with_latin_stand_ins
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 MAX_SEGMENTS_A_VIDEO = 1000
 # The reference of a caption that overlaps none. The official script draws random letters.
 _NONSENSE = "zqxjvkwzqxjvkw"
+
+
+class CorpusProtocol:
+    """One caption a clip against all of its references, as COCO scores."""
+
+    name = "corpus"
+
+    def __init__(self, references: Sequence[Sequence[str]], videos: Sequence[str]) -> None:
+        self._references = [tuple(sentences) for sentences in references]
+        self._videos = numbered(videos)
+        self._video_of_clip = np.array([self._videos[video] for video in videos])
+        self._cider: CiderReferences | None = None
+        self._known_cider: dict[tuple[int, str], float] = {}
+
+    def pairs(self, captions: Sequence[str]) -> list[Pair]:
+        return list(zip(captions, self._references, strict=True))
+
+    def combine(self, statistics: np.ndarray, formula: Formula) -> Measure:
+        return Measure(summed(statistics, self._video_of_clip, len(self._videos)), formula)
+
+    def cider(self, pairs: Sequence[Pair]) -> Outcome:
+        if len(pairs) < 2:
+            return Unavailable("CIDEr needs two clips or more: it weighs words by their rarity")
+        return self.combine(counted(self.clip_cider(pairs)), mean_formula)
+
+    def clip_cider(self, pairs: Sequence[Pair]) -> list[float]:
+        """The CIDEr of each of the tokenized `pairs`, as a fraction."""
+        self._cider = self._cider or CiderReferences([references for _, references in pairs])
+        candidates = [(clip, caption) for clip, (caption, _) in enumerate(pairs)]
+        new = [candidate for candidate in candidates if candidate not in self._known_cider]
+        self._known_cider.update(zip(new, self._cider.scores(new), strict=True))
+        return [self._known_cider[candidate] for candidate in candidates]
 
 
 @dataclass(frozen=True)
@@ -40,8 +78,10 @@ def _ascii(sentence: str) -> str:
 
 
 class DenseProtocol:
-    """Scores any number of systems that caption the same segments.
+    """The ActivityNet challenge's dense-captioning score.
 
+    At each threshold, a caption is paired with every reference that overlaps it enough in time, one
+    reference a pair. Each video is scored alone; then videos and thresholds are averaged.
     `references` holds one {video: {timestamps, sentences}} for each file. A video in it that has
     no segment scores 0.
     """
@@ -71,9 +111,8 @@ class DenseProtocol:
         ]
         pair_of: dict[str, int] = {}
         for group, threshold in enumerate(THRESHOLDS, first_group):
-            for sentence in [s for overlap, s in overlapping if overlap >= threshold] or [
-                _NONSENSE
-            ]:
+            near = [sentence for overlap, sentence in overlapping if overlap >= threshold]
+            for sentence in near or [_NONSENSE]:
                 if sentence not in pair_of:
                     pair_of[sentence] = len(self._pairing)
                     self._pairing.append((number, (_ascii(sentence),)))
@@ -99,3 +138,11 @@ class DenseProtocol:
     def _averaged(group_scores: np.ndarray) -> Measure:
         by_video = group_scores.reshape(-1, len(THRESHOLDS)).mean(axis=1)
         return Measure(counted(by_video), mean_formula)
+
+
+CaptionProtocol = CorpusProtocol | DenseProtocol
+
+
+def cider(protocol: CaptionProtocol, pairs: Sequence[Pair]) -> Outcome:
+    """Each protocol has its own documents, in which CIDEr counts how rare an n-gram is."""
+    return protocol.cider(pairs)

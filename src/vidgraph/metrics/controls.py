@@ -1,9 +1,6 @@
-"""The `constant-caption` control: the training sentence with the best CIDEr on the training clips.
+"""The captions of the two controls, `constant-caption` and `shuffled-video`."""
 
-Scoring each sentence against each clip is quadratic: 10^10 comparisons on MSR-VTT. But CIDEr-D is
-a sum over shared n-grams, so the references can be added up first, and the choice stays exact.
-"""
-
+import random
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,13 +13,18 @@ _ORDERS, _SIGMA = 4, 6.0
 
 
 def constant_caption(clips: Sequence[Clip]) -> str:
+    """The sentence with the best CIDEr on these clips."""
     references = [[caption.text for caption in clip.captions] for clip in clips]
     sentences = [sentence for texts in references for sentence in texts]
     return sentences[int(cider_as_constant(references).argmax())]
 
 
 def cider_as_constant(references: Sequence[Sequence[str]]) -> np.ndarray:
-    """[sentence]: the CIDEr, in percent, that each reference gets as the caption of every clip."""
+    """[sentence]: the CIDEr, in percent, that each reference gets as the caption of every clip.
+
+    Scoring each sentence against each clip is 10^10 comparisons on MSR-VTT. But CIDEr-D is a sum
+    over shared n-grams, so the references can be added up first, and the result stays exact.
+    """
     sizes = np.array([len(texts) for texts in references])
     clip_of = np.repeat(np.arange(len(references)), sizes)
     sentences = [words_of(sentence) for texts in references for sentence in texts]
@@ -79,3 +81,25 @@ def _similarity(
         rows = length == own
         totals += np.bincount(sentence[rows], offered[feature[rows]], len(lengths))
     return ratio(totals, norm)
+
+
+def shuffled_order(videos: Sequence[str], seed: int) -> list[int]:
+    """For each clip, the clip of another video whose caption it gets. It needs two videos.
+
+    Each caption is used once, unless one video holds more than half of the clips.
+    """
+    rng = random.Random(seed)
+    clips_of: dict[str, list[int]] = {}
+    for clip, video in enumerate(videos):
+        clips_of.setdefault(video, []).append(clip)
+    groups = list(clips_of.values())
+    rng.shuffle(groups)
+    # With each video's clips side by side, a step as long as the longest run leaves the video.
+    circle = [clip for group in groups for clip in group]
+    longest = max(groups, key=len)
+    others = [clip for group in groups if group is not longest for clip in group]
+    sources = [0] * len(videos)
+    for place, clip in enumerate(circle):
+        source = circle[(place + len(longest)) % len(circle)]
+        sources[clip] = rng.choice(others) if videos[source] == videos[clip] else source
+    return sources
