@@ -1,3 +1,4 @@
+import errno
 import json
 import logging
 import pickle
@@ -14,7 +15,8 @@ from vidgraph.corpus.read import read_annotations
 from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_array
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
-from vidgraph.features.importers.release_files import release_fingerprint
+from vidgraph.features.importers.gvd import GvdRelease
+from vidgraph.features.importers.release_files import release_fingerprint, release_weights_digest
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
@@ -144,6 +146,43 @@ def test_a_second_import_repeats_no_work(release, corpus, caplog):
     assert "confirm 8 of 8 sampled rows" in caplog.text
 
 
+@pytest.mark.parametrize("away", ["folder", "its files", "a link's target", "I/O error"])
+def test_files_that_are_away_for_a_moment_fail_the_job_and_no_clip(
+    folder, release, corpus, tmp_path, monkeypatch, away
+):
+    regions, read = folder / "fc6_feat_100rois", GvdRelease.read
+
+    def broken(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    def read_while_away(source, clip):
+        if clip.id == CLIP and away == "I/O error":
+            monkeypatch.setattr(np.lib.format, "open_memmap", broken)
+        elif clip.id == CLIP:
+            regions.rename(tmp_path / "away")
+            if away != "folder":
+                regions.mkdir()
+            if away == "a link's target":
+                (regions / f"{CLIP}.npy").symlink_to(tmp_path / "unmounted")
+        return read(source, clip)
+
+    monkeypatch.setattr(GvdRelease, "read", read_while_away)
+    with pytest.raises(VidgraphError, match="can't be read at the moment"):
+        imported(release, corpus)
+    assert not list(tmp_path.glob("stores/*/000.h5"))
+
+
+def test_one_changed_value_in_the_detectors_weights_is_noticed(folder, release):
+    path = folder / "detectron_weights/fc7_w.pkl"
+    path.write_bytes(pickle.dumps(np.ones((256, 256), np.float32)))
+    before = release_fingerprint(release), release_weights_digest(release)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 4] ^= 1
+    path.write_bytes(content)
+    assert release_fingerprint(release) == before[0]
+    assert release_weights_digest(release) != before[1]
+
+
 def test_a_dictionary_of_another_length_is_named(folder, release, corpus):
     (folder / "dic_anet.json").write_text(json.dumps({"videos": listed(folder)[1:]}))
     with pytest.raises(VidgraphError, match="has 16 rows, but .*dic_anet.json lists 15"):
@@ -183,6 +222,7 @@ def test_the_classifier_keeps_its_rows_under_their_names(tmp_path, folder, relea
     assert "vg_object_vocab.txt" in caplog.text
 
 
+@pytest.mark.slow
 def test_real_segments_import_under_their_ids(folder, shared):
     corpus = read_annotations(shared / "data/activitynet")
     clips = [clip for clip in corpus.clips if clip.video in ("v_bXdq2zI1Ms0", "v_---9CpRcKoU")]

@@ -1,3 +1,4 @@
+import errno
 import logging
 from dataclasses import replace
 
@@ -152,3 +153,12 @@ def test_two_data_sets_in_one_folder_are_not_guessed_between(tmp_path, corpus):
 def test_the_release_has_no_classifier(tmp_path, release):
     import_classes(release, tmp_path / "network")
     assert DetectorClasses.load(tmp_path / "network").weight is None
+
+
+def test_an_io_error_fails_the_job_and_no_clip(tmp_path, release, corpus, monkeypatch):
+    def broken(*_):
+        raise OSError(errno.EIO, "Can't synchronously read data")
+
+    monkeypatch.setattr(h5py.Dataset, "__getitem__", broken)
+    with pytest.raises(VidgraphError, match="release can't be read at the moment"):
+        imported(tmp_path, release, corpus)

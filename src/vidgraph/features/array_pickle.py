@@ -76,6 +76,8 @@ def load_array(path: Path) -> np.ndarray:
         values = loaded.values.astype(np.float32)
         if not np.isfinite(values).all():
             raise ValueError("some are not finite")
+    except OSError:
+        raise
     except Exception as error:  # A damaged pickle can raise nearly anything.
         raise VidgraphError(
             f"{path} is not a plain array of numbers ({error}). Download it again."

@@ -1,8 +1,11 @@
 """Reads other people's checkpoints without running their code, and refuses any that don't fit."""
 
+import re
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numpy as np
@@ -23,29 +26,46 @@ _WRAPPERS = ("model_state", "model", "state_dict")
 def read_checkpoint(source: str | Path) -> dict[str, Tensor]:
     """From a path or an address: safetensors, torch's format, or detectron2's `.pkl`."""
     remote = is_address(str(source))
-    path = download(str(source)) if remote else Path(source).expanduser()
-    if not path.is_file():
-        raise VidgraphError(f"{path}: no such file. Check `weights` in the config.")
+    cure = "Without internet, copy the file here and set `weights` to its path."
+    path = download(str(source), cure) if remote else Path(source).expanduser()
     try:
-        content = _read(path)
+        with path.open("rb") as stream:
+            start = stream.read(32)
+    except OSError as error:
+        raise VidgraphError(f"{path}: {error.strerror}. Check `weights` in the config.") from error
+    if remote and start.lstrip().lower().startswith((b"<!doctype", b"<html")):
+        with suppress(OSError):
+            path.unlink()
+        raise VidgraphError(
+            f"{source} gave a web page, which is no checkpoint. Check the address. {cure}"
+        )
+    try:
+        content = _read(path, start)
+    except MemoryError:
+        raise
+    except Exception as error:  # Damaged bytes can raise anything in an unpickler.
+        if isinstance(error, UnpicklingError) and re.search("GLOBAL|it asks for", str(error)):
+            raise _more_than_arrays(path) from error
+        again = f"Delete {path} and run again" if remote else "Copy or download it again"
+        raise VidgraphError(f"{source} is cut short, or is no checkpoint. {again}.") from error
+    try:
         content = next((content[key] for key in _WRAPPERS if key in content), content)
         return {
             name.removeprefix("module."): _tensor(value)  # The prefix is DistributedDataParallel's.
             for name, value in content.items()
         }
-    except Exception as error:  # Damaged bytes can raise anything in an unpickler.
-        if remote:
-            path.unlink()  # Perhaps cut short by a server that gave no length.
-        raise VidgraphError(
-            f"{source} is cut short, is no checkpoint, or holds more than arrays (which is never "
-            "loaded, as it could run code).\nDownload it again, or save its `state_dict()` alone "
-            "and set `weights` to that file."
-        ) from error
+    except (TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise _more_than_arrays(path) from error
 
 
-def _read(path: Path) -> Mapping[str, Any]:
-    with path.open("rb") as stream:
-        start = stream.read(32)
+def _more_than_arrays(path: Path) -> VidgraphError:
+    return VidgraphError(
+        f"{path} holds more than arrays by name. The rest is never loaded, as it could run code."
+        "\nIf you trust it, save its `state_dict()` alone and set `weights` to that file."
+    )
+
+
+def _read(path: Path, start: bytes) -> Mapping[str, Any]:
     if start[8:9] == b"{":
         return load_file(path)
     if path.suffix == ".pkl" and not start.startswith(b"PK"):

@@ -5,17 +5,20 @@ name or an address gave, so that it is never asked for twice.
 """
 
 import logging
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock
+from safetensors import SafetensorError
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import extractor_of
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, settings_of
-from vidgraph.io.download import is_address
-from vidgraph.io.files import atomic, cache_folder, digest, remove, write_text
+from vidgraph.io.download import cannot_keep, is_address, turn_at
+from vidgraph.io.files import cache_folder, digest, is_disk_full, remove, write_text
 from vidgraph.settings.fields import plain
 
 logger = logging.getLogger(__name__)
@@ -25,25 +28,28 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     """`settings` is the stage's section. Local files are read anew, since they may have changed."""
     values = plain(settings)
     refetchable = not (
-        Path(settings.model).expanduser().exists()
+        Path(settings.model.removeprefix("hf-hub:")).expanduser().exists()
         or (settings.weights and not is_address(settings.weights))
         or values.get("class_names")
     )
-    networks = cache_folder() / "networks"
-    note = _note(stage, settings)
+    prepare = extractor_of(stage, settings).prepare
+    assert prepare, f"a `{settings.extractor}` network is made by the run, not fetched"
+    networks, note = cache_folder() / "networks", _note(stage, settings)
+
+    def make(folder: Path) -> None:
+        resolve_name(prepare)(settings, folder)
+
     found = _noted(note) if refetchable else None
-    if found is None:
-        try:
-            note.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{note}.lock"):
-                found = (_noted(note) if refetchable else None) or _convert(stage, settings, note)
+    try:
+        if found is None:
+            with turn_at(note) as stem:
+                found = (_noted(note) if refetchable else None) or _add(make, stem, networks)
                 if refetchable:
                     write_text(note, found)
-        except OSError as error:
-            raise VidgraphError(
-                f"Could not keep {settings.model} in {networks} ({error}). "
-                "Make room there, or set VIDGRAPH_CACHE to a folder that you can write to."
-            ) from error
+    except OSError as error:
+        found = None if refetchable or is_disk_full(error) else _find(make, networks)
+        if found is None:
+            raise cannot_keep(settings.model, networks, error) from error
     return NetworkRecord(stage, networks / found, found, refetchable, values)
 
 
@@ -83,29 +89,42 @@ def locate_network(record: NetworkRecord) -> Path:
 def _holds(folder: Path, expected: str) -> bool:
     try:
         return folder.is_dir() and folder_digest(folder) == expected
-    except VidgraphError as error:
+    except (VidgraphError, OSError) as error:
         logger.warning("%s", error)
         return False
 
 
 def _noted(note: Path) -> str | None:
-    noted = note.read_text() if note.exists() else None
+    try:
+        noted = note.read_text()
+    except OSError:
+        return None
     return noted if noted and _holds(note.parents[1] / noted, noted) else None
 
 
-def _convert(stage: str, settings: Any, note: Path) -> str:
-    """Makes the folder beside the note, whose lock is held, and then names it by its digest."""
-    prepare = extractor_of(stage, settings).prepare
-    assert prepare, f"a `{settings.extractor}` network is made by the run, not fetched"
-    staged = note.with_suffix(".network")
-    with atomic(staged) as draft:
-        resolve_name(prepare)(settings, draft)
-    found = folder_digest(staged)
-    folder = note.parents[1] / found
-    with FileLock(note.with_name(f"{found}.lock")):  # Two sources can give one network.
-        if _holds(folder, found):
-            remove(staged)
-        else:
-            remove(folder)
-            staged.replace(folder)
+def _add(make: Callable[[Path], None], stem: Path, networks: Path) -> str:
+    """Makes the folder beside its note, whose lock is held, and then names it by its digest."""
+    staged = stem.with_suffix(".network")
+    try:
+        remove(staged)
+        staged.mkdir()
+        make(staged)
+        found = folder_digest(staged)
+        with turn_at(stem.with_name(found)):  # Two sources can give one network.
+            if not _holds(networks / found, found):
+                remove(networks / found)
+                staged.replace(networks / found)
+    except SafetensorError as error:  # Its name for a failure to write.
+        raise OSError(str(error)) from error
+    finally:
+        remove(staged)
     return found
+
+
+def _find(make: Callable[[Path], None], networks: Path) -> str | None:
+    """Which network of a read-only cache these local files give, if any."""
+    with suppress(OSError, SafetensorError), TemporaryDirectory() as folder:
+        make(Path(folder))
+        found = folder_digest(Path(folder))
+        return found if _holds(networks / found, found) else None
+    return None

@@ -1,20 +1,32 @@
-"""Finds a model's files in a local folder or on huggingface.co."""
+"""Finds a model's files in a local folder or on huggingface.co as `name[@revision]`."""
 
 import json
 import logging
 import re
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import RemoteEntryNotFoundError
+from huggingface_hub import constants, hf_hub_download
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import logging as hub_logging
+from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import file_digest, is_disk_full
+from vidgraph.features.checkpoints import read_checkpoint
+from vidgraph.io.download import cannot_keep, is_unwritable
+from vidgraph.io.files import file_digest
 
 logger = logging.getLogger(__name__)
-WEIGHT_NAMES = ("model.safetensors", "pytorch_model.bin")
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 
 def model_file(model: str, *names: str) -> Path:
@@ -22,7 +34,7 @@ def model_file(model: str, *names: str) -> Path:
     folder = Path(model).expanduser()
     if folder.is_dir():
         found = next((folder / name for name in names if (folder / name).is_file()), None)
-    elif re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model):
+    elif re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?(@\w[\w./-]*)?", model):
         found = _from_hub(model, names)
     else:
         raise VidgraphError(f"{model}: no such folder. Check `model` in the config.")
@@ -35,47 +47,78 @@ def model_json(model: str, name: str) -> dict[str, Any]:
     path = model_file(model, name)
     try:
         return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise VidgraphError(f"{path} is not a model's {name} ({error}). Replace it.") from error
+
+
+def model_weights(model: str) -> dict[str, Tensor]:
+    """From one file, or from the shards that an index lists."""
+    path = model_file(model, *_WEIGHTS, *(f"{name}.index.json" for name in _WEIGHTS))
+    if path.suffix != ".json":
+        return read_checkpoint(path)
+    if not (shards := model_json(model, path.name).get("weight_map")):
+        raise VidgraphError(f"{path} has no `weight_map`. Replace it.")
+    if not Path(model).expanduser().is_dir():  # All from the index's own commit.
+        model = f"{model.partition('@')[0]}@{path.parent.name}"
+    weights: dict[str, Tensor] = {}
+    for shard in sorted(set(shards.values())):
+        weights |= read_checkpoint(model_file(model, shard))
+    return weights
 
 
 def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
     hub_logging.set_verbosity_error()
     for client in ("httpx", "httpx2"):  # They log every request.
         logging.getLogger(client).setLevel(logging.WARNING)
+    repository, _, revision = model.partition("@")
+    get = partial(hf_hub_download, repository, revision=revision or None)
     try:
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(model, name), str):
-                return _checked(Path(cached))
-        for name in names:
+        # The cache first: the hub may be out of reach, or have moved on.
+        for cached, name in product((True, False), names):
             try:
-                logger.info("Downloading %s of %s", name, model)
-                return _checked(Path(hf_hub_download(model, name)))
-            except RemoteEntryNotFoundError:
-                continue
-    except VidgraphError:
-        raise
+                if not cached:
+                    logger.info("Downloading %s of %s", name, model)
+                path = Path(get(name, local_files_only=cached))
+            except (LocalEntryNotFoundError, RemoteEntryNotFoundError) as error:
+                if cached or isinstance(error, RemoteEntryNotFoundError):
+                    continue
+                raise
+            if not _intact(path):
+                logger.warning("%s is damaged, so it is downloaded again.", path)
+                if not _intact(path := Path(get(name, force_download=True))):
+                    raise ValueError(f"{name} arrived damaged")
+            return path
     except Exception as error:  # The hub's client lets those of its HTTP library through.
-        if is_disk_full(error):
-            raise VidgraphError(
-                f"The disk or your quota filled up while {model} was downloading. "
-                "Free some space, or set HF_HOME to another folder, and run again."
-            ) from error
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise VidgraphError(
-            f"{model} is not a folder here, and could not be fetched from huggingface.co "
-            f"({reason}).\nCheck the name and run again. Without internet, copy the model's "
-            "folder here and set `model` to its path."
-        ) from error
+        raise _explained(model, error) from error
     return None
 
 
-def _checked(link: Path) -> Path:
+def _intact(link: Path) -> bool:
     """The hub's cache names a large file by its SHA-256, but checks only its length."""
     # That name can be a link in turn, to a shared file that is named by another kind of hash.
     blob = link.parent / link.readlink() if link.is_symlink() else link
-    if re.fullmatch(r"[0-9a-f]{64}", blob.name) and file_digest(blob) != blob.name:
-        for path in (blob.resolve(), blob, link):
-            path.unlink(missing_ok=True)
-        raise VidgraphError(f"{link} was damaged, and is now deleted. Run again to fetch it anew.")
-    return link
+    return not re.fullmatch(r"[0-9a-f]{64}", blob.name) or file_digest(blob) == blob.name
+
+
+def _explained(model: str, error: Exception) -> VidgraphError:
+    log_in = "log in with `hf auth login` or set HF_TOKEN"
+    if isinstance(error, GatedRepoError):
+        return VidgraphError(
+            f"{model} is a gated model. Ask for access at "
+            f"https://huggingface.co/{model.partition('@')[0]}, {log_in}, and run again."
+        )
+    if isinstance(error, RepositoryNotFoundError | RevisionNotFoundError | HFValidationError):
+        return VidgraphError(
+            f"{model} is neither a folder here nor a model on huggingface.co. "
+            f"Check the name; for a private model, {log_in}."
+        )
+    if is_unwritable(error):
+        return cannot_keep(model, constants.HF_HUB_CACHE, error, "HF_HOME")
+    reason = str(error.__cause__ or error).strip().partition("\n")[0]
+    if constants.HF_HUB_OFFLINE:
+        reason = "HF_HUB_OFFLINE is set"
+    return VidgraphError(
+        f"{model} is not a folder here, and could not be fetched from huggingface.co ({reason}).\n"
+        "Check the network and run again. Without internet, copy the model's folder here and set "
+        "`model` to its path."
+    )

@@ -22,7 +22,7 @@ from vidgraph.features.checkpoints import (
     without,
 )
 from vidgraph.features.folding import fold_resnet
-from vidgraph.features.hub import WEIGHT_NAMES, model_file, model_json
+from vidgraph.features.hub import model_json, model_weights
 from vidgraph.features.network_folder import read_recipe
 from vidgraph.settings.extractors import AppearanceSettings
 from vidgraph.video.sampled import SampledClip
@@ -41,7 +41,7 @@ def copy_timm_model(model: str, weights: str | None, folder: Path) -> nn.Module:
     if not timm.is_model(described.get("architecture", "")):
         raise VidgraphError(f"{model} is not a timm model. Check `model` and `extractor`.")
     published = timm.models.PretrainedCfg().to_dict() | described.get("pretrained_cfg", described)
-    source = weights or (model_file(repository, *WEIGHT_NAMES) if repository else published["url"])
+    source = weights or repository or published["url"]
     if not source:
         raise VidgraphError(
             f"timm has no trained weights for {model}. Choose another model, or set `weights`."
@@ -55,7 +55,8 @@ def copy_timm_model(model: str, weights: str | None, folder: Path) -> nn.Module:
     network = _build(recipe)
     heads = published["classifier"] or ()
     unused = tuple(f"{name}." for name in ([heads] if isinstance(heads, str) else heads))
-    checkpoint = without(read_checkpoint(source), unused)
+    read = model_weights if repository and not weights else read_checkpoint
+    checkpoint = without(read(source), unused)
     check_weights(network, checkpoint, source)
     save_network(checkpoint, folder, "timm", **recipe)
     return network

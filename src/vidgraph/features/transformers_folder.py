@@ -9,7 +9,7 @@ from transformers.utils import logging as library_logging
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.checkpoints import read_checkpoint, refuse_misfits, save_network, without
-from vidgraph.features.hub import WEIGHT_NAMES, model_file, model_json
+from vidgraph.features.hub import model_json, model_weights
 
 library_logging.set_verbosity_error()
 library_logging.disable_progress_bar()
@@ -18,7 +18,6 @@ library_logging.disable_progress_bar()
 def copy_model(settings: Any, folder: Path, kind: str, unused: tuple[str, ...] = ()) -> None:
     """Weights keep their published names, which transformers changes from version to version."""
     model, weights = settings.model, settings.weights
-    folder.mkdir(parents=True, exist_ok=True)
     for name in ("config.json", "preprocessor_config.json"):
         (folder / name).write_text(json.dumps(model_json(model, name), indent=2))
     try:
@@ -30,7 +29,7 @@ def copy_model(settings: Any, folder: Path, kind: str, unused: tuple[str, ...] =
             f"transformers can't read {model} as a vision model ({reason}). "
             "Check `model` and `extractor` in the config."
         ) from error
-    checkpoint = read_checkpoint(weights or model_file(model, *WEIGHT_NAMES))
+    checkpoint = read_checkpoint(weights) if weights else model_weights(model)
     save_network(without(checkpoint, unused), folder, kind)
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from jaxtyping import Float
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
 from vidgraph.graphs.band import best_neighbours, candidates, counted, transposed
 from vidgraph.io.files import Format
 from vidgraph.io.store import Arrays
+from vidgraph.io.weights import load_weights, save_weights
 
 CLASSIFIER_FORMAT = Format("relation-classifier", 1)
 DESCRIPTION_FILE, WEIGHTS_FILE = "classifier.json", "classifier.safetensors"
@@ -78,14 +77,14 @@ class RelationClassifier(nn.Module):
     def save(self, folder: Path) -> None:
         sizes = {"features": self.features, "width": self.width, "predicates": self.predicates}
         CLASSIFIER_FORMAT.write(folder / DESCRIPTION_FILE, sizes, indent=1)
-        save_file({k: v.cpu() for k, v in self.state_dict().items()}, folder / WEIGHTS_FILE)
+        save_weights(self.state_dict(), folder, WEIGHTS_FILE)
 
     @classmethod
     def load(cls, folder: Path) -> "RelationClassifier":
         classifier = cls(**CLASSIFIER_FORMAT.read(folder / DESCRIPTION_FILE))
         try:
-            classifier.load_state_dict(load_file(folder / WEIGHTS_FILE))
-        except (OSError, SafetensorError, RuntimeError) as error:
+            classifier.load_state_dict(load_weights(folder, WEIGHTS_FILE))
+        except (VidgraphError, RuntimeError) as error:
             raise VidgraphError(
                 f"{folder / WEIGHTS_FILE} is missing or damaged. "
                 f"Delete {folder} and run again to remake it."

@@ -3,6 +3,9 @@
 import hashlib
 import logging
 import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
@@ -10,11 +13,11 @@ from urllib.error import HTTPError
 from urllib.parse import urldefrag, urlsplit
 from urllib.request import Request, urlopen
 
-from filelock import FileLock
 from tqdm import tqdm
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder, digest, is_disk_full
+from vidgraph.io.locks import hold
 
 logger = logging.getLogger(__name__)
 ATTEMPTS = 3
@@ -26,47 +29,79 @@ def is_address(source: str) -> bool:
     return source.startswith(("https://", "http://"))
 
 
-def download(address: str) -> Path:
-    """An address may end in `#sha256=...` or `#md5=...`, with the start of the file's hash."""
+def download(address: str, cure: str = "") -> Path:
+    """An address may end in `#sha256=...` or `#md5=...`, with the start of the file's hash.
+
+    `cure` is a sentence for the error's message, on how to do without the download.
+    """
     url, checksum = urldefrag(address)
     if checksum and not re.fullmatch(r"(sha256|md5)=[0-9a-fA-F]+", checksum):
         raise VidgraphError(f"{address}: after `#`, write `sha256=` and the file's hash.")
     name = re.sub(r"[^\w.-]", "_", Path(urlsplit(url).path).name)
     target = cache_folder() / "downloads" / f"{digest(address)}-{name}"
-    if target.exists():
-        return target
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{target}.lock"):
-        if not target.exists():
-            part, version = Path(f"{target}.part"), Path(f"{target}.version")
-            _transfer_patiently(url, part, version)
-            version.unlink()
-            _check(url, part, checksum)
-            part.replace(target)
+    try:
+        if target.exists():
+            return target
+        with turn_at(target) as stem:
+            if not target.exists():
+                part, version = Path(f"{stem}.part"), Path(f"{stem}.version")
+                _transfer_patiently(url, part, version, cure)
+                version.unlink()
+                _check(url, part, checksum)
+                part.replace(target)
+    except OSError as error:
+        raise cannot_keep(url, target.parent, error) from error
     return target
 
 
-def _transfer_patiently(url: str, part: Path, version: Path) -> None:
+@contextmanager
+def turn_at(path: Path) -> Iterator[Path]:
+    """Waits for other jobs that make `path`, and yields a name from which to name drafts.
+
+    Where the file system has no locks, the name is this job's own, so that two never mix.
+    """
+    lock = hold(Path(f"{path}.lock"), wait=True)
+    with lock or nullcontext():
+        yield path if lock else Path(f"{path}-{uuid.uuid4().hex}")
+
+
+def is_unwritable(error: BaseException) -> bool:
+    """Whether a cache is to blame, rather than the network or the server."""
+    named = isinstance(error, OSError) and error.filename is not None
+    return named or is_disk_full(error)
+
+
+def cannot_keep(
+    what: str, folder: Path | str, error: BaseException, variable: str = "VIDGRAPH_CACHE"
+) -> VidgraphError:
+    if is_disk_full(error):
+        return VidgraphError(
+            f"{folder}: the disk or your quota is full, so {what} can't be kept there.\n"
+            f"Free some space, or set {variable} to another folder, and run again."
+        )
+    return VidgraphError(
+        f"Could not keep {what} in {folder} ({error}).\n"
+        f"Set {variable} to a folder that you can write to, and run again."
+    )
+
+
+def _transfer_patiently(url: str, part: Path, version: Path, cure: str) -> None:
     logger.info("Downloading %s", url)
     for attempt in range(1, ATTEMPTS + 1):
         try:
             _transfer(url, part, version)
             return
         except (OSError, HTTPException, ValueError) as error:
-            if is_disk_full(error):
-                raise VidgraphError(
-                    f"{part.parent}: the disk or your quota is full. Free some space, or set "
-                    "VIDGRAPH_CACHE to another folder, and run again."
-                ) from error
             status = error.code if isinstance(error, HTTPError) else None
+            if not status and is_unwritable(error):
+                raise
             if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 part.unlink(missing_ok=True)  # Nothing is left to ask for: start again.
                 status = None
             if attempt == ATTEMPTS or (status and status < HTTPStatus.INTERNAL_SERVER_ERROR):
                 raise VidgraphError(
                     f"Could not download {url} ({error}).\n"
-                    "Check the address and run again: what has arrived is kept. Without internet, "
-                    "copy the file here and set `weights` to its path."
+                    f"Check the address and run again: what has arrived is kept. {cure}".strip()
                 ) from error
 
 

@@ -1,4 +1,5 @@
 import pickle
+from argparse import Namespace
 from collections import OrderedDict
 from pathlib import Path
 
@@ -57,6 +58,22 @@ def test_a_checkpoint_that_holds_code_is_refused_unrun(tmp_path, name):
     with pytest.raises(VidgraphError, match="more than arrays"):
         read_checkpoint(path)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "kept", "message"),
+    [
+        ({"model": WEIGHTS, "arguments": Namespace(rate=1)}, None, "more than arrays"),
+        ({"network": WEIGHTS, "epoch": 3}, None, "more than arrays"),
+        (WEIGHTS, -500, "is cut short, .* Delete .*model.pth and run again"),
+    ],
+)
+def test_a_downloaded_checkpoint_is_never_deleted(server, cache, tmp_path, content, kept, message):
+    torch.save(content, tmp_path / "model.pth")
+    served = (tmp_path / "model.pth").read_bytes()[:kept]
+    with pytest.raises(VidgraphError, match=message):
+        read_checkpoint(server.offer("model.pth", served))
+    assert next(cache.glob("downloads/*.pth")).read_bytes() == served
 
 
 def test_a_download_that_is_no_checkpoint_is_not_kept(server, tmp_path):

@@ -3,10 +3,8 @@ import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from huggingface_hub import constants
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.hub import model_file
 from vidgraph.io import download as module
 from vidgraph.io.download import download
 
@@ -61,8 +59,8 @@ def test_a_file_with_the_wrong_hash_is_discarded(server, cache, algorithm):
 
 
 def test_a_missing_file_is_not_asked_for_again(server):
-    with pytest.raises(VidgraphError, match=r"(?s)absent.bin \(HTTP Error 404.*set `weights`"):
-        download(f"{server.address}/absent.bin")
+    with pytest.raises(VidgraphError, match=r"(?s)absent.bin \(HTTP Error 404.*Copy it here.$"):
+        download(f"{server.address}/absent.bin", "Copy it here.")
     assert len(server.ranges) == 1
 
 
@@ -75,28 +73,14 @@ def test_a_full_disk_is_not_blamed_on_the_address(server, cache, monkeypatch):
         download(server.offer("weights.bin", CONTENT))
 
 
-@pytest.fixture(params=["own blob", "shared blob"])
-def hub_blob(request, tmp_path, monkeypatch):
-    """A file of `maker/model` in huggingface_hub's cache, with the hub itself out of reach."""
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    model, commit = tmp_path / "hub/models--maker--model", "a" * 40
-    for part in ("blobs", "refs", f"snapshots/{commit}"):
-        (model / part).mkdir(parents=True)
-    (model / "refs/main").write_text(commit)
-    blob = model / "blobs" / hashlib.sha256(CONTENT).hexdigest()
-    if request.param == "shared blob":
-        blob.symlink_to(tmp_path / "hub" / ("b" * 64))
-    blob.write_bytes(CONTENT)
-    (model / f"snapshots/{commit}/pytorch_model.bin").symlink_to(blob)
-    return blob
+def test_a_cache_that_cannot_be_written_names_its_variable(server, cache):
+    cache.touch()
+    with pytest.raises(VidgraphError, match="Set VIDGRAPH_CACHE to a folder that you can write"):
+        download(server.offer("weights.bin", CONTENT))
 
 
-def test_a_hub_file_is_found_offline_and_checked_against_its_hash(hub_blob):
-    names = ("model.safetensors", "pytorch_model.bin")
-    assert model_file("maker/model", *names).read_bytes() == CONTENT
-    hub_blob.write_bytes(CONTENT[::-1])
-    with pytest.raises(VidgraphError, match="was damaged, and is now deleted"):
-        model_file("maker/model", *names)
-    with pytest.raises(VidgraphError, match="could not be fetched from huggingface.co"):
-        model_file("maker/model", *names)
+def test_jobs_do_not_mix_their_bytes_where_there_are_no_locks(server, monkeypatch):
+    monkeypatch.setattr(module, "hold", lambda path, wait: path.parent.mkdir(0o777, True, True))
+    address, server.breaks_after = server.offer("weights.bin", CONTENT), 400
+    with ThreadPoolExecutor(4) as jobs:
+        assert [path.read_bytes() for path in jobs.map(download, [address] * 4)] == [CONTENT] * 4

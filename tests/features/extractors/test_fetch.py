@@ -1,3 +1,4 @@
+import errno
 import json
 import struct
 from dataclasses import replace
@@ -5,12 +6,14 @@ from dataclasses import replace
 import pytest
 import timm
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save, save_file
 
 from tests.features.extractors.made_up import save_timm
 from vidgraph.errors import VidgraphError
 from vidgraph.features.fetch import fetch_network, locate_network
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, record_of
+from vidgraph.io import download
 from vidgraph.io.files import remove
 from vidgraph.settings.extractors import AppearanceSettings
 
@@ -63,6 +66,42 @@ def test_a_local_network_is_read_anew_and_never_replaced_in_silence(tmp_path):
     remove(first.folder)
     with pytest.raises(VidgraphError, match="is missing from .* or has changed"):
         locate_network(replace(first, folder=second.folder))
+
+
+@pytest.mark.parametrize("prefix", ["", "hf-hub:"])
+def test_one_changed_value_in_local_weights_is_noticed(tmp_path, prefix):
+    settings = AppearanceSettings("timm", f"{prefix}{tmp_path / 'model'}")
+    weights = save_timm(tmp_path / "model").state_dict()
+    before = fetch_network("appearance", settings)
+    weights["layer2.0.conv2.weight"][3, 3, 1, 1] += 1
+    save_file(weights, tmp_path / "model/model.safetensors")
+    assert fetch_network("appearance", settings).digest != before.digest
+
+
+def test_a_read_only_cache_serves_what_it_has_and_names_its_variable(server, tmp_path, monkeypatch):
+    def read_only(path, wait):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    save_timm(tmp_path / "model")
+    sections = [publish(server), AppearanceSettings("timm", str(tmp_path / "model"))]
+    records = [fetch_network("appearance", section) for section in sections]
+    monkeypatch.setattr(download, "hold", read_only)
+    assert [fetch_network("appearance", section) for section in sections] == records
+    save_timm(tmp_path / "model", seed=1)
+    for section in (sections[1], replace(sections[0], weights=f"{server.address}/other")):
+        with pytest.raises(VidgraphError, match="(?s)Read-only.*Set VIDGRAPH_CACHE"):
+            fetch_network("appearance", section)
+
+
+def test_a_full_disk_names_the_cache_and_leaves_nothing(tmp_path, cache, monkeypatch):
+    def full(*_):
+        raise SafetensorError("I/O error: No space left on device (os error 28)")
+
+    save_timm(tmp_path / "model")
+    monkeypatch.setattr("vidgraph.io.weights.save_file", full)
+    with pytest.raises(VidgraphError, match="(?s)quota is full.*VIDGRAPH_CACHE"):
+        fetch_network("appearance", AppearanceSettings("timm", str(tmp_path / "model")))
+    assert not list(cache.rglob("*.network"))
 
 
 def test_the_digest_follows_values_and_not_their_place_in_the_file(tmp_path):

@@ -17,7 +17,8 @@ from tests.features.extractors.made_up import (
     unsettle_norms,
 )
 from vidgraph.errors import VidgraphError
-from vidgraph.features.extractors import HUB_MODELS, KINETICS, load_extractor, run_of
+from vidgraph.features.extractors import load_extractor, run_of
+from vidgraph.features.motion import HUB_MODELS, KINETICS
 from vidgraph.features.motion.small import build_small_network, save_small_network
 from vidgraph.features.network_folder import record_of
 from vidgraph.settings.data import MotionRun
@@ -67,7 +68,7 @@ def test_the_download_addresses_are_pytorchvideos_own():
     published = {}
     for family in (hub.resnet, hub.slowfast, hub.x3d, hub.csn, hub.r2plus1d):
         published |= family.checkpoint_paths
-    for name, (file, _) in HUB_MODELS.items():
+    for name, (file, *_) in HUB_MODELS.items():
         assert KINETICS + file == published[name]
 
 

@@ -9,13 +9,18 @@ from vidgraph.errors import VidgraphError
 
 
 class ClipFault(VidgraphError):
-    """The release lacks one clip, or holds it damaged. The others can still be imported."""
+    """The release lacks one clip, or holds it damaged. The others can still be imported.
+
+    An OSError with an `errno` is never one: it may pass, and says nothing about the clip.
+    """
 
 
 def open_hdf5(path: Path) -> h5py.File:
     try:
         return h5py.File(path, "r", locking=False)
     except OSError as error:
+        if error.errno:
+            raise
         raise VidgraphError(f"{path} is truncated, or is not HDF5. Download it again.") from error
 
 
@@ -57,6 +62,8 @@ def read_row(array: h5py.Dataset, row: int) -> np.ndarray:
     try:
         values = np.asarray(array[row])
     except OSError as error:
+        if error.errno:
+            raise
         raise ClipFault(f"{place} is damaged. Download the file again.") from error
     if not np.isfinite(values).all():
         raise ClipFault(f"{place} holds NaN or infinity. Download the file again.")

@@ -1,6 +1,7 @@
 """GVD's release for ActivityNet-Entities: regions by segment, and temporal features by video."""
 
 import logging
+import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -77,7 +78,7 @@ class GvdRelease:
 
     def key(self, clip: Clip) -> str:
         paths = [self._region_file(clip), *(self._temporal_file(clip, s) for s in _TEMPORAL)]
-        marks = [fingerprint(path) if path.is_file() else None for path in paths]
+        marks = [fingerprint(path) if _released(path) else None for path in paths]
         return digest([self._marks, marks, clip.start, clip.end, self._durations[clip.video]])
 
     def read(self, clip: Clip) -> dict[str, Arrays]:
@@ -213,12 +214,24 @@ def _agrees(labels: np.ndarray, classes: np.ndarray, scores: np.ndarray) -> np.n
     return same.mean(axis=-1) >= 0.9
 
 
+def _released(path: Path) -> bool:
+    """Whether the release has this file. Raises if its folder, or its link's target, is away."""
+    try:
+        path.stat()
+    except FileNotFoundError:
+        with os.scandir(path.parent) as entries:  # A mount point stays behind, empty.
+            if path.is_symlink() or next(entries, None) is None:
+                raise
+        return False
+    return True
+
+
 def _load(path: Path, shape: tuple[int | str, ...]) -> np.ndarray:
+    if not _released(path):
+        raise ClipFault(f"The release lacks {path}.")
     try:
         array = np.asarray(np.lib.format.open_memmap(path, "r"))
-    except FileNotFoundError:
-        raise ClipFault(f"The release lacks {path}.") from None
-    except (OSError, ValueError, EOFError) as error:
+    except (ValueError, EOFError) as error:
         raise ClipFault(f"{path} is truncated or damaged. Unpack it again.") from error
     check_array(path, array, shape, fault=ClipFault)
     return array

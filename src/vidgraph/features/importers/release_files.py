@@ -1,11 +1,13 @@
-"""Finds the files of an unpacked release, without opening them."""
+"""Finds the files of an unpacked release, and notices when they change. Imports no numpy."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import digest
+from vidgraph.io.files import digest, file_digest
 from vidgraph.settings.data import ReleaseSettings
 from vidgraph.video.fingerprint import fingerprint
 
@@ -18,14 +20,11 @@ class _Wanted:
     download: str | None = None  # What it comes in. None if the import can do without it.
 
 
-def _detector_weights(name: str) -> _Wanted:
-    return _Wanted((f"{name}.pkl",), "detectron_weights.tar.gz")
-
-
 def _rmn_names(ending: str) -> tuple[str, ...]:
     return tuple(f"{data_set}_{ending}" for data_set in ("msvd", "msrvtt", "msr-vtt"))
 
 
+_DETECTOR_LAYERS = ("fc7_w", "fc7_b", "cls_score_w", "cls_score_b")
 _FILES = {
     "rmn": {
         "features": _Wanted(_rmn_names("features.h5"), "RMN's data folder"),
@@ -38,7 +37,7 @@ _FILES = {
         "temporal": _Wanted(("rgb_motion_1d",), "rgb_motion_1d.tar.gz"),
         "proposals": _Wanted(("anet_detection_vg_fc6_feat_100rois.h5",), "a download of its own"),
         "dictionary": _Wanted(("dic_anet.json",), "anet_entities_prep.tar.gz"),
-        **{n: _detector_weights(n) for n in ("fc7_w", "fc7_b", "cls_score_w", "cls_score_b")},
+        **{n: _Wanted((f"{n}.pkl",), "detectron_weights.tar.gz") for n in _DETECTOR_LAYERS},
         "class_names": _Wanted(("vg_object_vocab.txt",)),
     },
 }
@@ -80,7 +79,31 @@ def _find(folder: Path, names: tuple[str, ...]) -> Path | None:
 
 def release_fingerprint(release: ReleaseSettings) -> str:
     """Changes when a file is added, removed or replaced, but not when the folder is moved."""
-    return digest({role: _mark(path) for role, path in release_files(release).items()})
+    with reading(release):
+        return digest({role: _mark(path) for role, path in release_files(release).items()})
+
+
+def release_weights_digest(release: ReleaseSettings) -> str | None:
+    """Of every byte of the detector's layers, at which the fingerprint only glances.
+
+    The imported regions and classes depend on it. None if the release has no weights.
+    """
+    with reading(release):
+        files = release_files(release)
+        whole = {role: file_digest(files[role]) for role in _DETECTOR_LAYERS if role in files}
+    return digest(whole) if whole else None
+
+
+@contextmanager
+def reading(release: ReleaseSettings) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise VidgraphError(
+            f"{error.filename or release.folder} can't be read at the moment "
+            f"({error.strerror or error}).\nCheck that the release's disk is there and that you "
+            "may read it, and run again; finished work is kept."
+        ) from error
 
 
 def _mark(path: Path) -> str:

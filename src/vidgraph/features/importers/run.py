@@ -10,7 +10,7 @@ from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.importers import rmn
 from vidgraph.features.importers.checks import ClipFault
 from vidgraph.features.importers.gvd import GvdDetector, GvdRelease
-from vidgraph.features.importers.release_files import release_files
+from vidgraph.features.importers.release_files import reading, release_files
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 
@@ -36,12 +36,13 @@ def import_shard(
     with ExitStack() as opened:
         source: rmn.RmnRelease | GvdRelease
         counts = {"frames": frames, "regions": regions}
-        if release.kind == "gvd":
-            source = GvdRelease(files, corpus, opened, max_rows=max_rows, **counts)
-        else:
-            width = release.appearance_width
-            source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
-        keys = {clip.id: source.key(clip) for clip in clips}
+        with reading(release):
+            if release.kind == "gvd":
+                source = GvdRelease(files, corpus, opened, max_rows=max_rows, **counts)
+            else:
+                width = release.appearance_width
+                source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
+            keys = {clip.id: source.key(clip) for clip in clips}
         writers = {
             stage: writer_for(
                 stage, {"stage": stage, "release": release.kind, **source.settings}, keys
@@ -53,7 +54,8 @@ def import_shard(
         log.info("Importing %d of %d clips", len(wanted), len(clips))
         for clip in wanted:
             try:
-                arrays = source.read(clip)
+                with reading(release):
+                    arrays = source.read(clip)
             except ClipFault as fault:
                 log.warning("%s: %s", clip.id, fault)
                 for writer in writers.values():
@@ -68,8 +70,8 @@ def import_shard(
 
 def import_classes(release: ReleaseSettings, network: Path) -> None:
     """Makes the folder from which HAST's class layer starts."""
-    classes = (
-        GvdDetector(release_files(release)).classes() if release.kind == "gvd" else rmn.CLASSES
-    )
+    with reading(release):
+        gvd = release.kind == "gvd"
+        classes = GvdDetector(release_files(release)).classes() if gvd else rmn.CLASSES
     network.mkdir(parents=True, exist_ok=True)
     classes.save(network)

@@ -128,14 +128,11 @@ def _class_names(settings: RegionSettings, config: CfgNode) -> list[str]:
     if settings.class_names:
         return read_class_names(Path(settings.class_names).expanduser(), count)
     if settings.model == VISUAL_GENOME:
-        try:
-            annotations = download(f"{VISUAL_GENOME_ADDRESS}json/visual_genome.tgz")
-        except VidgraphError as error:
-            raise VidgraphError(
-                f"Could not download {VISUAL_GENOME_ADDRESS}json/visual_genome.tgz, which names "
-                f"the classes of {VISUAL_GENOME} ({error.__cause__}).\n"
-                "Run again, or copy that file here and set `regions.class_names` to its path."
-            ) from error
+        annotations = download(
+            f"{VISUAL_GENOME_ADDRESS}json/visual_genome.tgz",
+            f"It names the classes of {VISUAL_GENOME}. Without internet, copy it here and set "
+            "`regions.class_names` to its path.",
+        )
         return read_class_names(annotations, count)
     for dataset in config.DATASETS.TRAIN:
         if len(names := MetadataCatalog.get(dataset).get("thing_classes", [])) == count:

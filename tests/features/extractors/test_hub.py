@@ -1,0 +1,166 @@
+"""Against a loopback server that answers as huggingface.co does."""
+
+import errno
+import hashlib
+import json
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import torch
+from huggingface_hub import constants, file_download
+from huggingface_hub.utils import _http
+from safetensors.torch import load_file, save
+
+from tests.features.extractors.made_up import save_timm
+from vidgraph.errors import VidgraphError
+from vidgraph.features.fetch import fetch_network
+from vidgraph.features.hub import model_file, model_weights
+from vidgraph.settings.extractors import AppearanceSettings
+
+MODEL, OLD, NEW = "maker/model", "a" * 40, "b" * 40
+WEIGHTS = {"first": torch.arange(6.0), "second": torch.ones(2, 2)}
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.server.asked.append(self.path)
+        model, _, rest = self.path[1:].partition("/resolve/")
+        revision, _, name = rest.partition("/")
+        commit = {"main": NEW, "v1": OLD}.get(revision, revision)
+        if model != MODEL:
+            return self.answer(401, "GatedRepo" if model == "maker/gated" else "RepoNotFound")
+        if commit not in self.server.commits:
+            return self.answer(404, "RevisionNotFound")
+        if name not in self.server.commits[commit]:
+            return self.answer(404, "EntryNotFound")
+        return self.answer(200, "", commit, self.server.commits[commit][name])
+
+    def do_GET(self):
+        self.wfile.write(self.do_HEAD())
+
+    def answer(self, status, code, commit=NEW, content=b""):
+        self.send_response(status)
+        self.send_header("X-Error-Code", code)
+        self.send_header("X-Repo-Commit", commit)
+        self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
+        self.send_header("Content-Length", len(content))
+        self.end_headers()
+        return content
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.files = {"model.safetensors": save(WEIGHTS)}
+        server.commits, server.asked = {NEW: server.files}, []
+        address = f"http://127.0.0.1:{server.server_port}"
+        for name, value in {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+            "HF_HUB_DISABLE_TELEMETRY": True,
+        }.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def sharded(weights):
+    names = {key: f"model-{number % 2}.safetensors" for number, key in enumerate(weights)}
+    files = {
+        shard: save({key: weights[key] for key in names if names[key] == shard})
+        for shard in names.values()
+    }
+    return files | {"model.safetensors.index.json": json.dumps({"weight_map": names}).encode()}
+
+
+@pytest.mark.parametrize("in_shards", [False, True])
+def test_weights_that_were_fetched_once_need_no_network(hub, in_shards):
+    if in_shards:
+        hub.commits[NEW] = sharded(WEIGHTS)
+    torch.testing.assert_close(model_weights(MODEL), WEIGHTS)
+    hub.asked.clear()
+    torch.testing.assert_close(model_weights(MODEL), WEIGHTS)
+    assert not hub.asked
+
+
+def test_shards_give_the_network_of_the_whole_file(hub, tmp_path):
+    folder = tmp_path / "model"
+    save_timm(folder)
+    whole = fetch_network("appearance", AppearanceSettings("timm", str(folder)))
+    files = sharded(load_file(folder / "model.safetensors"))
+    (folder / "model.safetensors").unlink()
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    hub.commits[NEW] = {path.name: path.read_bytes() for path in folder.iterdir()}
+    for model in (MODEL, str(folder)):
+        assert fetch_network("appearance", AppearanceSettings("timm", model)).digest == whole.digest
+
+
+def test_a_revision_follows_the_name(hub):
+    hub.commits[OLD] = sharded({"old": torch.zeros(1)})
+    assert list(model_weights(f"{MODEL}@v1")) == ["old"]
+    assert sorted(model_weights(MODEL)) == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("maker/gated", "is a gated model. Ask for access .* HF_TOKEN"),
+        ("maker/mdoel", "neither a folder here nor a model .* Check the name"),
+        (f"{MODEL}@v9", "neither a folder here nor a model"),
+        (MODEL, "has no config.json"),
+    ],
+)
+def test_each_refusal_has_its_own_cure(hub, model, message):
+    with pytest.raises(VidgraphError, match=message):
+        model_file(model, "config.json")
+
+
+def test_no_network_is_not_blamed_on_the_name(hub, monkeypatch):
+    def hang_up(_):
+        return b""
+
+    monkeypatch.setattr(Hub, "do_HEAD", hang_up)
+    monkeypatch.setattr(_http.time, "sleep", lambda _: None)  # Between the library's retries.
+    with pytest.raises(VidgraphError, match="(?s)could not be fetched.*Check the network"):
+        model_weights(MODEL)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(VidgraphError, match="HF_HUB_OFFLINE is set"):
+        model_weights(MODEL)
+
+
+def test_a_full_disk_names_the_hubs_cache(hub, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(file_download, "http_get", full)
+    with pytest.raises(VidgraphError, match="(?s)hub: the disk or your quota is full.*HF_HOME"):
+        model_weights(MODEL)
+
+
+def test_a_cache_that_cannot_be_written_names_its_variable(hub, tmp_path):
+    (tmp_path / "hub").touch()
+    with pytest.raises(VidgraphError, match="Set HF_HOME to a folder that you can write to"):
+        model_weights(MODEL)
+
+
+@pytest.mark.parametrize("shared_blob", [False, True])
+def test_a_damaged_file_in_the_cache_is_fetched_again(hub, tmp_path, caplog, shared_blob):
+    blob = model_file(MODEL, "model.safetensors").resolve()
+    if shared_blob:
+        blob.symlink_to(blob.rename(tmp_path / ("c" * 64)))
+    torch.testing.assert_close(model_weights(MODEL), WEIGHTS)
+    assert "is damaged" not in caplog.text
+    blob.write_bytes(blob.read_bytes()[:-1] + b"\1")
+    torch.testing.assert_close(model_weights(MODEL), WEIGHTS)
+    assert "is damaged" in caplog.text
