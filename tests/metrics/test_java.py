@@ -6,9 +6,13 @@ import pytest
 
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics import java, spice_jars
+from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.meteor import running_meteor
+from vidgraph.metrics.protocols import CorpusProtocol
+from vidgraph.metrics.specs import METRICS
 from vidgraph.metrics.spice import spice_scores
 from vidgraph.metrics.tokenizer import tokenize
+from vidgraph.settings.config import ScoreSettings
 
 
 @pytest.mark.parametrize(
@@ -96,6 +100,54 @@ def test_a_damaged_download_leaves_no_jars(release, tmp_path, damage):
     with pytest.raises(VidgraphError, match="damaged"):
         spice_jars.find_spice_jars("fetch")
     assert not list((tmp_path / "cache").rglob("*.jar"))
+
+
+def test_only_the_jars_of_a_download_are_kept(release, tmp_path):
+    spice_jars.find_spice_jars("fetch")
+    kept = [f.name for f in (tmp_path / "cache").rglob("*") if f.is_file() and f.stat().st_size]
+    assert sorted(kept) == sorted(spice_jars.JARS)
+
+
+def test_a_damaged_download_is_fetched_again(release):
+    whole = release.read_bytes()
+    release.write_bytes(whole[:200])
+    with pytest.raises(VidgraphError, match="damaged"):
+        spice_jars.find_spice_jars("fetch")
+    release.write_bytes(whole)
+    assert all(map(zipfile.is_zipfile, spice_jars.find_spice_jars("fetch")))
+
+
+def test_jars_that_an_earlier_release_fetched_are_used_with_nothing_written(release, tmp_path):
+    folder = tmp_path / "cache" / "spice"
+    zipfile.ZipFile(release).extractall(folder)
+    release.unlink()
+    before = sorted((tmp_path / "cache").rglob("*"))
+    [jar, _] = spice_jars.find_spice_jars("fetch")
+    assert jar == folder / "stanford-corenlp-full-2015-12-09" / "stanford-corenlp-3.6.0.jar"
+    assert sorted((tmp_path / "cache").rglob("*")) == before
+
+
+def test_a_failed_download_says_how_to_do_without_it(release):
+    release.unlink()
+    with pytest.raises(VidgraphError, match="in place of `fetch`"):
+        spice_jars.find_spice_jars("fetch")
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_set(release, tmp_path):
+    (tmp_path / "cache").write_text("A file, since permissions don't stop root.")
+    with pytest.raises(VidgraphError, match="Set VIDGRAPH_CACHE"):
+        spice_jars.find_spice_jars("fetch")
+
+
+def test_spice_is_scored_with_the_jars_that_the_settings_name(release, fake_java, monkeypatch):
+    answer = [{"image_id": n, "scores": {"All": {"f": f}}} for n, f in [(0, 0.5), (1, 0.25)]]
+    fake_java(
+        'case "$*" in *3.6.0-models.jar*) ;; *) exec cat;; esac\n'
+        f'while [ "$1" != -out ]; do shift; done; echo \'{json.dumps(answer)}\' > "$2"'
+    )
+    monkeypatch.setitem(METRICS, "METEOR", METRICS["ROUGE-L"])
+    entry = Entry(CorpusProtocol([["a"], ["b"]], ["v", "w"]), ("c", "d"))
+    assert CaptionScores([entry], ScoreSettings("fetch")).outcomes(entry)["SPICE"].percent == 37.5
 
 
 def test_a_folder_without_the_jars_names_them(tmp_path):
