@@ -32,6 +32,7 @@ def corpus_entry(clips):
     return Entry(CorpusProtocol(list(clips.values()), list(clips)), tuple(clips))
 
 
+@pytest.mark.slow
 def test_every_metric_equals_pycocoevalcaps_own_wrappers(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(find_java()).parent), prepend=os.pathsep)
     tokenizer = PTBTokenizer()

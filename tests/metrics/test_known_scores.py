@@ -15,6 +15,7 @@ KNOWN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", KNOWN)
 def test_real_predictions_get_the_official_scorers_figures(shared, case):
     folder, (protocol, *references) = shared / "data" / "scoring", KNOWN[case]

@@ -135,6 +135,26 @@ def test_predictions_for_other_clips_are_refused(tmp_path):
         score_run(CORPUS, {("a", 0, "val"): tmp_path / "val.json"}, {}, ScoreSettings())
 
 
+def test_the_first_variant_is_shuffled_if_the_preferred_one_was_not_run(
+    tmp_path, without_paraphrases, monkeypatch
+):
+    (tmp_path / "home").write_text("Scoring needs no home or cache that it can write to.")
+    for variable in ("HOME", "VIDGRAPH_CACHE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    save_predictions(path := tmp_path / "test.json", predict("test"))
+    paths = {(variant, 0, "test"): path for variant in ("b", "a")}
+    assert score_run(CORPUS, paths, {}, ScoreSettings(), "d-lsg").shuffled_from == "b"
+
+
+def test_one_video_has_no_shuffled_control_and_no_interval(tmp_path, without_paraphrases):
+    corpus = replace(CORPUS, clips=tuple(replace(one, video="v") for one in CORPUS.clips))
+    save_predictions(path := tmp_path / "test.json", predict("test"))
+    paths = {(variant, 0, "test"): path for variant in ("b", "a")}
+    scored = score_run(corpus, paths, {"a": "b"}, ScoreSettings())
+    assert "one video" in find([scored], SHUFFLED, 0, "test", "corpus", "CIDEr").reason
+    assert not scored.differences
+
+
 def test_each_caption_of_a_clip_with_timed_boxes_is_a_sentence(tmp_path):
     def caption(box):
         return Caption("a dog", ("a", "dog"), (Box(tuple(box), ("dog",), (1,), time=0.6),))

@@ -107,7 +107,7 @@ def _scores(run, corpus):
     scores, differences = [], []
     for variant in (*run.variants, CONSTANT, SHUFFLED):
         known = run.variants.get(variant)
-        full = known and {"dlsg": "d-lsg", "hast": "knn-hast"}[known.paper]
+        full = known and {"dlsg": "d-lsg", "hast": "knn-hast", "third": "deep"}[known.paper]
         for split in ("val", "test"):
             for protocol, metric, reason in _metrics(corpus, known, split):
                 for seed in range(1 if variant == CONSTANT else run.seeds):

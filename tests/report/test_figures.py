@@ -29,6 +29,7 @@ def photographs(figure):
     return [image for axes in figure.axes for image in axes.images if image.get_array().ndim == 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", figures_of(["dlsg", "hast"]))
 def test_a_figure_is_written_as_png_and_pdf(name, whole_run, tmp_path):
     write_figure(name, [whole_run], [tmp_path / f"{name}.png", tmp_path / f"{name}.pdf"])

@@ -16,6 +16,7 @@ from vidgraph.metrics.scores import RunScores
 from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.report.page import write_page
 
+pytestmark = pytest.mark.slow
 MARKUP = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- Zoë'
 FLAGS = [
     "--disable-gpu",

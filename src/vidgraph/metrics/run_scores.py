@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.corpus.types import Corpus
@@ -27,12 +26,7 @@ from vidgraph.settings.config import ScoreSettings
 RunKey = tuple[str, int, str]  # Variant, seed and split.
 # By metric. A grounding metric's statistics are too large to keep, so its draws are.
 _Results = dict[str, Resampled | Unavailable]
-
-
-@dataclass(frozen=True)
-class _System:
-    captions: tuple[str, ...] | Unavailable
-    grounding: _Results
+_Captions = tuple[str, ...] | Unavailable  # In the order of a split's clips.
 
 
 class _Split:
@@ -62,30 +56,37 @@ def score_run(
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
     """
     splits = {name: _Split(corpus, name) for name in dict.fromkeys(key[2] for key in predictions)}
-    systems = _trained_systems(corpus, splits, predictions, settings.resamples)
+    split_of = {path: name for (_, _, name), path in predictions.items()}  # Variants share files.
+    files = {path: _read(path, corpus, name, settings) for path, name in split_of.items()}
+    captions: dict[RunKey, _Captions] = {key: files[path][0] for key, path in predictions.items()}
+    grounding = {key: files[path][1] for key, path in predictions.items()}
+
     variants = [variant for variant, _, _ in predictions]
     source = shuffled if shuffled and shuffled in variants else variants[0]
     constant = constant_caption(corpus.split("train"))
-    systems |= _controls(splits, systems, constant, source)
+    captions |= {(CONSTANT, 0, name): (constant,) * len(s.clips) for name, s in splits.items()}
+    for (variant, seed, name), path in predictions.items():
+        if variant == source:
+            captions[SHUFFLED, seed, name] = _shuffled(files[path][0], splits[name].videos, seed)
 
     entries = {
-        (key, protocol.name): Entry(protocol, system.captions)
-        for key, system in systems.items()
+        (key, protocol.name): Entry(protocol, texts)
+        for key, texts in captions.items()
         for protocol in splits[key[2]].protocols
-        if not isinstance(system.captions, Unavailable)
+        if not isinstance(texts, Unavailable)
     }
     scored = CaptionScores(list(entries.values()), settings)
 
     results: dict[tuple[RunKey, str], _Results] = {}
-    for key, system in systems.items():
+    for key, texts in captions.items():
         for protocol in splits[key[2]].protocols:
-            outcomes: Outcomes = (
-                dict.fromkeys(METRICS, system.captions)
-                if isinstance(system.captions, Unavailable)
-                else scored.outcomes(entries[key, protocol.name])
+            results[key, protocol.name] = (
+                dict.fromkeys(METRICS, texts)
+                if isinstance(texts, Unavailable)
+                else _resampled(scored.outcomes(entries[key, protocol.name]), settings)
             )
-            results[key, protocol.name] = _resampled(outcomes, settings.resamples)
-        results[key, "grounding"] = system.grounding
+        ungrounded = _resampled(no_grounding(DOES_NOT_GROUND), settings)
+        results[key, "grounding"] = grounding.get(key, ungrounded)
 
     scores = [
         Score(*key, protocol, metric, None, result.reason)
@@ -98,50 +99,31 @@ def score_run(
     return RunScores(scores, _differences(results, against), examples, constant, source)
 
 
-def _trained_systems(
-    corpus: Corpus, splits: dict[str, _Split], paths: Mapping[RunKey, Path], resamples: int
-) -> dict[RunKey, _System]:
-    read: dict[Path, _System] = {}
-    for (_, _, split), path in paths.items():
-        if path in read:
-            continue
-        clips, predicted = splits[split].clips, load_predictions(path)
-        if differing := sorted({clip.id for clip in clips} ^ predicted.keys()):
-            raise VidgraphError(
-                f"{path} is not of the clips of {split}: {len(differing)} differ, such as "
-                f'"{differing[0]}". Delete it and run again to remake it.'
-            )
-        captions = tuple(predicted[clip.id].caption for clip in clips)
-        read[path] = _System(
-            captions, _resampled(grounding_outcomes(corpus, clips, predicted), resamples)
+def _read(
+    path: Path, corpus: Corpus, split: str, settings: ScoreSettings
+) -> tuple[tuple[str, ...], _Results]:
+    """A file's captions and its grounding scores."""
+    clips, predicted = corpus.split(split), load_predictions(path)
+    if differing := sorted({clip.id for clip in clips} ^ predicted.keys()):
+        raise VidgraphError(
+            f"{path} is not of the clips of {split}: {len(differing)} differ, such as "
+            f'"{differing[0]}". Delete it and run again to remake it.'
         )
-    return {key: read[path] for key, path in paths.items()}
+    captions = tuple(predicted[clip.id].caption for clip in clips)
+    return captions, _resampled(grounding_outcomes(corpus, clips, predicted), settings)
 
 
-def _controls(
-    splits: dict[str, _Split], trained: dict[RunKey, _System], constant: str, source: str
-) -> dict[RunKey, _System]:
-    ungrounded = _resampled(no_grounding(DOES_NOT_GROUND), resamples=0)
-    controls = {
-        (CONSTANT, 0, name): _System((constant,) * len(split.clips), ungrounded)
-        for name, split in splits.items()
+def _shuffled(captions: tuple[str, ...], videos: list[str], seed: int) -> _Captions:
+    if len(set(videos)) < 2:
+        return Unavailable("the split has one video, so there is no other to shuffle with")
+    return tuple(captions[clip] for clip in shuffled_order(videos, seed))
+
+
+def _resampled(outcomes: Outcomes, settings: ScoreSettings) -> _Results:
+    return {
+        metric: resample(outcome, settings.resamples) if isinstance(outcome, Measure) else outcome
+        for metric, outcome in outcomes.items()
     }
-    for (variant, seed, name), system in trained.items():
-        if variant == source and not isinstance(system.captions, Unavailable):
-            videos = splits[name].videos
-            controls[SHUFFLED, seed, name] = _System(
-                tuple(system.captions[clip] for clip in shuffled_order(videos, seed))
-                if len(set(videos)) > 1
-                else Unavailable(
-                    "the split has one video, so its captions cannot be shuffled among videos"
-                ),
-                ungrounded,
-            )
-    return controls
-
-
-def _resampled(outcomes: Outcomes, resamples: int) -> _Results:
-    return {m: resample(o, resamples) if isinstance(o, Measure) else o for m, o in outcomes.items()}
 
 
 def _differences(

@@ -67,9 +67,9 @@ class FigureSpec:
 @dataclass(frozen=True)
 class Paper:
     name: str  # As it is printed.
-    sweeps: Sequence[Sweep] = ()
-    tables: Mapping[str, TableSpec] = field(default_factory=dict)
-    figures: Mapping[str, FigureSpec] = field(default_factory=dict)
+    sweeps: Sequence[Sweep]
+    tables: Mapping[str, TableSpec]
+    figures: Mapping[str, FigureSpec]
 
     def sweeps_over(self, variant: str) -> bool:
         return any(sweep.has(variant) for sweep in self.sweeps)
@@ -81,19 +81,19 @@ def _stored() -> dict[str, Any]:
 
 
 def paper_of(key: str) -> Paper:
+    """One that papers.yaml lacks has no tables or figures."""
     stored = _stored()["papers"].get(key, {"name": key})
     sweeps = {name: Sweep(**given) for name, given in stored.get("sweeps", {}).items()}
 
-    def specs(cls: type, section: str, shared: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: cls(
-                key, **shared | own | ({"sweep": sweeps[own["sweep"]]} if "sweep" in own else {})
-            )
-            for name, own in stored.get(section, {}).items()
-        }
+    def with_sweep(given: dict[str, Any]) -> dict[str, Any]:
+        return given | {"sweep": sweeps[given["sweep"]]} if "sweep" in given else given
 
-    tables = specs(TableSpec, "tables", stored.get("every_table", {}))
-    return Paper(stored["name"], [*sweeps.values()], tables, specs(FigureSpec, "figures", {}))
+    tables = {
+        name: TableSpec(key, **with_sweep(stored.get("every_table", {}) | given))
+        for name, given in stored.get("tables", {}).items()
+    }
+    figures = {n: FigureSpec(key, **with_sweep(f)) for n, f in stored.get("figures", {}).items()}
+    return Paper(stored["name"], list(sweeps.values()), tables, figures)
 
 
 def in_order(papers: Collection[str]) -> list[str]:

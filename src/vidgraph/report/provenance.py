@@ -72,6 +72,7 @@ def recipes(run: DatasetRun) -> dict[str, Any]:
 
 
 def _changes(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+    """`options` are free keys, so they are shown whole."""
     return {
         key: _changes(value, base.get(key) or {})
         if key != "options" and isinstance(value, dict)

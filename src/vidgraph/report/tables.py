@@ -14,13 +14,7 @@ from vidgraph.io.files import write_text
 from vidgraph.metrics.recall import read_recall
 from vidgraph.metrics.scores import CONSTANT, DOES_NOT_GROUND, SHUFFLED, Difference
 from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.report.measured import (
-    SPLIT_NAMES,
-    Measured,
-    Summary,
-    count,
-    measured_for,
-)
+from vidgraph.report.measured import SPLIT_NAMES, Measured, Summary, count, measured_for
 from vidgraph.report.papers import TableSpec, own_variants, table_spec
 from vidgraph.report.table import (
     BLANK,
@@ -222,8 +216,8 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
             f"{SPLIT_NAMES[split]} boxes, so localization can reach {found.ceiling:.1f} at most."
         )
     yield (
-        f"{CONSTANT} says “{data.scores.constant_caption}” of every clip; {SHUFFLED} is the "
-        f"captions of {data.scores.shuffled_from}, shuffled among the videos."
+        f"{CONSTANT} says “{data.scores.constant_caption}” of every clip; {SHUFFLED} shuffles "
+        f"the captions of {data.scores.shuffled_from} among the videos."
     )
 
 
@@ -242,16 +236,11 @@ def published_panel(table: str) -> Panel:
     groups = [
         Group(f"published {name}", about, metrics) for name, about in stored["datasets"].items()
     ]
-    rows = [
-        Row(
-            row["method"],
-            "published",
-            [_cell(printed) for values in row["values"] for printed in values.split()],
-            tuple(row.get("traits", ())),
-            row["source"],
-        )
-        for row in stored["rows"]
-    ]
+    rows = []
+    for row in stored["rows"]:
+        cells = [_cell(printed) for values in row["values"] for printed in values.split()]
+        traits = tuple(row.get("traits", ()))
+        rows.append(Row(row["method"], "published", cells, traits, row["source"]))
     title = "Published by the paper, not measured here"
     return Panel("published", title, groups, rows, tuple(stored.get("traits", ())))
 
