@@ -22,11 +22,6 @@ dlsg:
 """
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def load(content, **overrides):
     Path("config.yaml").write_bytes(content.encode() if isinstance(content, str) else content)
     return load_project(overrides=overrides)
@@ -49,9 +44,10 @@ def load(content, **overrides):
     ],
 )
 def test_a_config_reads_the_same_however_it_was_saved(saved):
-    config = load(saved).datasets["001"].config
+    dataset = load(saved).datasets["001"]
+    config = dataset.config
     assert (config.data.captions, config.data.videos) == ("légendes.csv", "NA")
-    assert config.dlsg.train.learning_rate == 0.5
+    assert dataset.variants["lsg"].recipe.train.learning_rate == 0.5
 
 
 @pytest.mark.parametrize(
@@ -67,6 +63,12 @@ def test_a_config_reads_the_same_however_it_was_saved(saved):
         ("data: {kind: msvd", "not valid YAML"),
         ("data: {videos: “clips”}", "curly quotes"),
         ("preset: msdv", "closest: msvd"),
+        ("seeds: 1\ndata: {kind: msdv}", "line 2: `data.kind`.*closest: msvd"),
+        ("motion:\n  extractor: inflate", "line 2: `motion.extractor`.*closest: inflated"),
+        ("papers: [dlsg, hats]", "line 1: `papers`.*closest: hast"),
+        ("hast:\n  family: zhou", "line 2: `hast.family`.*closest: zhou-gvd"),
+        ("hast: 3", "line 1: `hast`: expected `key: value` lines"),
+        ("data: {kind: shapes}\nrelease: {kind: rmn}", "line 2.*no released features"),
         ("run: [dlsg]", "closest: d-lsg"),
         ("variants:\n  mine: {extend: lsg}", "line 2.*closest: extends"),
         ("variants:\n  a: {extends: b}\n  b: {extends: a}", "a -> b -> a is a circle"),
@@ -82,6 +84,27 @@ def test_a_config_reads_the_same_however_it_was_saved(saved):
 def test_a_wrong_config_is_refused_with_its_place_and_cure(text, message):
     with pytest.raises(VidgraphError, match=f"^config.yaml.*{message}"):
         load(text)
+
+
+def test_components_are_named_in_any_letter_case():
+    text = "papers: HAST\ndata: {kind: MSVD}\nregions: {extractor: DETR}\nhast: {family: HAST}"
+    dataset = load(text).datasets["own-videos"]
+    config, recipe = dataset.config, dataset.variants["knn-hast"].recipe
+    assert (config.papers, config.data.kind) == (("hast",), "msvd")
+    assert (config.regions.extractor, recipe.family) == ("detr", "hast")
+
+
+def test_a_variant_of_another_family_keeps_what_it_inherits():
+    Path("own.py").write_text("class Own: ...")
+    variants = """
+      ignores: {family: temporal-attention, graph: {heads: 2}}
+      reads: {extends: ignores, family: hast}
+      own: {extends: ignores, family: own.py:Own, model: {options: {My-Rate: 1e-4}}}
+    """
+    found = load(f"variants:{variants}").datasets["own-videos"].variants
+    assert [found[name].recipe.graph.heads for name in ("reads", "own")] == [2, 2]
+    assert (found["own"].paper, found["own"].recipe.train.batch_size) == ("hast", 240)
+    assert found["own"].recipe.model.options == {"My-Rate": 0.0001}
 
 
 def test_overrides_go_over_the_file_and_a_named_preset_replaces_it():
@@ -125,6 +148,22 @@ def test_the_clones_config_is_the_demo():
 def test_every_preset_loads_and_fits_the_schema(name):
     assert load_project([preset_file(name)]).datasets
     jsonschema.validate(yaml.safe_load(preset_file(name).read_text()), schema())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shard: 4",
+        "seeds: 0",
+        "papers: [third]",
+        "regions: {extractor: timm}",
+        "hast: {graph: {head: 2}}",
+        "variants: {mine: {family: lstm}}",
+    ],
+)
+def test_the_schema_refuses_what_a_run_would(text):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(yaml.safe_load(text), schema())
 
 
 def test_the_schema_and_the_reference_page_are_current():

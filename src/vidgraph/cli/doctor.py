@@ -9,22 +9,16 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.fetch import is_cached
 from vidgraph.io.files import cache_folder
 from vidgraph.layout import FEATURE_STAGES
-from vidgraph.project.load import CONFIG_FILE, Project, load_project
-from vidgraph.runtime.environment import (
-    READY,
-    find_conda,
-    own_environment,
-    shared_environment,
-    uses_cuda,
-)
 from vidgraph.runtime.gpus import visible_gpus
-from vidgraph.settings.config import Machine
+
+if TYPE_CHECKING:  # `vidgraph --help` imports this file, so what is slow waits until it is used.
+    from vidgraph.project.load import Project
+    from vidgraph.settings.config import Machine
 
 NEEDS: tuple[str, ...] = ()
 NEEDED_GB = 10  # The environment, its downloads and a small run.
@@ -49,6 +43,9 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def examine() -> list[Finding]:
+    from vidgraph.project.load import CONFIG_FILE, load_project
+    from vidgraph.settings.config import Machine
+
     project, config = None, Finding("note", "config", "none here; `vidgraph init .` writes one")
     if CONFIG_FILE.exists():
         try:
@@ -61,12 +58,16 @@ def examine() -> list[Finding]:
 
 
 def _conda() -> Finding:
+    from vidgraph.runtime.environment import find_conda
+
     if conda := find_conda():
         return Finding("ok", "conda", conda)
     return Finding("note", "conda", "not on PATH; only plain `snakemake --use-conda` needs it")
 
 
-def _environment(machine: Machine) -> Iterator[Finding]:
+def _environment(machine: "Machine") -> Iterator[Finding]:
+    from vidgraph.runtime.environment import READY, own_environment, shared_environment
+
     try:
         own = own_environment(machine.environment)
     except VidgraphError as error:
@@ -92,7 +93,9 @@ def _java(prefix: Path) -> Finding:
     return Finding("ok", "Java", f"{version} ({java})")
 
 
-def _gpu(machine: Machine, prefix: Path | None) -> Finding:
+def _gpu(machine: "Machine", prefix: Path | None) -> Finding:
+    from vidgraph.runtime.environment import uses_cuda
+
     if not (gpus := visible_gpus()):
         if machine.device == "cuda":
             return Finding("note", "GPU", "none here, though `device: cuda`; fine on a login node")
@@ -105,7 +108,10 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
     return Finding("ok", "GPU", f"{len(gpus)} visible")
 
 
-def _weights(project: Project | None) -> Iterator[Finding]:
+def _weights(project: "Project | None") -> Iterator[Finding]:
+    from vidgraph.features.extractors import extractor_of
+    from vidgraph.features.fetch import is_cached
+
     if project is None:
         yield Finding("note", "weights", f"fetched as a project needs them, into {cache_folder()}")
         return
@@ -113,7 +119,7 @@ def _weights(project: Project | None) -> Iterator[Finding]:
     for stage, section in dict.fromkeys(
         (s, getattr(c, s)) for c in configs for s in FEATURE_STAGES
     ):
-        if section.extractor == "trained":
+        if extractor_of(stage, section).trained_as:
             yield Finding("ok", "weights", f"{stage}: trained by the run")
         elif (
             is_cached(stage, section)

@@ -1,6 +1,7 @@
 """Text and JSON files, however an editor or a spreadsheet saved them."""
 
 import json
+import logging
 import re
 from collections import Counter
 from pathlib import Path
@@ -8,14 +9,11 @@ from typing import Any
 
 from vidgraph.errors import VidgraphError
 
+log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 32
-# What Western text never holds: a whole word of accented letters (Cyrillic, Greek and Chinese
-# code pages), a symbol inside a word (Central European), a Japanese pair, or a piece of UTF-8.
-_NOT_WESTERN = re.compile(
-    rb"[\xc0-\xff]{4}|[\xa1-\xff]{6}|[A-Za-z][\xa3\xa5\xb3\xb9\xbe\xbf][a-z]|(?:[\x82\x83].){2}"
-    rb"|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]"
-)
+# A phrase of letters, spaces and bytes past ASCII, long enough for its encoding to be judged.
+_PHRASE = re.compile(rb"[A-Za-z \x80-\xff]{6,}")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -43,13 +41,17 @@ def decode(data: bytes, path: Path) -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        if encoding != "utf-8" or _NOT_WESTERN.search(data):
-            line = data[: error.start].count(b"\n") + 1
+        line = data.count(b"\n", 0, error.start) + 1
+        if encoding != "utf-8" or (western := _as_western(data)) is None:
             raise VidgraphError(
                 f"{path}, line {line}: this is not text in UTF-8, UTF-16 or Windows-1252, and "
                 "another encoding can't be told for sure. Save it as UTF-8 (Excel: CSV UTF-8)."
             ) from error
-        text = data.decode("cp1252")
+        text = western
+        log.warning(
+            "%s is read as Windows-1252, so line %d holds %r. If it doesn't, save it as UTF-8.",
+            *(path, line, text[error.start]),
+        )
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -58,6 +60,27 @@ def decode(data: bytes, path: Path) -> str:
             "Check the path, or save it again as UTF-8."
         )
     return text
+
+
+def _as_western(data: bytes) -> str | None:
+    """The text in Windows-1252, or None if that makes a mess of it.
+
+    Given a whole file, charset_normalizer looks at samples, and so misses a few foreign lines.
+    Given Unicode as a choice, it misreads short files.
+    """
+    import charset_normalizer  # Few files need it, and it is slow to import.
+
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    found = (phrase for line in lines for phrase in _PHRASE.findall(line) if not phrase.isascii())
+    phrases = b"\n".join(dict.fromkeys(found))
+    match = charset_normalizer.from_bytes(phrases, cp_isolation=["cp1252"], threshold=1.0).best()
+    text = data.decode("cp1252", "replace")
+    partly_utf8 = any("\ufffd" not in line.decode("utf-8", "replace") for line in lines)
+    # It takes ³ and ¹, as which Polish letters come out, for digits.
+    words = phrases.decode("cp1252", "replace")
+    triples = zip(words, words[1:], words[2:], strict=False)
+    garbled = any(b.isdigit() and a.isalpha() and c.islower() for a, b, c in triples)
+    return None if match is None or partly_utf8 or garbled or "\ufffd" in text else text
 
 
 def read_json(path: Path) -> Any:

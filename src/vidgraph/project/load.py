@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import cache, reduce
+from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from vidgraph.bundle import PRESETS
 from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.features.extractors import EXTRACTORS, check_extractors
 from vidgraph.models.families import stages_read
-from vidgraph.project.variants import Variant, check_name, resolve_variants
+from vidgraph.project.variants import Variant, check_name, paper_defaults, papers, resolve_variants
 from vidgraph.settings.config import Config, DatasetConfig, Machine
-from vidgraph.settings.fields import SettingError, build, merge, plain
-from vidgraph.settings.yaml_file import Written, read_yaml
+from vidgraph.settings.fields import SettingError, build, check_keys, choose, merge
+from vidgraph.settings.yaml_file import Written, read_mapping, read_yaml
 
 log = logging.getLogger(__name__)
 CONFIG_FILE = Path("config.yaml")
@@ -50,16 +51,17 @@ def preset_file(name: str) -> Path:
     return PRESETS / f"{name}.yaml"
 
 
-@cache
-def paper_defaults() -> dict[str, Any]:
-    return read_yaml(Path(__file__).with_name("papers.yaml")).values
+def choices() -> dict[str, list[str]]:
+    """The settings that name a component or a paper, and the names that each may hold."""
+    extractors = {f"{stage}.extractor": list(named) for stage, named in EXTRACTORS.items()}
+    return {"papers": list(papers()), "data.kind": list(READERS), **extractors}
 
 
 def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None = None) -> Project:
     """Each source goes over the one before, but a source that names a preset starts afresh."""
     sources = [read_yaml(path) for path in files]
     if overrides:
-        sources.append(Written("--config", dict(overrides)))
+        sources.append(read_mapping(overrides, "--config"))
     if not any("preset" in source.values for source in sources):
         if CONFIG_FILE.exists():
             sources.insert(0, read_yaml(CONFIG_FILE))
@@ -73,14 +75,7 @@ def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None
 
 def project_from(values: Mapping[str, Any], source: str) -> Project:
     """From these settings alone, typed or as text. `source` names them in errors."""
-    return _checked([Written(source, dict(values))])
-
-
-def _checked(sources: list[Written]) -> Project:
-    try:
-        return _project(reduce(merge, (source.values for source in sources), {}))
-    except SettingError as error:
-        raise VidgraphError(f"{_where(error.place, sources)}: {error}") from error
+    return _checked([read_mapping(values, source)])
 
 
 def machine_settings() -> Machine:
@@ -93,12 +88,40 @@ def machine_settings() -> Machine:
     return Machine()
 
 
-def _where(place: str, sources: list[Written]) -> str:
-    for source in reversed(sources):
-        lines = [n for key, n in source.lines.items() if f".{key}".endswith(f".{place}")]
-        if lines:
-            return f"{source.source}, line {lines[0]}"
-    return sources[-1].source
+def _checked(sources: list[Written]) -> Project:
+    try:
+        return _project(sources)
+    except SettingError as error:
+        raise VidgraphError(f"{_blame(error.place, sources)}: {error}") from error
+
+
+def _blame(place: str, sources: list[Written]) -> str:
+    """The last source that sets `place`, or that spoils a project that was sound without it."""
+    *earlier, source = sources
+    if place not in source.lines:
+        for preset in _presets_of(source.values):
+            if place in preset.lines and not _is_sound([preset]):
+                return preset.at(preset.lines[place])
+        if earlier and not _is_sound(earlier):
+            return _blame(place, earlier)
+    while "." in place and place not in source.lines:
+        place = place.rpartition(".")[0]
+    return source.at(source.lines.get(place))
+
+
+def _is_sound(sources: list[Written]) -> bool:
+    try:
+        return bool(_project(sources))
+    except SettingError:
+        return False
+
+
+def _presets_of(written: Mapping[str, Any]) -> list[Written]:
+    """Those that these settings name, for all data sets or for one."""
+    per_dataset = written.get("per_dataset")
+    sections = [written, *(per_dataset.values() if isinstance(per_dataset, Mapping) else ())]
+    names = [section.get("preset") for section in sections if isinstance(section, Mapping)]
+    return [read_yaml(preset_file(name)) for name in preset_names() if name in names]
 
 
 def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
@@ -106,35 +129,52 @@ def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
     return read_yaml(preset_file(str(name))).values if name else {}
 
 
-def _only(section: type, written: Mapping[str, Any]) -> dict[str, Any]:
-    return {f.name: written[f.name] for f in fields(section) if f.name in written}
+def _names(section: type) -> list[str]:
+    return [one.name for one in fields(section)]
 
 
-def _project(written: dict[str, Any]) -> Project:
+def _only(keys: Sequence[str], written: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in written.items() if key in keys}
+
+
+def _project(sources: list[Written]) -> Project:
+    written: dict[str, Any] = reduce(merge, (source.values for source in sources), {})
     written = merge(_preset(written), written)
-    config = build(Config, written)
+    check_keys(written, [*_names(Config), *papers()])
+    config = build(Config, _only(_names(Config), written))
     for name in config.datasets:
         check_name(name, "datasets", _RESULT_FOLDERS)
     if not config.datasets:
         raise SettingError("datasets", "the list is empty. Name at least one.")
-    for name in config.per_dataset:
+    keys = [*_names(DatasetConfig), *papers()]
+    per_dataset = build(dict[str, dict[str, Any]], config.per_dataset, "per_dataset")
+    for name, own in per_dataset.items():
         if name not in (*config.datasets, *preset_names()):
             hint = closest(name, config.datasets)
             raise SettingError(f"per_dataset.{name}", f"it is not listed in `datasets`{hint}.")
-    shared = _only(DatasetConfig, written)
-    datasets = {
-        name: _dataset(name, shared, config.per_dataset.get(name)) for name in config.datasets
-    }
-    return Project(build(Machine, _only(Machine, written)), datasets, plain(written))
+        check_keys(own, keys, f"per_dataset.{name}")
+    datasets = {}
+    for name in config.datasets:
+        own = per_dataset.get(name, {})
+        try:
+            layers = (paper_defaults(), _only(keys, _preset(own)), _only(keys, written), own)
+            datasets[name] = _dataset(name, reduce(merge, layers))
+        except SettingError as error:
+            if error.place not in read_mapping(own, name).lines:
+                raise
+            raise SettingError(f"per_dataset.{name}.{error.place}", error.problem) from error
+    return Project(build(Machine, _only(_names(Machine), written)), datasets, written)
 
 
-def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
-    build(DatasetConfig, own, f"per_dataset.{name}")
-    own = own or {}
-    layers = (paper_defaults(), _only(DatasetConfig, _preset(own)), shared, own)
-    config = build(DatasetConfig, reduce(merge, layers))
-    _check_extractors(config)
-    variants = resolve_variants(config)
+def _dataset(name: str, written: dict[str, Any]) -> Dataset:
+    config = build(DatasetConfig, _only(_names(DatasetConfig), written))
+    for place, names in choices().items():
+        config = _with_choice(config, place.split("."), names, place)
+    check_extractors(config.regions, config.appearance, config.motion)
+    if config.release.kind and READERS[config.data.kind].generated:
+        problem = f"`{config.data.kind}` has no released features. Remove it."
+        raise SettingError("release.kind", problem)
+    variants = resolve_variants(config, written)
     for variant in config.run or ():
         if variant not in variants:
             raise SettingError("run", f"no variant {variant!r}{closest(variant, variants)}.")
@@ -143,10 +183,23 @@ def _dataset(name: str, shared: dict[str, Any], own: Any) -> Dataset:
         wanted = tuple(key for key, variant in variants.items() if variant.paper in config.papers)
         if config.release.kind:
             wanted = _without_relations(wanted, variants)
-    declared = [key for key in variants if key not in paper_defaults()["variants"]]
+    published = paper_defaults()["variants"]
+    declared = [key for key in variants if key not in published]
     if not (chosen := tuple(dict.fromkeys((*wanted, *declared)))):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
-    return Dataset(name, config, variants, chosen, {"dlsg": "d-lsg", "hast": "knn-hast"}, ("hast",))
+    full_models = {key: paper.full_model for key, paper in papers().items()}
+    on_boxes = tuple(key for key, paper in papers().items() if paper.scored_on_boxes)
+    return Dataset(name, config, variants, chosen, full_models, on_boxes)
+
+
+def _with_choice(value: Any, path: list[str], names: list[str], place: str) -> Any:
+    """`value`, with the name or the names at `path` spelled as in `names`."""
+    if path:
+        inner = _with_choice(getattr(value, path[0]), path[1:], names, place)
+        return replace(value, **{path[0]: inner})
+    if isinstance(value, tuple):
+        return tuple(choose(name, names, place) for name in value)
+    return choose(value, names, place)
 
 
 def _without_relations(names: tuple[str, ...], variants: dict[str, Variant]) -> tuple[str, ...]:
@@ -159,15 +212,3 @@ def _without_relations(names: tuple[str, ...], variants: dict[str, Variant]) -> 
             ", ".join(dropped),
         )
     return tuple(name for name in names if name not in dropped)
-
-
-def _check_extractors(config: DatasetConfig) -> None:
-    if config.appearance.extractor == "trained" and config.regions.extractor != "trained":
-        raise SettingError(
-            "appearance.extractor",
-            "`trained` is the trained detector's backbone. Choose `timm` or `transformers`.",
-        )
-    if config.release.kind and READERS[config.data.kind].generated:
-        raise SettingError(
-            "release.kind", f"`{config.data.kind}` has no released features. Remove it."
-        )

@@ -4,90 +4,105 @@
 """
 
 import json
-import types
-import typing
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from functools import reduce
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from vidgraph.bundle import BUNDLE
 from vidgraph.io.files import write_text
-from vidgraph.models.recipe import Recipe
-from vidgraph.project.load import paper_defaults
+from vidgraph.models.families import FAMILIES, all_settings
+from vidgraph.project.load import choices
+from vidgraph.project.variants import paper_defaults, papers
 from vidgraph.settings.config import Config
-from vidgraph.settings.fields import build, hints, plain
+from vidgraph.settings.fields import build, plain
+from vidgraph.training.objectives import OBJECTIVES
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
 PAGE_FILE = BUNDLE / "docs" / "configuration.md"
 MARK = "<!-- The rest is generated: python -m vidgraph.project.reference -->\n"
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_RECIPE = "#/$defs/recipe"
 
 
 def schema() -> dict[str, Any]:
+    config, recipe = _schema_of(Config), _schema_of(all_settings())
+    for place, names in choices().items():
+        setting = _at(config, place)
+        setting.get("items", setting)["enum"] = names
+    _at(config, "papers")["default"] = paper_defaults()["papers"]
+    _at(recipe, "train.objective")["enum"] = list(OBJECTIVES)
+    _at(recipe, "family")["anyOf"] = [{"enum": list(FAMILIES)}, {"pattern": r"\.py:"}]
+    variant = {key: {"$ref": f"{_RECIPE}/properties/{key}"} for key in recipe["properties"]}
+    extends = {"type": "string", "examples": [*papers(), *paper_defaults()["variants"]]}
+    _at(config, "variants")["additionalProperties"] = recipe | {
+        "properties": {"extends": extends, **variant}
+    }
+    for name, paper in papers().items():
+        meaning = f"The recipe that {paper.title}'s variants start from."
+        config["properties"][name] = {"description": meaning, "$ref": _RECIPE}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "vidgraph's config.yaml",
-        **_section(Config),
-        "$defs": {"recipe": _section(Recipe)},
+        **config,
+        "$defs": {"recipe": recipe},
     }
 
 
-def _section(section: type) -> dict[str, Any]:
-    properties = {}
-    for field in fields(section):
-        limits = {"minimum": field.metadata["low"], "maximum": field.metadata["high"]}
-        properties[field.name] = {
-            "description": field.metadata["meaning"],
-            **_kind(hints(section)[field.name]),
-            **{name: limit for name, limit in limits.items() if limit is not None},
-        }
-    return {"type": "object", "additionalProperties": False, "properties": properties}
+def _schema_of(section: Any) -> dict[str, Any]:
+    """With each section written out in its place, and no class's name or docstring."""
+    whole = TypeAdapter(list[section], config={"extra": "forbid"}).json_schema()
+
+    def inlined(node: dict[str, Any]) -> dict[str, Any]:
+        if reference := node.get("$ref"):
+            found = whole["$defs"][reference.rpartition("/")[2]]
+            settings = {key: inlined(inner) for key, inner in found["properties"].items()}
+            node = node | {"type": "object", "additionalProperties": False, "properties": settings}
+        return {key: value for key, value in node.items() if key not in ("$ref", "title")}
+
+    return inlined(whole["items"])
 
 
-def _kind(kind: Any) -> dict[str, Any]:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if kind is Recipe:
-        return {"$ref": "#/$defs/recipe"}
-    if isinstance(kind, type) and is_dataclass(kind):
-        return _section(kind)
-    if origin in (types.UnionType, typing.Union):
-        return {"anyOf": [_kind(arguments[0]), {"type": "null"}]}
-    if origin is Literal:
-        return {"enum": list(arguments)}
-    if origin is tuple:
-        return {"type": "array", "items": _kind(arguments[0])}
-    return {"type": "object" if origin is dict else _JSON_TYPES[kind]}
+def _at(section: dict[str, Any], place: str) -> dict[str, Any]:
+    return reduce(lambda node, key: node["properties"][key], place.split("."), section)
 
 
-def _leaves(settings: Any, prefix: str = "") -> Iterator[tuple[str, Any, str]]:
-    for field in fields(settings):
-        value, meaning = getattr(settings, field.name), field.metadata["meaning"]
-        if is_dataclass(value) and not isinstance(value, Recipe):
-            yield f"**{prefix}{field.name}**", ..., meaning
-            yield from _leaves(value, f"{prefix}{field.name}.")
-            continue
-        kind = _kind(hints(type(settings))[field.name])
-        if choices := kind.get("anyOf", [kind.get("items", kind)])[0].get("enum"):
-            meaning += f" Choices: {', '.join(f'`{choice}`' for choice in choices)}."
-        yield f"`{prefix}{field.name}`", value, meaning
+def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    for key, node in section.get("properties", {}).items():
+        yield prefix + key, node
+        yield from _settings(node, f"{prefix}{key}.")
+
+
+def _row(place: str, node: dict[str, Any], *cells: str) -> str:
+    meaning = node["description"]
+    if names := node.get("anyOf", [node.get("items", node)])[0].get("enum"):
+        meaning += f" Choices: {', '.join(f'`{name}`' for name in names)}."
+    if "properties" in node:
+        return f"| **{place}** |{'  |' * len(cells)} {meaning} |"
+    return f"| `{place}` | {' | '.join(cells)} | {meaning} |"
 
 
 def _shown(value: Any) -> str:
-    if value is ... or value is None or value == {} or isinstance(value, Recipe):
-        return ""
-    return "`" + json.dumps(plain(value)).replace('"', "") + "`"
+    return "" if value in (None, {}) else "`" + json.dumps(value).replace('"', "") + "`"
 
 
 def page() -> str:
+    config = schema()
     lines = ["## Settings", "", "| Key | Default | Meaning |", "|---|---|---|"]
-    lines += [f"| {key} | {_shown(value)} | {text} |" for key, value, text in _leaves(Config())]
-    lines += ["", "## A recipe", "", "Under `dlsg`, `hast`, or a variant.", ""]
-    lines += ["| Key | `dlsg` | `hast` | Meaning |", "|---|---|---|---|"]
-    both = zip(_leaves(Recipe()), _leaves(build(Recipe, paper_defaults()["hast"])), strict=True)
-    lines += [
-        f"| {key} | {_shown(a)} | {_shown(b)} | {text} |" for (key, a, text), (_, b, _) in both
-    ]
+    lines += [_row(place, node, _shown(node.get("default"))) for place, node in _settings(config)]
+
+    names = [f"`{name}`" for name in papers()]
+    lines += ["", "## A recipe", "", f"Under {', '.join(names)}, or a variant. A family ignores"]
+    lines += ["the settings that it doesn't read. A class of your own gets them all.", ""]
+    lines += [f"| Key | {' | '.join(names)} | Read by | Meaning |", "|---" * (len(names) + 3) + "|"]
+    recipes = [plain(build(all_settings(), paper.recipe)) for paper in papers().values()]
+    read = {name: dict(_settings(_schema_of(spec.settings))) for name, spec in FAMILIES.items()}
+    for place, node in _settings(config["$defs"]["recipe"]):
+        values = (reduce(dict.__getitem__, place.split("."), recipe) for recipe in recipes)
+        families = [f"`{name}`" for name in read if place in read[name]]
+        read_by = "all" if len(families) == len(read) else ", ".join(families)
+        lines.append(_row(place, node, *map(_shown, values), read_by))
     return "\n".join(lines) + "\n"
 
 

@@ -1,25 +1,51 @@
-"""Works out each variant's recipe from the chain that it extends."""
+"""The papers, and each variant's recipe, worked out from the chain that it extends."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import closest
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED
 from vidgraph.models.families import FAMILIES, all_settings, build_recipe
-from vidgraph.models.recipe import Recipe
 from vidgraph.settings.config import DatasetConfig
-from vidgraph.settings.fields import SettingError, merge, plain
+from vidgraph.settings.fields import SettingError, build, check_keys, merge
+from vidgraph.settings.yaml_file import read_yaml
 from vidgraph.training.objectives import check_recipe
 
-PAPERS = ("dlsg", "hast")
+PAPERS_FILE = Path(__file__).with_name("papers.yaml")
+
+
+@dataclass(frozen=True)
+class Paper:
+    title: str
+    full_model: str  # The variant that its others are compared with.
+    recipe: dict[str, Any] = field(default_factory=dict)
+    variants: dict[str, Any] = field(default_factory=dict)
+    default: bool = False  # Whether it trains when the config names no `papers`.
+    scored_on_boxes: bool = False
 
 
 @dataclass(frozen=True)
 class Variant:
     paper: str
-    recipe: Recipe
+    recipe: Any  # Of its family's own class.
+
+
+@cache
+def papers() -> dict[str, Paper]:
+    return build(dict[str, Paper], read_yaml(PAPERS_FILE).values)
+
+
+def paper_defaults() -> dict[str, Any]:
+    """The papers as the settings that every config goes over."""
+    return {
+        "papers": [name for name, paper in papers().items() if paper.default],
+        "variants": {k: v for paper in papers().values() for k, v in paper.variants.items()},
+        **{name: paper.recipe for name, paper in papers().items()},
+    }
 
 
 def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
@@ -30,44 +56,51 @@ def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
         raise SettingError(place, f"the name {name!r} is reserved. Choose another.")
 
 
-def resolve_variants(config: DatasetConfig) -> dict[str, Variant]:
-    values = {paper: plain(getattr(config, paper)) for paper in PAPERS}
+def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[str, Variant]:
+    """A variant inherits what was written, even settings that its parent's family ignores."""
+    values: dict[str, dict[str, Any]] = {}
+    resolved: dict[str, Variant] = {}
 
-    def recipe_of(name: str, place: str) -> Recipe:
-        return check_recipe(build_recipe(values[name], place), place, config.kept_neighbours)
-
-    resolved = {paper: Variant(paper, recipe_of(paper, paper)) for paper in PAPERS}
+    def add(name: str, paper: str, given: dict[str, Any], place: str) -> None:
+        values[name] = given
+        if (family := str(given.get("family")).lower()) in FAMILIES:
+            given = given | {"family": family}
+        recipe = check_recipe(build_recipe(given, place), place, config.kept_neighbours)
+        resolved[name] = Variant(paper, recipe)
 
     def resolve(name: str, chain: tuple[str, ...]) -> Variant:
         if name not in resolved:
             place = f"variants.{name}"
             parent, own = _split(config.variants[name], place)
-            if parent not in (*PAPERS, *config.variants):
-                hint = closest(parent, [*PAPERS, *config.variants])
+            if parent not in (known := [*papers(), *config.variants]):
+                hint = closest(parent, known)
                 raise SettingError(f"{place}.extends", f"no variant {parent!r}{hint}.")
             if parent in (*chain, name):
                 circle = " -> ".join((*chain, name, parent))
                 raise SettingError(f"{place}.extends", f"{circle} is a circle. Break it.")
-            base = resolve(parent, (*chain, name))
-            values[name] = merge(values[parent], own)
-            resolved[name] = Variant(base.paper, recipe_of(name, place))
+            add(name, resolve(parent, (*chain, name)).paper, merge(values[parent], own), place)
         return resolved[name]
 
+    for paper in papers():
+        add(paper, paper, build(dict[str, Any], written[paper], paper), paper)
     for name in config.variants:
-        check_name(name, f"variants.{name}", (*PAPERS, CONSTANT, SHUFFLED))
+        check_name(name, f"variants.{name}", (*papers(), CONSTANT, SHUFFLED))
     return {name: resolve(name, ()) for name in config.variants}
 
 
 def _split(declared: Any, place: str) -> tuple[str, dict[str, Any]]:
+    """What a variant extends, and its own settings."""
     if not isinstance(declared, Mapping):
-        raise SettingError(
-            place, "expected settings, such as `{extends: lsg, train: {epochs: 5}}`."
-        )
-    own = dict(declared)
-    known = ("extends", *vars(all_settings()()))
-    for key in own:
-        if key not in known:
-            raise SettingError(f"{place}.{key}", f"no such setting{closest(key, known)}.")
-    family = str(own.get("family", "dlsg"))
-    usual = "hast" if family in FAMILIES and family != "dlsg" else "dlsg"
-    return str(own.pop("extends", usual)), own
+        example = f"{{extends: {_paper_of(None)}, train: {{epochs: 5}}}}"
+        raise SettingError(place, f"expected settings, such as `{example}`.")
+    check_keys(own := dict(declared), ["extends", *(f.name for f in fields(all_settings()))], place)
+    usual = _paper_of(str(own.get("family")).lower())
+    return build(str, own.pop("extends", usual), f"{place}.extends"), own
+
+
+def _paper_of(family: str | None) -> str:
+    """The first paper that uses a family, or else the first of all."""
+    for name, paper in papers().items():
+        if family in (recipe.get("family") for recipe in (paper.recipe, *paper.variants.values())):
+            return name
+    return next(iter(papers()))

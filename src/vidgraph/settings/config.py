@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from vidgraph.models.recipe import Recipe
 from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -51,7 +50,7 @@ class DatasetConfig:
     """Each of these can differ between data sets, under `per_dataset`."""
 
     preset: str | None = setting(None, "Start from this preset's settings.")
-    papers: tuple[Literal["dlsg", "hast"], ...] = setting(("dlsg",), "Whose variants to train.")
+    papers: tuple[str, ...] = setting((), "Whose variants to train.")
     run: tuple[str, ...] | None = setting(
         None, "Train these variants instead. Those that you declare yourself always train."
     )
@@ -77,15 +76,14 @@ class DatasetConfig:
     )
     relations: RelationSettings = setting(RelationSettings, "The classifier behind `rg-hast`.")
     scores: ScoreSettings = setting(ScoreSettings, "Scoring.")
-    dlsg: Recipe = setting(Recipe, "The recipe that D-LSG's variants start from.")
-    hast: Recipe = setting(Recipe, "The recipe that HAST's variants start from.")
     variants: dict[str, Any] = setting(
-        dict,
-        "Name -> `extends` (a variant, `dlsg` or `hast`) and the recipe's settings that differ.",
+        dict, "Name -> `extends` (a variant or a paper) and the recipe's settings that differ."
     )
 
 
 @dataclass(frozen=True)
 class Config(Machine, DatasetConfig):
+    """A config also has a key for each paper, which holds a recipe."""
+
     datasets: tuple[str, ...] = setting(("own-videos",), "The data sets, as named in results/.")
     per_dataset: dict[str, Any] = setting(dict, "Name -> the settings that differ for it.")

@@ -8,9 +8,7 @@ from vidgraph.settings.fields import setting
 
 @dataclass(frozen=True)
 class DataSettings:
-    kind: Literal["table", "shapes", "msvd", "msrvtt", "activitynet"] = setting(
-        "table", "Which reader: your own table, the generated `shapes`, or a public data set."
-    )
+    kind: str = setting("table", "Which reader: your own table, or a data set that it knows.")
     captions: str = setting("captions.csv", "The annotations: a file, or a folder of them.")
     videos: str = setting("videos", "The folder of videos. Its subfolders are searched too.")
     allow_subset: bool = setting(

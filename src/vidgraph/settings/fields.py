@@ -1,22 +1,27 @@
-"""Declares a setting once, and builds checked settings from what a person wrote."""
+"""Declares a setting once, and has pydantic build settings from what a person wrote."""
 
 import dataclasses
 import math
 import re
-import types
-import typing
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Mapping
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
+import pydantic
 import yaml
+from pydantic_core import PydanticCustomError, SchemaValidator, core_schema
 
 from vidgraph.errors import VidgraphError, closest
 
 T = TypeVar("T")
 _NOTHING = ("", "~", "null", "none")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_PROBLEMS = {
+    "greater_than_equal": "{input} is too small. Use {ge:g} or more.",
+    "less_than_equal": "{input} is too large. Use {le:g} or less.",
+    "missing": "it is missing. Add it.",
+}
 
 
 class SettingError(VidgraphError):
@@ -27,7 +32,7 @@ class SettingError(VidgraphError):
 
 def setting(default: Any, meaning: str, low: float | None = None, high: float | None = None) -> Any:
     """A dataclass field. A callable default, such as a section's class, is a factory."""
-    metadata = {"meaning": meaning, "low": low, "high": high}
+    metadata = {"description": meaning, "ge": low, "le": high}  # Arguments of pydantic's `Field`.
     if callable(default):
         return dataclasses.field(default_factory=default, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
@@ -55,83 +60,141 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-hints: Callable[[Any], dict[str, Any]] = cache(typing.get_type_hints)
-
-
 def build(section: type[T], given: Any, place: str = "") -> T:
     """Scalars may be text: the declared type decides, so `001` is a name and `1e-4` a rate."""
-    if given in (None, ""):
-        given = {}
-    if not isinstance(given, Mapping):
-        raise SettingError(place, f"expected `key: value` lines, but found {given!r}.")
-    fields = {field.name: field for field in dataclasses.fields(section)}  # type: ignore[arg-type]
-    values = {}
-    for key, value in given.items():
-        inner = f"{place}.{key}" if place else str(key)
-        if key not in fields:
-            raise SettingError(
-                inner,
-                f"no such setting{closest(str(key), fields)}. Choose from: {', '.join(fields)}.",
-            )
-        values[key] = convert(hints(section)[key], value, inner)
-        _check_range(values[key], fields[key].metadata, inner)
-    return section(**values)
-
-
-def _check_range(value: Any, limits: Mapping[str, Any], place: str) -> None:
-    if limits and isinstance(value, int | float):
-        if limits["low"] is not None and value < limits["low"]:
-            raise SettingError(place, f"{value} is too small. Use {limits['low']} or more.")
-        if limits["high"] is not None and value > limits["high"]:
-            raise SettingError(place, f"{value} is too large. Use {limits['high']} or less.")
+    return _validated(_validator(section, lenient=True), given, place)
 
 
 def convert(kind: Any, value: Any, place: str) -> Any:
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
-    if dataclasses.is_dataclass(kind):
-        return build(kind, value, place)  # type: ignore[arg-type]
-    if origin in (types.UnionType, typing.Union):
-        empty = value is None or (isinstance(value, str) and value.lower() in _NOTHING)
-        return None if empty else convert(arguments[0], value, place)
-    if origin is Literal:
-        value = value.strip().lower() if isinstance(value, str) else value
-        if value not in arguments:
-            hint = closest(str(value), arguments)
-            raise SettingError(place, f"{value!r} is not one of {', '.join(arguments)}{hint}.")
-        return value
-    if origin is tuple:
-        items = value if isinstance(value, list | tuple) else re.split(r"\s*,\s*", str(value))
-        return tuple(convert(arguments[0], item, place) for item in items)
-    if origin is dict:
-        if value not in (None, "") and not isinstance(value, Mapping):
-            raise SettingError(place, f"expected `name: ...` lines, but found {value!r}.")
-        return {str(k): convert(arguments[1], v, f"{place}.{k}") for k, v in (value or {}).items()}
-    if kind is Any:
-        return value
-    if kind is Path:
-        return Path(value)
-    return _scalar(kind, value, place)
+    """Undoes `plain`, for any annotated type. Text stays exactly as it is."""
+    return _validated(_validator(kind, lenient=False), value, place)
 
 
-def _scalar(kind: type, value: Any, place: str) -> Any:
-    if isinstance(value, Mapping | list) or value is None or value == "":
-        raise SettingError(place, f"expected one value, but found {value or 'nothing'}.")
-    text = str(value).strip()
-    if kind is str:
-        return text
-    if kind is bool:
-        if text.lower() not in _TRUTH:
-            raise SettingError(place, f"{text!r} is neither true nor false.")
-        return _TRUTH[text.lower()]
+def choose(name: str, choices: Collection[str], place: str) -> str:
+    """The choice that is meant, in whatever letter case."""
+    if (wanted := name.strip().lower()) not in (known := {c.lower(): c for c in choices}):
+        hint = closest(wanted, choices)
+        raise SettingError(place, f"{name!r} is not one of {', '.join(choices)}{hint}.")
+    return known[wanted]
+
+
+def check_keys(given: Mapping[str, Any], known: Collection[str], place: str = "") -> None:
+    for key in given:
+        if key not in known:
+            raise SettingError(
+                _dotted(place, str(key)),
+                f"no such setting{closest(str(key), known)}. Choose from: {', '.join(known)}.",
+            )
+
+
+def _dotted(*parts: Any) -> str:
+    """Less the positions in lists, which pydantic gives as numbers."""
+    return ".".join(part for part in parts if part and isinstance(part, str))
+
+
+def _validated(validator: SchemaValidator, given: Any, place: str) -> Any:
+    try:
+        return validator.validate_python((given,))[0]
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+    context, place = fault.get("ctx", {}), _dotted(place, *fault["loc"])
+    if isinstance(inner := context.get("setting"), SettingError):
+        raise SettingError(_dotted(place, inner.place), inner.problem)
+    wording = _PROBLEMS.get(fault["type"], "{msg}, but found {input!r}.")
+    raise SettingError(place, wording.format(**fault, **context))
+
+
+@cache
+def _validator(kind: Any, lenient: bool) -> SchemaValidator:
+    # Within a tuple, since a dataclass takes a config only from what holds it.
+    schema = pydantic.TypeAdapter(tuple[kind], config={"extra": "forbid"}).core_schema
+    return SchemaValidator(_with_readers(schema) if lenient else schema)
+
+
+def _with_readers(schema: Any) -> Any:
+    """Puts a before-validator on each type in a core schema, so that no class needs to."""
+    if isinstance(schema, list):
+        return [_with_readers(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    inner = {k: v if k in ("default", "metadata") else _with_readers(v) for k, v in schema.items()}
+    if not (reader := _READERS.get(str(inner.get("type")))):
+        return inner
+    reference = inner.pop("ref", None)
+    read = partial(_read, reader, inner)
+    return core_schema.no_info_before_validator_function(read, inner, ref=reference)
+
+
+def _read(reader: Callable[[Any, Any], Any], schema: Any, value: Any) -> Any:
+    try:
+        return reader(value, schema)
+    except SettingError as error:  # pydantic adds the place only to errors of its own.
+        raise PydanticCustomError("setting", "", {"setting": error}) from None
+
+
+def _section(value: Any, schema: Any) -> Any:
+    if not isinstance(value, schema["cls"]):
+        check_keys(value := _mapping(value, schema), schema["fields"])
+    return value
+
+
+def _mapping(value: Any, _: Any) -> Mapping[str, Any]:
+    if value not in (None, "") and not isinstance(value, Mapping):
+        raise SettingError("", f"expected `key: value` lines, but found {value!r}.")
+    return value or {}
+
+
+def _items(value: Any, schema: Any) -> Any:
+    if isinstance(value, Mapping):
+        raise SettingError("", f"expected a list, such as `[a, b]`, but found {value}.")
+    return value if isinstance(value, list | tuple) else re.split(r"\s*,\s*", _text(value, schema))
+
+
+def _optional(value: Any, _: Any) -> Any:
+    return None if isinstance(value, str) and value.lower() in _NOTHING else value
+
+
+def _text(value: Any, _: Any) -> str:
+    if isinstance(value, Mapping | list) or value in (None, ""):
+        raise SettingError("", f"expected one value, but found {value or 'nothing'}.")
+    return str(value).strip()
+
+
+def _choice(value: Any, schema: Any) -> str:
+    return choose(_text(value, schema), schema["expected"], "")
+
+
+def _truth(value: Any, schema: Any) -> bool:
+    if (text := _text(value, schema)).lower() not in _TRUTH:
+        raise SettingError("", f"{text!r} is neither true nor false.")
+    return _TRUTH[text.lower()]
+
+
+def _number(value: Any, schema: Any) -> float:
+    text, whole = _text(value, schema), schema["type"] == "int"
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise SettingError(place, f"{text!r} can be read in two ways. Write it without the comma.")
+        raise SettingError("", f"{text!r} can be read in two ways. Write it without the comma.")
     try:
         number = float(text.replace(",", "."))
     except ValueError:
         number = math.nan
-    if not math.isfinite(number) or (kind is int and not number.is_integer()):
-        raise SettingError(place, f"{text!r} is not a {'whole ' if kind is int else ''}number.")
-    return kind(number)
+    if not math.isfinite(number) or (whole and not number.is_integer()):
+        raise SettingError("", f"{text!r} is not a {'whole ' if whole else ''}number.")
+    return int(number) if whole else number
+
+
+# By the type of a core schema: how a person's text is read before pydantic checks it.
+_READERS: dict[str, Callable[[Any, Any], Any]] = {
+    "dataclass": _section,
+    "dict": _mapping,
+    "tuple": _items,
+    "nullable": _optional,
+    "str": _text,
+    "literal": _choice,
+    "bool": _truth,
+    "int": _number,
+    "float": _number,
+}
 
 
 def guess_types(value: Any) -> Any:
