@@ -6,6 +6,7 @@ The exit code is 1 if a row or a video would stop a run with this folder's confi
 import argparse
 import io
 import json
+import math
 import shutil
 import sys
 from pathlib import Path
@@ -92,7 +93,8 @@ def _report(found: "Survey", dataset: "Dataset", settings_name: str) -> dict[str
     from vidgraph.cli.disk import estimate_disk
 
     corpus, videos, notes = found.corpus, found.videos, list(found.notes)
-    limit = min(dataset.variants[name].recipe.text.max_words for name in dataset.chosen)
+    recipes = (dataset.variants[name].recipe for name in dataset.chosen)
+    limit = min((r.text.max_words for r in recipes if hasattr(r, "text")), default=math.inf)
     if cut := sum(length > limit for length in found.lengths):
         notes.append(
             f"Training reads the first {limit} words of a caption (`text.max_words`), "

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.extractors import run_of
+from vidgraph.models.families import GRAPH_STORES, stages_read
 from vidgraph.project.load import Dataset
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import VideoIndex
@@ -21,19 +22,21 @@ def estimate_disk(
     config = dataset.config
     run = run_of(config.motion)
     recipes = [dataset.variants[name].recipe for name in dataset.chosen]
-    graphs = len({recipe.graph.initial for recipe in recipes} - {None})
+    read = {stage for recipe in recipes for stage in stages_read(recipe)}
+    graphs = len(read.intersection(GRAPH_STORES))
     region_bytes = 2 * FEATURE_WIDTH + 22 + 2 * graphs * config.kept_neighbours  # 22: box to score.
     frames = features = 0.0
     for clip in corpus.clips:
         index = indexes.get(clip.video)
         if index or not indexes:
             span = _span(clip, index)
-            features += config.sampling.frames * config.regions.count * region_bytes
+            if "regions" in read:
+                features += config.sampling.frames * config.regions.count * region_bytes
             features += len(span.row_times(config.sampling)) * 2 * 2 * FEATURE_WIDTH
             if index:
                 frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
     # Between the sizes of D-LSG and HAST, from width 256 to 1024.
-    widths = [recipe.model.hidden_width for recipe in recipes]
+    widths = [getattr(getattr(recipe, "model", None), "hidden_width", 0) for recipe in recipes]
     weights = sum(50 * width**2 + (11_000 + 1.5 * words) * width for width in widths)
     sizes = {"frames": frames, "features": features, "models": 4 * weights * config.seeds}
     return {name: round(size) for name, size in sizes.items() if size}

@@ -62,12 +62,12 @@ def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def build(section: type[T], given: Any, place: str = "") -> T:
     """Scalars may be text: the declared type decides, so `001` is a name and `1e-4` a rate."""
-    return _validated(_validator(section, lenient=True), given, place)
+    return _validated(section, given, place, lenient=True)
 
 
 def convert(kind: Any, value: Any, place: str) -> Any:
     """Undoes `plain`, for any annotated type. Text stays exactly as it is."""
-    return _validated(_validator(kind, lenient=False), value, place)
+    return _validated(kind, value, place, lenient=False)
 
 
 def choose(name: str, choices: Collection[str], place: str) -> str:
@@ -92,9 +92,9 @@ def _dotted(*parts: Any) -> str:
     return ".".join(part for part in parts if part and isinstance(part, str))
 
 
-def _validated(validator: SchemaValidator, given: Any, place: str) -> Any:
+def _validated(kind: Any, given: Any, place: str, lenient: bool) -> Any:
     try:
-        return validator.validate_python((given,))[0]
+        return _validator(kind, lenient).validate_python((given,))[0]
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
     context, place = fault.get("ctx", {}), _dotted(place, *fault["loc"])
