@@ -174,6 +174,7 @@ def test_real_msrvtt(shared):
     assert {len(clip.captions) for clip in corpus.clips} == {20}
 
 
+@pytest.mark.slow
 def test_real_activitynet(shared):
     corpus = read_annotations(shared / "data/activitynet")
     assert (sizes(corpus), len(corpus.left_out)) == ([37_421 - 4, 8774, 8731], 4)

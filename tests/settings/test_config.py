@@ -111,7 +111,7 @@ def test_overrides_go_over_the_file_and_a_named_preset_replaces_it():
     mine = "preset: laptop\nseeds: 2\nshards: 7"
     config = load(mine, seeds=5).datasets["own-videos"].config
     assert (config.seeds, config.shards, config.regions.extractor) == (5, 7, "detr")
-    assert load(mine, preset="msvd").datasets["msvd"].config.shards == 16
+    assert load(mine, preset="MSVD").datasets["msvd"].config.shards == 16
 
 
 def test_the_paper_preset_holds_each_papers_settings():

@@ -44,7 +44,7 @@ def preset_names() -> list[str]:
 
 
 def preset_file(name: str) -> Path:
-    if name not in (names := preset_names()):
+    if (name := name.lower()) not in (names := preset_names()):
         raise SettingError(
             "preset", f"no preset {name!r}{closest(name, names)}. Choose from {', '.join(names)}."
         )
@@ -120,7 +120,7 @@ def _presets_of(written: Mapping[str, Any]) -> list[Written]:
     """Those that these settings name, for all data sets or for one."""
     per_dataset = written.get("per_dataset")
     sections = [written, *(per_dataset.values() if isinstance(per_dataset, Mapping) else ())]
-    names = [section.get("preset") for section in sections if isinstance(section, Mapping)]
+    names = [str(one.get("preset")).lower() for one in sections if isinstance(one, Mapping)]
     return [read_yaml(preset_file(name)) for name in preset_names() if name in names]
 
 
