@@ -114,9 +114,8 @@ def _box(item: dict[str, Any], words: list[str], span: _Span, place: str) -> Box
     fields = {key.strip().lower(): value for key, value in item.items() if value is not None}
     for key in fields:
         if key not in _BOX_KEYS:
-            raise VidgraphError(
-                f'{place}: no such key "{key}"{closest(key, _BOX_KEYS)}. Use {", ".join(_BOX_KEYS)}.'
-            )
+            hint, known = closest(key, _BOX_KEYS), ", ".join(_BOX_KEYS)
+            raise VidgraphError(f'{place}: no such key "{key}"{hint}. Use {known}.')
     time = parse_seconds(str(fields.get("time", "")), f"{place}, `time`")
     given = fields.get("word", [])
     phrases = [str(phrase) for phrase in (given if isinstance(given, list) else [given])]
