@@ -22,15 +22,15 @@ def sample(path, sampling, run, span=None):
 
 
 def runs_of(clip):
-    return [[number_of(pixels) for pixels in clip.run(row)] for row in range(clip.row_count)]
+    return [[number_of(pixels) for pixels in clip.window(row)] for row in range(clip.step_count)]
 
 
 def test_a_clip_holds_frames_rows_and_runs_at_their_own_sizes(plain_mp4):
     sampling = SamplingSettings(frames=3, rows_per_second=2, short_side=36)
     clip = SampledClip(sample(plain_mp4, sampling, MotionRun(2, 1, 60)))
     assert [number_of(clip.frame(i)) for i in range(clip.frame_count)] == middles(50, 3)
-    assert [number_of(clip.row(i)) for i in range(clip.row_count)] == middles(50, 4)
-    assert (clip.frame(0).shape, clip.run(0).shape) == ((36, 72, 3), (2, 60, 120, 3))
+    assert [number_of(clip.step(i)) for i in range(clip.step_count)] == middles(50, 4)
+    assert (clip.frame(0).shape, clip.window(0).shape) == ((36, 72, 3), (2, 60, 120, 3))
     assert clip.size == (96, 48)
     assert clip.times == pytest.approx([1 / 3, 1, 5 / 3])
 
@@ -39,7 +39,7 @@ def test_small_frames_are_not_enlarged_and_rows_are_capped(plain_mp4):
     sampling = SamplingSettings(frames=1, rows_per_second=30, max_rows=5)
     clip = SampledClip(sample(plain_mp4, sampling, MotionRun(1, 1, 16)))
     assert clip.frame(0).shape == (48, 96, 3)
-    assert [number_of(clip.row(i)) for i in range(clip.row_count)] == middles(50, 5)
+    assert [number_of(clip.step(i)) for i in range(clip.step_count)] == middles(50, 5)
 
 
 def test_a_run_covers_the_same_time_at_any_frame_rate(tmp_path):
@@ -68,7 +68,7 @@ def test_overlapping_runs_share_pictures_and_stay_in_their_segment(tmp_path):
 )
 def test_runs_never_leave_their_span(start, length, rows, frames, stride):
     span = Span(start, start + length)
-    times = span.run_times(span.middles(rows), MotionRun(frames, stride, 16))
+    times = span.window_times(span.middles(rows), MotionRun(frames, stride, 16))
     assert times.shape == (rows, frames)
     assert span.start <= times.min() and times.max() <= span.end + 1e-9
     assert (np.diff(times) >= 0).all()
@@ -105,9 +105,9 @@ def test_a_segment_past_the_end_is_clamped_and_one_outside_is_refused(plain_mp4,
 
 def test_packed_pictures_come_back_and_equal_ones_are_stored_once():
     one, two, three = map(picture, (1, 2, 3))
-    arrays = pack([one, two], rows=[two], runs=[[one, three, three]])
+    arrays = pack([one, two], steps=[two], windows=[[one, three, three]])
     clip = SampledClip(arrays)
-    assert [number_of(clip.frame(1)), number_of(clip.row(0)), *runs_of(clip)] == [2, 2, [1, 3, 3]]
+    assert [number_of(clip.frame(1)), number_of(clip.step(0)), *runs_of(clip)] == [2, 2, [1, 3, 3]]
     assert len(arrays["offsets"]) - 1 == 3
 
 

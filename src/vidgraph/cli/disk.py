@@ -32,7 +32,7 @@ def estimate_disk(
             span = _span(clip, index)
             if "regions" in read:
                 features += config.sampling.frames * config.regions.count * region_bytes
-            features += len(span.row_times(config.sampling)) * 2 * 2 * FEATURE_WIDTH
+            features += len(span.step_times(config.sampling)) * 2 * 2 * FEATURE_WIDTH
             if index:
                 frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
     # Between the sizes of D-LSG and HAST, from width 256 to 1024.
@@ -50,9 +50,9 @@ def _span(clip: Clip, index: VideoIndex | None) -> Span:
 
 def _pixels(index: VideoIndex, span: Span, sampling: SamplingSettings, run: MotionRun) -> float:
     """Of the distinct pictures that are stored."""
-    rows = span.row_times(sampling)
+    rows = span.step_times(sampling)
     stills = {*index.on_screen(span.middles(sampling.frames)), *index.on_screen(rows)}
-    moving = set(index.on_screen(span.run_times(rows, run).ravel()))
+    moving = set(index.on_screen(span.window_times(rows, run).ravel()))
     short, long = sorted((index.width, index.height))
     squares = len(stills) * min(short, sampling.short_side) ** 2 + len(moving) * run.size**2
     return squares * long / short

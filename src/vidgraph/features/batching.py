@@ -27,7 +27,7 @@ class Extractor(ABC):
 
     @abstractmethod
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        """One tensor for each frame or row. Work for the CPU, which another thread may do."""
+        """One tensor for each frame or time step. Work for the CPU, which another thread may do."""
 
     @abstractmethod
     def forward(self, batch: Tensor) -> dict[str, Tensor]:

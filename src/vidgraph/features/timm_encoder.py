@@ -108,7 +108,7 @@ class TimmEncoder(Extractor):
         self.transform = create_transform(tuple(picture.pop("input_size")), **picture)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (self.transform(Image.fromarray(clip.row(row))) for row in range(clip.row_count))
+        return (self.transform(Image.fromarray(clip.step(step))) for step in range(clip.step_count))
 
-    def forward(self, batch: Float[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+    def forward(self, batch: Float[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         return {"features": self.network(batch.contiguous(memory_format=torch.channels_last))}

@@ -48,11 +48,11 @@ class TransformersEncoder(Extractor):
         self.processor = load_processor(folder)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        for row in range(clip.row_count):
-            picture = Image.fromarray(clip.row(row))
+        for step in range(clip.step_count):
+            picture = Image.fromarray(clip.step(step))
             yield self.processor(images=picture, return_tensors="pt")["pixel_values"][0]
 
-    def forward(self, batch: Float[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+    def forward(self, batch: Float[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         output = self.network(pixel_values=batch)
         pooled = output.get("pooler_output")
         return {"features": output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)}

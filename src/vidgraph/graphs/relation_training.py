@@ -126,9 +126,9 @@ def _fit(
     steps = settings.epochs * len(_batches(images))
     optimiser = torch.optim.AdamW(classifier.parameters(), PEAK_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    chance = np.random.default_rng(settings.seed)
+    generator = np.random.default_rng(settings.seed)
     for epoch in range(1, settings.epochs + 1):
-        batches = _batches([images[number] for number in chance.permutation(len(images))])
+        batches = _batches([images[number] for number in generator.permutation(len(images))])
         total = torch.zeros((), device=device)
         for batch in batches:
             logits, truth = examples.classify(classifier, batch, device)

@@ -123,5 +123,5 @@ class RelationGraph:
 
 
 def _log_odds(logits: Float[Tensor, "... relation"]) -> Float[Tensor, "..."]:
-    """Ranks as the chance of any relation does, and doesn't round to 1."""
+    """Ranks as the probability of any relation does, and doesn't round to 1."""
     return logits[..., NO_RELATION + 1 :].logsumexp(-1) - logits[..., NO_RELATION]

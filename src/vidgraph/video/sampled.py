@@ -1,7 +1,8 @@
 """A clip as the frames store holds it: JPEG pictures, and the places where each one is used.
 
 `jpegs` is every distinct picture, end to end, and `offsets` their boundaries. `frames` [frame],
-`rows` [row] and `runs` [row, t] are numbers of pictures, so overlapping runs cost nothing more.
+`rows` [step] (a picture for each time step) and `runs` [step, t] (the frame window around it) are
+numbers of pictures, so overlapping windows cost nothing more.
 """
 
 import io
@@ -16,9 +17,9 @@ class SampledClip:
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._arrays = arrays
-        self._last_run: dict[int, np.ndarray] = {}
+        self._last_window: dict[int, np.ndarray] = {}
         self.frame_count = len(arrays["frames"])
-        self.row_count = len(arrays["rows"])
+        self.step_count = len(arrays["rows"])
         self.times = arrays["times"]  # [frame], seconds into the video.
         self.size = (int(arrays["size"][0]), int(arrays["size"][1]))  # Width, height as displayed.
 
@@ -26,16 +27,16 @@ class SampledClip:
         """[height, width, 3], for the detector."""
         return self._picture(self._arrays["frames"][index])
 
-    def row(self, index: int) -> np.ndarray:
+    def step(self, index: int) -> np.ndarray:
         """[height, width, 3], for the appearance network."""
         return self._picture(self._arrays["rows"][index])
 
-    def run(self, index: int) -> np.ndarray:
-        """[t, height, width, 3] around a row, for the motion network; not cropped."""
+    def window(self, index: int) -> np.ndarray:
+        """[t, height, width, 3] around a time step, for the motion network; not cropped."""
         numbers = self._arrays["runs"][index].tolist()
-        known = self._last_run  # Neighbouring runs overlap, and are read in order.
+        known = self._last_window  # Neighbouring windows overlap, and are read in order.
         pictures = {n: known[n] if n in known else self._picture(n) for n in set(numbers)}
-        self._last_run = pictures
+        self._last_window = pictures
         return np.stack([pictures[number] for number in numbers])
 
     def _picture(self, number: int) -> np.ndarray:
@@ -55,8 +56,8 @@ def to_jpeg(picture: np.ndarray | Image.Image, quality: int) -> bytes:
 
 def pack_jpegs(
     frames: Sequence[bytes],
-    rows: Sequence[bytes],
-    runs: Sequence[Sequence[bytes]],
+    steps: Sequence[bytes],
+    windows: Sequence[Sequence[bytes]],
     times: Sequence[float] | np.ndarray,
     size: Sequence[float],
 ) -> dict[str, np.ndarray]:
@@ -68,8 +69,8 @@ def pack_jpegs(
 
     uses = {
         "frames": np.array(numbered(frames), np.int32),
-        "rows": np.array(numbered(rows), np.int32),
-        "runs": np.array([numbered(run) for run in runs], np.int32),
+        "rows": np.array(numbered(steps), np.int32),
+        "runs": np.array([numbered(window) for window in windows], np.int32),
     }
     return uses | {
         "jpegs": np.frombuffer(b"".join(numbers), np.uint8),
@@ -81,8 +82,8 @@ def pack_jpegs(
 
 def pack(
     frames: Sequence[np.ndarray],
-    rows: Sequence[np.ndarray] | None = None,
-    runs: Sequence[Sequence[np.ndarray] | np.ndarray] | None = None,
+    steps: Sequence[np.ndarray] | None = None,
+    windows: Sequence[Sequence[np.ndarray] | np.ndarray] | None = None,
     *,
     times: Sequence[float] | np.ndarray | None = None,
     size: Sequence[float] | None = None,
@@ -90,19 +91,21 @@ def pack(
 ) -> dict[str, np.ndarray]:
     """The arrays of a clip, from uint8 RGB pictures [height, width, 3], which are not resized.
 
-    Unless given, the rows are the frames, a run is its row alone, frames are a second apart, and
-    the displayed size is that of the first frame.
+    Unless given, the time steps are the frames, a window is its step alone, frames are a second
+    apart, and the displayed size is that of the first frame.
     """
 
     def jpegs(pictures: Sequence[np.ndarray] | np.ndarray) -> list[bytes]:
         return [to_jpeg(picture, quality) for picture in pictures]
 
     frame_jpegs = jpegs(frames)
-    row_jpegs = frame_jpegs if rows is None else jpegs(rows)
+    step_jpegs = frame_jpegs if steps is None else jpegs(steps)
     return pack_jpegs(
         frame_jpegs,
-        row_jpegs,
-        [[row] for row in row_jpegs] if runs is None else [jpegs(run) for run in runs],
+        step_jpegs,
+        [[step] for step in step_jpegs]
+        if windows is None
+        else [jpegs(window) for window in windows],
         range(len(frames)) if times is None else times,
         frames[0].shape[1::-1] if size is None else size,
     )

@@ -18,18 +18,20 @@ _Picture = tuple[int, int]  # A frame's number, and the short side at which it i
 
 class _ClipPlan:
     def __init__(
-        self, index: VideoIndex, span: Span, sampling: SamplingSettings, run: MotionRun
+        self, index: VideoIndex, span: Span, sampling: SamplingSettings, window: MotionRun
     ) -> None:
         def pictures(times: np.ndarray, short_side: int) -> list[_Picture]:
             return [(number, short_side) for number in index.on_screen(times).tolist()]
 
         self.size = (index.width, index.height)
         side = min(sampling.short_side, *self.size)
-        self.times, row_times = span.middles(sampling.frames), span.row_times(sampling)
+        self.times, step_times = span.middles(sampling.frames), span.step_times(sampling)
         self.frames = pictures(self.times, side)
-        self.rows = pictures(row_times, side)
-        self.runs = [pictures(times, run.size) for times in span.run_times(row_times, run)]
-        self.needs = set(self.frames).union(self.rows, *self.runs)
+        self.steps = pictures(step_times, side)
+        self.windows = [
+            pictures(times, window.size) for times in span.window_times(step_times, window)
+        ]
+        self.needs = set(self.frames).union(self.steps, *self.windows)
 
     def arrays(self, jpegs: dict[_Picture, bytes]) -> dict[str, np.ndarray]:
         # Rounded down, a time on the start of a frame would name the frame before.
@@ -37,18 +39,22 @@ class _ClipPlan:
         times = np.where(times < self.times, np.nextafter(times, np.float32(np.inf)), times)
         return pack_jpegs(
             [jpegs[picture] for picture in self.frames],
-            [jpegs[picture] for picture in self.rows],
-            [[jpegs[picture] for picture in run] for run in self.runs],
+            [jpegs[picture] for picture in self.steps],
+            [[jpegs[picture] for picture in window] for window in self.windows],
             times,
             self.size,
         )
 
 
 def sample_video(
-    path: Path, index: VideoIndex, spans: Sequence[Span], sampling: SamplingSettings, run: MotionRun
+    path: Path,
+    index: VideoIndex,
+    spans: Sequence[Span],
+    sampling: SamplingSettings,
+    window: MotionRun,
 ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     """Each span's place in `spans` and its `SampledClip` arrays, as soon as its end is reached."""
-    plans = [_ClipPlan(index, span, sampling, run) for span in spans]
+    plans = [_ClipPlan(index, span, sampling, window) for span in spans]
     users = Counter(picture for plan in plans for picture in plan.needs)
     sides: dict[int, list[int]] = defaultdict(list)
     for number, side in sorted(users):

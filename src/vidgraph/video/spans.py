@@ -1,4 +1,4 @@
-"""Which moments of a video a clip's frames, rows and motion runs are taken from."""
+"""Which moments of a video a clip's frames, time steps and frame windows are taken from."""
 
 import logging
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import VideoIndex
 
 log = logging.getLogger(__name__)
-RUN_TICKS_PER_SECOND = 30
+TICKS_PER_SECOND = 30
 _SLIGHT_OVERRUN_SECONDS = 2.0
 
 
@@ -25,22 +25,22 @@ class Span:
     def middles(self, parts: int) -> np.ndarray:
         return self.start + (np.arange(parts) + 0.5) * (self.end - self.start) / parts
 
-    def row_times(self, sampling: SamplingSettings) -> np.ndarray:
+    def step_times(self, sampling: SamplingSettings) -> np.ndarray:
         if sampling.rows_per_second is None:
             return self.middles(sampling.frames)
-        rows = round((self.end - self.start) * sampling.rows_per_second)
-        return self.middles(min(max(rows, 1), sampling.max_rows))
+        steps = round((self.end - self.start) * sampling.rows_per_second)
+        return self.middles(min(max(steps, 1), sampling.max_rows))
 
-    def run_times(self, rows: np.ndarray, run: MotionRun) -> np.ndarray:
-        """[row, t]. Past either end of the span, a run repeats its first or last picture.
+    def window_times(self, steps: np.ndarray, window: MotionRun) -> np.ndarray:
+        """[step, t]. Past either end of the span, a window repeats its first or last picture.
 
-        All runs lie on one grid, so overlapping ones share pictures. That moves a run's centre by
-        at most half a stride.
+        All windows lie on one grid, so overlapping ones share pictures. That moves a window's
+        centre by at most half a stride.
         """
-        step = run.stride / RUN_TICKS_PER_SECOND
-        grid_start = min(self.start + 0.5 / RUN_TICKS_PER_SECOND, (self.start + self.end) / 2)
-        firsts = np.floor((rows - grid_start) / step - (run.frames - 1) / 2 + 0.5)
-        places = firsts[:, None] + np.arange(run.frames)
+        step = window.stride / TICKS_PER_SECOND
+        grid_start = min(self.start + 0.5 / TICKS_PER_SECOND, (self.start + self.end) / 2)
+        firsts = np.floor((steps - grid_start) / step - (window.frames - 1) / 2 + 0.5)
+        places = firsts[:, None] + np.arange(window.frames)
         return grid_start + places.clip(0, (self.end - grid_start) // step) * step
 
 

@@ -25,8 +25,8 @@ def clip_of(count, height=48, width=64):
     return SampledClip(pack([picture(seed, height, width) for seed in range(count)]))
 
 
-def clip_of_runs(runs):
-    return SampledClip(pack([run[0] for run in runs], runs=runs))
+def clip_of_windows(windows):
+    return SampledClip(pack([window[0] for window in windows], windows=windows))
 
 
 def extractor_for(stage, settings):

@@ -33,7 +33,7 @@ def test_timm_features_are_what_the_classifier_reads_of_the_centre(
 ):
     network, clip = save_timm(tmp_path / "model", architecture, **arguments), clip_of(5, 32, 48)
     extractor = extractor_for("appearance", AppearanceSettings("timm", str(tmp_path / "model")))
-    centres = normalised([clip.row(row)[:, 8:40] for row in range(5)])
+    centres = normalised([clip.step(row)[:, 8:40] for row in range(5)])
     expected = network.forward_head(network.forward_features(centres), pre_logits=True)
     assert_features(extractor.extract(clip)["features"], expected)
 
@@ -76,7 +76,7 @@ def save_encoder(folder, make):
 @pytest.mark.parametrize("make", [siglip, dinov2, vit_classifier])
 def test_an_encoder_gives_its_trained_summary_of_the_picture(tmp_path, make):
     (settings, features_of), clip = save_encoder(tmp_path / "model", make), clip_of(3, 32, 32)
-    expected = features_of(normalised([clip.row(row) for row in range(3)]))
+    expected = features_of(normalised([clip.step(row) for row in range(3)]))
     assert_features(extractor_for("appearance", settings).extract(clip)["features"], expected)
 
 

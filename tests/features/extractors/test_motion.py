@@ -9,7 +9,7 @@ from torch import nn
 from tests.features.extractors.made_up import (
     CPU,
     assert_features,
-    clip_of_runs,
+    clip_of_windows,
     extractor_for,
     normalised,
     picture,
@@ -95,9 +95,9 @@ def test_hub_features_are_what_the_classifier_reads(tmp_path, monkeypatch, name)
         model=name, weights=str(tmp_path / "tuned.pyth"), frames=frames, size=side
     )
     stored = run_of(settings).size
-    clip, margin = clip_of_runs([moving(frames, stored, stored + 20)]), (stored - side) // 2
+    clip, margin = clip_of_windows([moving(frames, stored, stored + 20)]), (stored - side) // 2
 
-    centre = clip.run(0)[:, margin : margin + side, margin + 10 : margin + 10 + side]
+    centre = clip.window(0)[:, margin : margin + side, margin + 10 : margin + 10 + side]
     run = normalised(centre, 0.45, 0.225).transpose(0, 1)[None]
     expected = classifier_input(network, [run[:, :, [0, 7]], run] if "slowfast" in name else run)
     assert_features(extractor_for("motion", settings).extract(clip)["features"], expected)
@@ -110,8 +110,8 @@ def inflated(folder, frames):
 @pytest.mark.parametrize("architecture", ["resnet18", "resnet26"])
 def test_a_still_clip_gives_the_2d_networks_features(tmp_path, architecture):
     network = save_timm(tmp_path / "model", architecture)
-    clip = clip_of_runs([[picture(seed, 32, 32)] * 4 for seed in range(3)])
-    stills = normalised([clip.run(row)[0] for row in range(3)])
+    clip = clip_of_windows([[picture(seed, 32, 32)] * 4 for seed in range(3)])
+    stills = normalised([clip.window(row)[0] for row in range(3)])
     expected = network.forward_features(stills).mean(dim=(2, 3))
     assert_features(inflated(tmp_path / "model", 4).extract(clip)["features"], expected)
 
@@ -147,8 +147,8 @@ def test_running_means_equal_3d_kernels_laid_out_as_in_pytorchvideos_i3d(tmp_pat
             block.conv1 = Literal3d(block.conv1, model.branch2.conv_a.kernel_size[0])
     network.layer1.register_forward_hook(lambda _, __, x: pool(x.transpose(0, 1)).transpose(0, 1))
 
-    clip = clip_of_runs([moving(frames, 32, 32, seed) for seed in range(2)])
-    maps = [network.forward_features(normalised(clip.run(row))) for row in range(2)]
+    clip = clip_of_windows([moving(frames, 32, 32, seed) for seed in range(2)])
+    maps = [network.forward_features(normalised(clip.window(row))) for row in range(2)]
     features = inflated(tmp_path / "model", frames).extract(clip)["features"]
     assert_features(features, torch.stack(maps).mean(dim=(1, 3, 4)))
 
@@ -166,6 +166,6 @@ def test_a_trained_network_comes_back_from_its_folder(tmp_path):
     extractor = load_extractor(
         record_of("motion", tmp_path / "motion", MotionSettings("trained")), CPU
     )
-    clip = clip_of_runs([moving(4, 64, 64)])
-    run = normalised(clip.run(0), 0.5, 0.5).transpose(0, 1)[None]
+    clip = clip_of_windows([moving(4, 64, 64)])
+    run = normalised(clip.window(0), 0.5, 0.5).transpose(0, 1)[None]
     assert_features(extractor.extract(clip)["features"], classifier_input(network, run))

@@ -25,10 +25,10 @@ class Brightness(Extractor):
         self.room, self.gain, self.batches, self.prepared, self.lead = room, gain, [], 0, 0
 
     def inputs(self, clip):
-        for row in range(clip.row_count):
+        for row in range(clip.step_count):
             self.prepared += 1
             self.lead = max(self.lead, self.prepared - sum(self.batches))
-            yield torch.from_numpy(clip.row(row))
+            yield torch.from_numpy(clip.step(row))
 
     def forward(self, batch):
         if len(batch) > self.room:
@@ -102,7 +102,7 @@ def test_damaged_frames_name_their_store(tmp_path, record):
 
 def test_the_batch_halves_until_it_fits_in_memory():
     clip, extractor = clip_of(11), Brightness(room=3)
-    expected = [clip.row(row).mean(axis=(0, 1)) for row in range(11)]
+    expected = [clip.step(row).mean(axis=(0, 1)) for row in range(11)]
     np.testing.assert_allclose(extractor.extract(clip)["features"], expected, rtol=1e-3)
     assert extractor.batches == [2, 2, 2, 2, 2, 1]
     with pytest.raises(VidgraphError, match="even for one picture"):

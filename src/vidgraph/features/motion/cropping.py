@@ -13,16 +13,16 @@ from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
 
 
-def cropped_runs(
+def cropped_windows(
     clip: SampledClip, settings: MotionSettings
 ) -> Iterator[UInt8[Tensor, "time side side 3"]]:
     side, short_side = window_of(settings).side, run_of(settings).size
-    for row in range(clip.row_count):
-        run = clip.run(row)
-        if min(run.shape[1:3]) != short_side:
-            run = np.stack([_scaled(frame, short_side) for frame in run])
-        top, left = ((length - side) // 2 for length in run.shape[1:3])
-        yield torch.from_numpy(run[:, top : top + side, left : left + side])
+    for step in range(clip.step_count):
+        window = clip.window(step)
+        if min(window.shape[1:3]) != short_side:
+            window = np.stack([_scaled(frame, short_side) for frame in window])
+        top, left = ((length - side) // 2 for length in window.shape[1:3])
+        yield torch.from_numpy(window[:, top : top + side, left : left + side])
 
 
 def _scaled(frame: np.ndarray, short_side: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.extractors import window_of
-from vidgraph.features.motion.cropping import cropped_runs, normalised
+from vidgraph.features.motion.cropping import cropped_windows, normalised
 from vidgraph.features.timm_encoder import copy_timm_model, load_timm_model
 from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
@@ -46,7 +46,7 @@ class RunningMean(nn.Module):
         counts = nn.functional.one_hot(window.clamp(0, frames - 1), frames).sum(dim=1)
         self.register_buffer("weights", counts / span)
 
-    def forward(self, maps: Float[Tensor, "row*time channel h w"]) -> Tensor:
+    def forward(self, maps: Float[Tensor, "step*time channel h w"]) -> Tensor:
         pixels = maps.permute(0, 2, 3, 1)  # The order in memory, so that nothing is copied.
         mixed = self.weights @ pixels.reshape(-1, len(self.weights), pixels[0].numel())
         return mixed.view(pixels.shape).permute(0, 3, 1, 2)
@@ -59,9 +59,9 @@ class PairMaximum(nn.Module):
         super().__init__()
         self.frames = frames
 
-    def forward(self, maps: Float[Tensor, "row*time channel h w"]) -> Tensor:
-        runs = maps.unflatten(0, (-1, self.frames))
-        return runs[:, :-1:2].maximum(runs[:, 1::2]).flatten(0, 1)
+    def forward(self, maps: Float[Tensor, "step*time channel h w"]) -> Tensor:
+        windows = maps.unflatten(0, (-1, self.frames))
+        return windows[:, :-1:2].maximum(windows[:, 1::2]).flatten(0, 1)
 
 
 def inflate(resnet: ResNet, frames: int) -> None:
@@ -86,9 +86,9 @@ class InflatedMotion(Extractor):
         self.network = network.to(device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return cropped_runs(clip, self.settings)
+        return cropped_windows(clip, self.settings)
 
-    def forward(self, batch: UInt8[Tensor, "row time side side 3"]) -> dict[str, Tensor]:
+    def forward(self, batch: UInt8[Tensor, "step time side side 3"]) -> dict[str, Tensor]:
         frames = normalised(batch.flatten(0, 1), self.picture["mean"], self.picture["std"])
         features = self.network(frames.permute(0, 3, 1, 2))
         return {"features": features.unflatten(0, (len(batch), -1)).mean(dim=1)}

@@ -18,7 +18,7 @@ from vidgraph.features.checkpoints import (
     without,
 )
 from vidgraph.features.motion import HUB_MODELS, KINETICS, SLOWFAST_RATIO, kinetics_window
-from vidgraph.features.motion.cropping import cropped_runs, normalised
+from vidgraph.features.motion.cropping import cropped_windows, normalised
 from vidgraph.features.network_folder import read_recipe
 from vidgraph.settings.extractors import MotionSettings
 from vidgraph.video.sampled import SampledClip
@@ -50,15 +50,15 @@ class KineticsMotion(Extractor):
         self.network = network.to(device, memory_format=torch.channels_last_3d)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return cropped_runs(clip, self.settings)
+        return cropped_windows(clip, self.settings)
 
-    def forward(self, batch: UInt8[Tensor, "row time side side 3"]) -> dict[str, Tensor]:
-        runs = normalised(batch, MEAN, DEVIATION).permute(0, 4, 1, 2, 3)
+    def forward(self, batch: UInt8[Tensor, "step time side side 3"]) -> dict[str, Tensor]:
+        windows = normalised(batch, MEAN, DEVIATION).permute(0, 4, 1, 2, 3)
         if not self.two_pathways:
-            return {"features": self.network(runs)}
-        frames = runs.shape[2]
+            return {"features": self.network(windows)}
+        frames = windows.shape[2]
         slow = torch.linspace(0, frames - 1, frames // SLOWFAST_RATIO).long().to(self.device)
-        return {"features": self.network([runs[:, :, slow], runs])}
+        return {"features": self.network([windows[:, :, slow], windows])}
 
 
 def remove_classifier(network: Net) -> Net:

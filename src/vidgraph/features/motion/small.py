@@ -31,7 +31,7 @@ from vidgraph.video.sampled import SampledClip
 
 
 def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) -> Net:
-    """[run, 3, time, side, side] -> [run, classes]. Each layer halves the height and width."""
+    """[window, 3, time, side, side] -> [window, classes]. Each layer halves the side."""
     layers = [
         create_res_basic_stem(
             in_channels=channels,
@@ -50,9 +50,9 @@ def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) 
     return Net(blocks=nn.ModuleList([*layers, head]))
 
 
-def small_network_input(run: np.ndarray, side: int) -> Float[Tensor, "3 time side side"]:
+def small_network_input(window: np.ndarray, side: int) -> Float[Tensor, "3 time side side"]:
     """Whole RGB frames, squeezed to a square so that nothing at an edge is lost; -1 to 1."""
-    frames = [Image.fromarray(f).resize((side, side), Image.Resampling.BILINEAR) for f in run]
+    frames = [Image.fromarray(f).resize((side, side), Image.Resampling.BILINEAR) for f in window]
     return torch.from_numpy(np.array(frames)).permute(3, 0, 1, 2) / 127.5 - 1
 
 
@@ -78,9 +78,11 @@ class SmallMotion(Extractor):
         self.network = remove_classifier(load_small_network(folder)).to(device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (small_network_input(clip.run(row), self.side) for row in range(clip.row_count))
+        return (
+            small_network_input(clip.window(step), self.side) for step in range(clip.step_count)
+        )
 
-    def forward(self, batch: Float[Tensor, "row 3 time side side"]) -> dict[str, Tensor]:
+    def forward(self, batch: Float[Tensor, "step 3 time side side"]) -> dict[str, Tensor]:
         return {"features": self.network(batch)}
 
 
@@ -111,18 +113,18 @@ def train_motion(
     torch.manual_seed(training.seed)
     network = build_small_network(len(actions)).to(device)
 
-    # Decoding a run takes about as long as training on it.
+    # Decoding a window takes about as long as training on it.
     @lru_cache(CACHE_BYTES // (4 * 3 * wanted.frames * side**2))
-    def run_at(clip: str, row: int) -> Tensor:
-        return small_network_input(SampledClip(frames[clip]).run(row), side)
+    def window_at(clip: str, step: int) -> Tensor:
+        return small_network_input(SampledClip(frames[clip]).window(step), side)
 
     def losses(batch: list[tuple[str, int]]) -> dict[str, Tensor]:
-        logits = network(torch.stack([_mirrored(run_at(*place)) for place in batch]).to(device))
+        logits = network(torch.stack([_mirrored(window_at(*place)) for place in batch]).to(device))
         truth = torch.tensor([actions.index(action_of[clip]) for clip, _ in batch], device=device)
         return {"loss": functional.cross_entropy(logits, truth)}
 
-    rows = [(clip, row) for clip in action_of for row in range(frames.shape(clip, "rows")[0])]
-    fit(network, losses, rows, training)
+    steps = [(clip, step) for clip in action_of for step in range(frames.shape(clip, "rows")[0])]
+    fit(network, losses, steps, training)
     _log_accuracy(network, actions, _actions(corpus, "val", frames), frames, side, device)
     with atomic(folder) as draft:
         save_small_network(network, draft)
@@ -132,9 +134,9 @@ def _actions(corpus: Corpus, split: str, frames: Store) -> dict[str, str]:
     return {c.id: c.action for c in corpus.split(split) if c.action and c.id in frames}
 
 
-def _mirrored(run: Float[Tensor, "3 time side side"]) -> Float[Tensor, "3 time side side"]:
+def _mirrored(window: Float[Tensor, "3 time side side"]) -> Float[Tensor, "3 time side side"]:
     """At random, along either axis of the picture. Never in time: towards would become away."""
-    return run.flip([axis for axis in (-2, -1) if toss()])
+    return window.flip([axis for axis in (-2, -1) if toss()])
 
 
 @torch.no_grad()
@@ -146,7 +148,7 @@ def _log_accuracy(
     side: int,
     device: torch.device,
 ) -> None:
-    """A clip's rows vote together."""
+    """A clip's time steps vote together."""
     if not action_of:
         log.warning("the validation split has no actions, so the network's accuracy is unknown")
         return
@@ -154,8 +156,8 @@ def _log_accuracy(
     right = 0
     for id_, action in truths:
         clip = SampledClip(frames[id_])
-        runs = [small_network_input(clip.run(row), side) for row in range(clip.row_count)]
-        votes = network(torch.stack(runs).to(device)).log_softmax(dim=-1).sum(dim=0)
+        windows = [small_network_input(clip.window(step), side) for step in range(clip.step_count)]
+        votes = network(torch.stack(windows).to(device)).log_softmax(dim=-1).sum(dim=0)
         right += actions[int(votes.argmax())] == action
     majority = max(Counter(action for _, action in truths).values())
     log.info(

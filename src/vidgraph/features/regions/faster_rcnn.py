@@ -84,14 +84,14 @@ class FasterRCNN(RegionExtractor):
         self,
         features: Float[Tensor, "proposal dim"],
         boxes: Float[Tensor, "proposal class*4"],
-        chances: Float[Tensor, "proposal class+1"],
+        probabilities: Float[Tensor, "proposal class+1"],
         corner: Float[Tensor, "4"],
     ) -> dict[str, Tensor]:
         """Each proposal stands once, as its likeliest class.
 
         detectron2's own choice would return one proposal, with one feature, under many classes.
         """
-        scores, classes = chances[:, : self.background].float().max(dim=1)
+        scores, classes = probabilities[:, : self.background].float().max(dim=1)
         if boxes.shape[1] > 4:  # The box is refined for each class, unless it is class-agnostic.
             boxes = boxes.unflatten(1, (-1, 4))[torch.arange(len(boxes)), classes]
         boxes = boxes.clamp(min=0).minimum(corner)
@@ -115,9 +115,9 @@ class DetectorAppearance(Extractor):
         self.detector = FasterRCNN(folder, RegionSettings("trained"), device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (self.detector.prepare(clip.row(row)) for row in range(clip.row_count))
+        return (self.detector.prepare(clip.step(step)) for step in range(clip.step_count))
 
-    def forward(self, batch: UInt8[Tensor, "row 3 height width"]) -> dict[str, Tensor]:
+    def forward(self, batch: UInt8[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         network = self.detector.network
         images = network.preprocess_image([{"image": image} for image in batch])
         maps = network.backbone(images.tensor)[SMALL_FEATURES]

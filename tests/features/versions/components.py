@@ -1,0 +1,363 @@
+"""Runs each versioned component on small made-up inputs, and records what it gives.
+
+After a version is bumped, `python -m tests.features.versions.components` records the new one.
+"""
+
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pytest
+import torch
+import transformers
+import yaml
+from PIL import Image
+from pytorchvideo.models import hub
+from safetensors.torch import save_file
+
+from tests.corpus.samples import write_activitynet, write_msvd
+from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
+from tests.features.releases import write_gvd, write_rmn
+from tests.video.numbered import encode, number_of
+from vidgraph.corpus.read import read_annotations
+from vidgraph.corpus.types import Box, Clip, Corpus
+from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.features.extractors import EXTRACTORS, load_extractor, run_of
+from vidgraph.features.fetch import fetch_network
+from vidgraph.features.importers.release_files import IMPORT_VERSION
+from vidgraph.features.importers.run import import_classes, import_shard
+from vidgraph.features.motion import HUB_MODELS
+from vidgraph.features.motion.small import train_motion
+from vidgraph.features.network_folder import record_of
+from vidgraph.features.regions.faster_rcnn_folder import build_detector
+from vidgraph.features.regions.faster_rcnn_source import ZOO_CONFIGS, config_of
+from vidgraph.features.regions.training import train_detector
+from vidgraph.graphs import GRAPHS
+from vidgraph.graphs.knn import knn_neighbours
+from vidgraph.graphs.relation_training import train_relations
+from vidgraph.graphs.relations import RelationGraph
+from vidgraph.io.store import Store
+from vidgraph.io.store_writer import StoreWriter
+from vidgraph.settings.config import Config
+from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.settings.extractors import (
+    AppearanceSettings,
+    MotionSettings,
+    NetworkTrainingSettings,
+    RegionSettings,
+    RelationSettings,
+)
+from vidgraph.settings.fields import plain
+from vidgraph.video.fingerprint import SAMPLER_VERSION
+from vidgraph.video.probe import index_video
+from vidgraph.video.sampled import SampledClip, pack
+from vidgraph.video.sampling import sample_video
+from vidgraph.video.spans import span_of
+
+RECORDED = Path(__file__).with_name("recorded")
+KEPT_VALUES = 96  # Of an array.
+TRAINING = NetworkTrainingSettings(steps=4, batch_size=2, seed=1)
+
+
+def seeded(network):
+    """Each tensor follows from its name alone, and not from how a library starts its layers."""
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            noise = np.random.RandomState(zlib.crc32(name.encode())).uniform(-1, 1, tensor.shape)
+            if tensor.ndim > 1:
+                noise *= (3 / tensor[0].numel()) ** 0.5
+            else:
+                noise = 0.1 * noise + name.endswith(("weight", "running_var"))
+            tensor.copy_(torch.from_numpy(np.asarray(noise)))
+    return network.eval()
+
+
+def arrays_of(seed=0):
+    pictures = [picture(10 * seed + number) for number in range(4)]
+    windows = [[np.roll(still, 3 * time, axis=1) for time in range(4)] for still in pictures[2:]]
+    return pack(pictures[:2], pictures[2:], windows)
+
+
+def extracted(record):
+    arrays = load_extractor(record, CPU).extract(SampledClip(arrays_of()))
+    if record.stage == "regions":
+        arrays["class_layer"] = DetectorClasses.load(record.folder).weight
+    return arrays
+
+
+def tiny_faster_rcnn(folder, base="faster_rcnn_R_50_FPN_1x"):
+    model = {
+        "PIXEL_STD": [50.0, 60.0, 70.0],
+        "RESNETS": {"STEM_OUT_CHANNELS": 4, "RES2_OUT_CHANNELS": 8, "WIDTH_PER_GROUP": 2},
+        "FPN": {"OUT_CHANNELS": 8},
+        "ANCHOR_GENERATOR": {"SIZES": [[16, 32]]},
+        "RPN": {"POST_NMS_TOPK_TEST": 8},
+        "ROI_HEADS": {"NUM_CLASSES": 3},
+        "ROI_BOX_HEAD": {"FC_DIM": 16},
+    }
+    config, weights = folder / f"{base}.yaml", folder / f"{base}.safetensors"
+    source = str(ZOO_CONFIGS / f"COCO-Detection/{base}.yaml")
+    config.write_text(yaml.dump({"_BASE_": source, "MODEL": model}))
+    detector = seeded(build_detector(config_of(str(config))))
+    detector.proposal_generator.rpn_head.anchor_deltas.weight.data *= 0.02  # Boxes stay in view.
+    save_file(detector.state_dict(), weights)
+    settings = RegionSettings(model=str(config), weights=str(weights), count=4, short_side=64)
+    return fetch_network("regions", settings)
+
+
+def detectron2(folder):
+    return {
+        f"{heads}/{name}": array
+        for heads in ("FPN", "C4")
+        for name, array in extracted(
+            tiny_faster_rcnn(folder, f"faster_rcnn_R_50_{heads}_1x")
+        ).items()
+    }
+
+
+def detr(folder):
+    sizes = {"layers": 1, "ffn_dim": 16, "attention_heads": 2}
+    config = transformers.DetrConfig(
+        **{f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in sizes.items()},
+        backbone="resnet10t",
+        d_model=16,
+        num_queries=3,
+        id2label={0: "cat", 1: "dog", 2: "ball"},
+    )
+    network = seeded(transformers.DetrForObjectDetection(config))
+    network.model.query_position_embeddings.weight.data *= 20  # So that no two scores tie.
+    network.save_pretrained(folder)
+    transformers.DetrImageProcessor().save_pretrained(folder)
+    settings = RegionSettings("detr", str(folder), count=4, short_side=48)
+    return extracted(fetch_network("regions", settings))
+
+
+def tiny_resnet(folder):
+    save_file(seeded(save_timm(folder)).state_dict(), folder / "model.safetensors")
+    return str(folder)
+
+
+def timm(folder):
+    return extracted(fetch_network("appearance", AppearanceSettings("timm", tiny_resnet(folder))))
+
+
+def transformers_encoder(folder):
+    config = transformers.SiglipVisionConfig(
+        hidden_size=16,
+        intermediate_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        image_size=32,
+    )
+    seeded(transformers.SiglipVisionModel(config)).save_pretrained(folder)
+    # No resizing, here or for DETR: torch rounds a picture's bytes differently on each kind of CPU.
+    transformers.CLIPImageProcessor(
+        do_resize=False, crop_size=32, image_mean=MEAN, image_std=STD
+    ).save_pretrained(folder)
+    return extracted(fetch_network("appearance", AppearanceSettings("transformers", str(folder))))
+
+
+def pytorchvideo(folder):
+    narrow = partial(hub.i3d_r50, stem_dim_out=4, head_pool_kernel_size=(2, 1, 1))
+    save_file(seeded(narrow()).state_dict(), folder / "i3d.safetensors")
+    settings = MotionSettings(weights=str(folder / "i3d.safetensors"), frames=4, size=32)
+    windows = [list(vars(run_of(MotionSettings(model=name))).values()) for name in HUB_MODELS]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hub, "i3d_r50", narrow)
+        return extracted(fetch_network("motion", settings)) | {"windows": np.array(windows)}
+
+
+def usual_window(extractor):
+    return {"window": np.array(list(vars(run_of(MotionSettings(extractor))).values()))}
+
+
+def inflated(folder):
+    settings = MotionSettings("inflated", tiny_resnet(folder), frames=4, size=32)
+    return extracted(fetch_network("motion", settings)) | usual_window("inflated")
+
+
+def trained(stage, train, settings, folder):
+    clips = []
+    for number in range(4):
+        box = Box((8 + number, 6, 30, 26 + 4 * number), (f"thing{number % 2}",), frame=number % 2)
+        box = replace(box, attributes=(f"colour{number // 2}",))
+        clips.append(Clip(str(number), "", "train", (), objects=(box,), action=f"do{number % 2}"))
+    writer = StoreWriter(folder / "frames.h5", {}, {clip.id: "" for clip in clips})
+    for clip in clips:
+        writer.add(clip.id, arrays_of(int(clip.id)))
+    writer.finish()
+    train(Corpus(tuple(clips), ""), Store([writer.path]), settings, TRAINING, folder / stage, CPU)
+    return record_of(stage, folder / stage, settings)
+
+
+def trained_detector(folder):
+    return trained("regions", train_detector, RegionSettings("trained", count=3), folder)
+
+
+def trained_appearance(folder):
+    detector = trained_detector(folder).folder
+    return extracted(record_of("appearance", detector, AppearanceSettings("trained")))
+
+
+def trained_motion(folder):
+    record = trained("motion", train_motion, MotionSettings("trained"), folder)
+    return extracted(record) | usual_window("trained")
+
+
+def sampler(folder):
+    path = encode(folder / "video.mkv", "-c:v ffv1 -pix_fmt bgr0")
+    index = index_video(path)
+    spans = [span_of(path, index, None, None), span_of(path, index, 0.5, 1.3)]
+    sampling = SamplingSettings(frames=3, rows_per_second=2, short_side=32)
+    outputs = {f"index/{name}": array for name, array in index.arrays().items()}
+    for place, arrays in sample_video(path, index, spans, sampling, MotionRun(3, 4, 24)):
+        outputs |= {f"{place}/{name}": arrays[name] for name in ("times", "size")}
+        for use in ("frames", "rows", "runs"):
+            clip = SampledClip(arrays | {"frames": arrays[use].ravel()})
+            pictures = [clip.frame(number) for number in range(clip.frame_count)]
+            outputs[f"{place}/{use}/pixels"] = np.array(pictures, float)
+            outputs[f"{place}/{use}/shown"] = np.array([number_of(shown) for shown in pictures])
+    return outputs
+
+
+def imported(annotate, publish, frames, folder):
+    corpus = read_annotations(annotate(folder / "captions"))
+    release, stores = publish(folder / "release", corpus), {}
+
+    def writer_for(stage, settings, keys):
+        stores[stage] = folder / f"{stage}.h5"
+        return StoreWriter(stores[stage], settings, keys)
+
+    clips = list(corpus.clips[:2])
+    import_shard(release, corpus, clips, writer_for, frames=frames, regions=3, max_rows=9)
+    import_classes(release, folder / "classes")
+    layer = DetectorClasses.load(folder / "classes").weight
+    return ({} if layer is None else {"class_layer": layer}) | {
+        f"{stage}/{name}": array
+        for stage, path in stores.items()
+        for name, array in Store([path])[clips[1].id].items()
+    }
+
+
+def regions_of(width):
+    random = np.random.RandomState(0)
+    return {
+        "features": random.normal(size=(3, 4, width)).astype(np.float16),
+        "boxes": np.sort(random.rand(3, 4, 2, 2), axis=2).reshape(3, 4, 4).astype(np.float32),
+        "scores": random.choice(np.float32([-1, 0.2, 0.5, 0.7, 0.9]), (3, 4)),
+        "size": np.float32([400, 100]),
+    }
+
+
+def knn(_):
+    return {"neighbours": knn_neighbours(regions_of(8), 6, 0.2, CPU)}
+
+
+def relation(folder):
+    """Its examples come through a detector, so a new version of that may change them too."""
+    detector, entries = tiny_faster_rcnn(folder), []
+    pictures = [picture(number) for number in range(5)]
+    for number, boxes in enumerate(load_extractor(detector, CPU).detect(pictures)["boxes"]):
+        Image.fromarray(pictures[number]).save(folder / f"{number}.png")
+        first, second = (
+            {"x": x1, "y": y1, "w": x2 - x1, "h": y2 - y1}
+            for x1, y1, x2, y2 in (boxes[:2] * (64, 48, 64, 48)).tolist()
+        )
+        pair = {"predicate": ("on", "near")[number % 2], "subject": first, "object": second}
+        entries.append({"image_id": number, "relationships": [pair]})
+    (folder / "relationships.json").write_text(json.dumps(entries))
+    settings = RelationSettings(str(folder), width=8, epochs=8)
+    writer_for = partial(StoreWriter, folder / "examples.h5")
+    train_relations(settings, detector, writer_for, folder / "relations", CPU)
+    graph = RelationGraph(folder / "relations", CPU)
+    return {
+        "neighbours": graph.neighbours(regions_of(16), 6, 0.2),
+        "last_layer": graph.classifier.classify.weight.detach().numpy(),
+    }
+
+
+@dataclass(frozen=True)
+class Component:
+    version: int
+    sections: tuple[str, ...]  # The keys of the config whose defaults it depends on.
+    outputs: Callable[[Path], dict[str, np.ndarray]]
+
+
+def extractor(stage, name, outputs, *sections):
+    version = EXTRACTORS[stage][name].version
+    return {f"{stage}-{name}": Component(version, (stage, *sections), outputs)}
+
+
+GRAPH = ("min_region_score", "kept_neighbours")
+COMPONENTS = {
+    **extractor("regions", "detectron2", detectron2),
+    **extractor("regions", "detr", detr),
+    **extractor(
+        "regions", "trained", lambda f: extracted(trained_detector(f)), "detector_training"
+    ),
+    **extractor("appearance", "timm", timm),
+    **extractor("appearance", "transformers", transformers_encoder),
+    **extractor("appearance", "trained", trained_appearance),
+    **extractor("motion", "pytorchvideo", pytorchvideo),
+    **extractor("motion", "inflated", inflated),
+    **extractor("motion", "trained", trained_motion, "motion_training"),
+    "sampler": Component(SAMPLER_VERSION, ("sampling",), sampler),
+    "import-rmn": Component(
+        IMPORT_VERSION, ("release",), partial(imported, write_msvd, write_rmn, 26)
+    ),
+    "import-gvd": Component(
+        IMPORT_VERSION, ("release",), partial(imported, write_activitynet, write_gvd, 10)
+    ),
+    "graph-knn": Component(GRAPHS["knn"].version, GRAPH, knn),
+    "graph-relation": Component(GRAPHS["relation"].version, (*GRAPH, "relations"), relation),
+}
+
+
+def recorded_file(name):
+    return RECORDED / f"{name}-{COMPONENTS[name].version}.json"
+
+
+def defaults_of(name):
+    config, defaults = plain(Config()), {}
+    for key in COMPONENTS[name].sections:
+        section = config[key] if isinstance(config[key], dict) else {"": config[key]}
+        defaults |= {f"{key}.{inner}".rstrip("."): value for inner, value in section.items()}
+    return defaults
+
+
+def outputs_of(name, folder):
+    """Each array's type, shape, and some values from all over it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VIDGRAPH_CACHE", str(folder / "cache"))
+        arrays = COMPONENTS[name].outputs(folder)
+    return {
+        key: {
+            "dtype": str(array.dtype),
+            "shape": list(array.shape),
+            "values": [float(f"{value:.6g}") for value in array.ravel()[_spread(array.size)]],
+        }
+        for key, array in arrays.items()
+    }
+
+
+def _spread(size):
+    return np.sort(np.random.RandomState(0).permutation(size)[:KEPT_VALUES])
+
+
+def record_new_versions():
+    for name in COMPONENTS:
+        if not (path := recorded_file(name)).exists():
+            with TemporaryDirectory() as folder:
+                content = {"defaults": defaults_of(name), **outputs_of(name, Path(folder))}
+            lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+            path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            print(f"Recorded {path}")
+
+
+if __name__ == "__main__":
+    record_new_versions()
