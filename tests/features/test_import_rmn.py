@@ -63,6 +63,7 @@ def test_the_first_1536_columns_are_appearance_and_the_first_regions_are_kept(tm
         ("msrvtt", "msr-vtt", {"video10": 10, "video2000": 2000, "video7010": 7008}),
     ],
 )
+@pytest.mark.slow
 def test_real_ids_get_their_rows(tmp_path, shared, folder, name, rows):
     corpus = read_annotations(shared / "data" / folder)
     release = write_rmn(tmp_path / "release", corpus, name=name, frames=2, regions=1)

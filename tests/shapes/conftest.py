@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from tests.video.packing import pack
 from vidgraph.corpus.shapes.generate import generate
 from vidgraph.corpus.types import Corpus
 from vidgraph.features.network_folder import record_of
@@ -13,7 +14,6 @@ from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ShapesSettings
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
-from vidgraph.video.sampled import pack
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.extractors import RelationSettings
 
 CPU = torch.device("cpu")
+pytestmark = pytest.mark.slow  # They share a trained detector.
 
 
 @pytest.fixture

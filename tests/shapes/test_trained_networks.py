@@ -24,6 +24,7 @@ from vidgraph.settings.extractors import (
 from vidgraph.video.sampled import SampledClip
 
 CPU = torch.device("cpu")
+pytestmark = pytest.mark.slow  # They share a trained detector.
 REGIONS = RegionSettings("trained", count=6)
 MOTION = MotionSettings("trained", frames=4, stride=10, size=32)
 BRIEFLY = NetworkTrainingSettings(steps=2, batch_size=2)

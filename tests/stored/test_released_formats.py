@@ -15,6 +15,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+from tests.video.packing import pack
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
@@ -26,7 +27,7 @@ from vidgraph.project.load import load_project
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
 from vidgraph.training.objectives import build_objective
-from vidgraph.video.sampled import SampledClip, pack
+from vidgraph.video.sampled import SampledClip
 
 STORED = Path(__file__).with_name("version1")
 SAID = json.loads((STORED / "said.json").read_text())

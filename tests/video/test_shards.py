@@ -56,6 +56,7 @@ def test_all_segments_of_a_video_come_from_one_pass(tmp_path, plain_mp4, passes)
     assert passes == ["a"]
 
 
+@pytest.mark.slow
 def test_a_bad_video_costs_only_its_own_clips(tmp_path, plain_mp4, monkeypatch):
     for name in ("hangs", "crashes", "good"):
         shutil.copy(plain_mp4, tmp_path / f"{name}.mp4")

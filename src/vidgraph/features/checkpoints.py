@@ -21,6 +21,7 @@ from vidgraph.io.weights import WEIGHTS_FILE, load_weights, save_weights
 
 # Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
 _WRAPPERS = ("model_state", "model", "state_dict")
+_COUNTER = "num_batches_tracked"  # Only training reads it, and older checkpoints lack it.
 
 
 def read_checkpoint(source: str | Path) -> dict[str, Tensor]:
@@ -76,9 +77,6 @@ def _read(path: Path, start: bytes) -> Mapping[str, Any]:
 
 def _tensor(value: Tensor | np.ndarray) -> Tensor:
     return value if isinstance(value, Tensor) else torch.from_numpy(np.array(value))
-
-
-_COUNTER = "num_batches_tracked"  # Only training reads it, and older checkpoints lack it.
 
 
 def save_network(weights: Mapping[str, Tensor], folder: Path, kind: str, **recipe: Any) -> None:

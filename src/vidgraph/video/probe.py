@@ -22,6 +22,10 @@ MAX_FRAMES = 3_000_000
 # Headers and packets disagree by a few frames in intact files.
 _SLACK_SECONDS, _SLACK_FRAMES = 0.25, 3
 _UNKNOWN_AVI_LENGTH = 1 << 30  # What FFmpeg states when it writes to a pipe.
+# Sound that starts less than this before the picture is an encoder's delay, not part of the video.
+_CODEC_DELAY_SECONDS = 0.1
+_MAX_REORDERED = 32  # No codec stores a frame further than this from where it shows.
+_DEFAULT_RATE = 25  # FFmpeg's, for a bare stream.
 
 
 @dataclass(frozen=True)
@@ -118,12 +122,6 @@ def _stated_end(container: InputContainer, stream: VideoStream) -> float | None:
     if kind == "avi" and (stream.duration or 0) < stream.frames < _UNKNOWN_AVI_LENGTH:
         return stream.frames * tick
     return None
-
-
-# Sound that starts less than this before the picture is an encoder's delay, not part of the video.
-_CODEC_DELAY_SECONDS = 0.1
-_MAX_REORDERED = 32  # No codec stores a frame further than this from where it shows.
-_DEFAULT_RATE = 25  # FFmpeg's, for a bare stream.
 
 
 def index_video(path: Path) -> VideoIndex:

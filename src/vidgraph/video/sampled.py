@@ -47,8 +47,7 @@ class SampledClip:
             return np.array(jpeg)
 
 
-def to_jpeg(picture: np.ndarray | Image.Image, quality: int) -> bytes:
-    image = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+def to_jpeg(image: Image.Image, quality: int) -> bytes:
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=quality)
     return stream.getvalue()
@@ -78,37 +77,6 @@ def pack_jpegs(
         "times": np.array(times, np.float32),
         "size": np.array(size, np.float32),
     }
-
-
-def pack(
-    frames: Sequence[np.ndarray],
-    steps: Sequence[np.ndarray] | None = None,
-    windows: Sequence[Sequence[np.ndarray] | np.ndarray] | None = None,
-    *,
-    times: Sequence[float] | np.ndarray | None = None,
-    size: Sequence[float] | None = None,
-    quality: int = 92,
-) -> dict[str, np.ndarray]:
-    """The arrays of a clip, from uint8 RGB pictures [height, width, 3], which are not resized.
-
-    Unless given, the time steps are the frames, a window is its step alone, frames are a second
-    apart, and the displayed size is that of the first frame.
-    """
-
-    def jpegs(pictures: Sequence[np.ndarray] | np.ndarray) -> list[bytes]:
-        return [to_jpeg(picture, quality) for picture in pictures]
-
-    frame_jpegs = jpegs(frames)
-    step_jpegs = frame_jpegs if steps is None else jpegs(steps)
-    return pack_jpegs(
-        frame_jpegs,
-        step_jpegs,
-        [[step] for step in step_jpegs]
-        if windows is None
-        else [jpegs(window) for window in windows],
-        range(len(frames)) if times is None else times,
-        frames[0].shape[1::-1] if size is None else size,
-    )
 
 
 def scaled(image: Image.Image, short_side: int) -> Image.Image:

@@ -8,9 +8,10 @@ import torch
 from PIL import Image
 from safetensors.torch import save_file
 
+from tests.video.packing import pack
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
-from vidgraph.video.sampled import SampledClip, pack
+from vidgraph.video.sampled import SampledClip
 
 CPU = torch.device("cpu")
 MEAN, STD = (0.2, 0.5, 0.7), (0.1, 0.3, 0.6)  # Unlike any default, and unlike in each colour.

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from tests.features.extractors.made_up import CPU, clip_of, picture, save_timm
+from tests.video.packing import pack
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.extractors import load_extractor
@@ -14,7 +15,7 @@ from vidgraph.io.files import remove
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.extractors import AppearanceSettings
-from vidgraph.video.sampled import SampledClip, pack
+from vidgraph.video.sampled import SampledClip
 
 
 class Brightness(Extractor):

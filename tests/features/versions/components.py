@@ -24,6 +24,7 @@ from tests.corpus.samples import write_activitynet, write_msvd
 from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
 from tests.features.releases import write_gvd, write_rmn
 from tests.video.numbered import encode, number_of
+from tests.video.packing import pack
 from vidgraph.corpus.read import read_annotations
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
@@ -55,7 +56,7 @@ from vidgraph.settings.extractors import (
 from vidgraph.settings.fields import plain
 from vidgraph.video.fingerprint import SAMPLER_VERSION
 from vidgraph.video.probe import index_video
-from vidgraph.video.sampled import SampledClip, pack
+from vidgraph.video.sampled import SampledClip
 from vidgraph.video.sampling import sample_video
 from vidgraph.video.spans import span_of
 

@@ -29,6 +29,11 @@ from vidgraph.io.store import Store
 from vidgraph.settings.extractors import MotionSettings, NetworkTrainingSettings
 from vidgraph.video.sampled import SampledClip
 
+CACHE_BYTES = 256 << 20
+VALIDATION_CLIPS = 200
+
+log = logging.getLogger(__name__)
+
 
 def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) -> Net:
     """[window, 3, time, side, side] -> [window, classes]. Each layer halves the side."""
@@ -64,18 +69,14 @@ def save_small_network(network: Net, folder: Path) -> None:
     )
 
 
-def load_small_network(folder: Path) -> Net:
-    recipe = read_recipe(folder)
-    network = build_small_network(recipe["classes"], recipe["widths"])
-    restore(network, folder)
-    return network.eval()
-
-
 class SmallMotion(Extractor):
     def __init__(self, folder: Path, settings: MotionSettings, device: torch.device) -> None:
         super().__init__(device, cpu_batch=16)
         self.side = window_of(settings).side
-        self.network = remove_classifier(load_small_network(folder)).to(device)
+        recipe = read_recipe(folder)
+        network = build_small_network(recipe["classes"], recipe["widths"])
+        restore(network, folder)
+        self.network = remove_classifier(network).to(device)
 
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
         return (
@@ -84,12 +85,6 @@ class SmallMotion(Extractor):
 
     def forward(self, batch: Float[Tensor, "step 3 time side side"]) -> dict[str, Tensor]:
         return {"features": self.network(batch)}
-
-
-CACHE_BYTES = 256 << 20
-VALIDATION_CLIPS = 200
-
-log = logging.getLogger(__name__)
 
 
 def train_motion(

@@ -18,7 +18,7 @@ from vidgraph.features.checkpoints import restore, save_network
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.features.network_folder import read_recipe
 
-SMALL_FEATURES = "small"  # Its one output: the name for the RPN's and the heads' IN_FEATURES.
+SMALL_FEATURES = "small"  # The small backbone's output: the RPN's and heads' IN_FEATURES.
 
 
 def small_backbone_defaults() -> CfgNode:

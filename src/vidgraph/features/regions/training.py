@@ -31,6 +31,14 @@ from vidgraph.io.store import Store
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
 from vidgraph.video.sampled import SampledClip
 
+SHORT_SIDE = 96
+FEATURE_WIDTH = 128
+ATTRIBUTE_WEIGHT = 4.0
+CONFIDENT = 0.2  # The score from which a region counts, as in GVD.
+VALIDATION_FRAMES = 200
+
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class BoxedFrame:
@@ -63,15 +71,6 @@ def boxed_frames(corpus: Corpus, split: str, frames: Store) -> list[BoxedFrame]:
             places = np.array(list(seen), np.float32)
             found.append(BoxedFrame(clip.id, frame, width / height, places, classes, attributes))
     return found
-
-
-SHORT_SIDE = 96
-FEATURE_WIDTH = 128
-ATTRIBUTE_WEIGHT = 4.0
-CONFIDENT = 0.2  # The score from which a region counts, as in GVD.
-VALIDATION_FRAMES = 200
-
-log = logging.getLogger(__name__)
 
 
 def train_detector(
