@@ -15,8 +15,8 @@ from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Beams, Tensors, search
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.schedules import teacher_chance
-from vidgraph.training.supervised import Part
+from vidgraph.training.optimiser import teacher_forcing
+from vidgraph.training.supervised import MicroBatch
 
 SIZES = Sizes(vocabulary=7500, appearance=1536, motion=1024, regions=2048, classes=0)
 FRAMES, REGIONS, STEPS = 26, 36, 26
@@ -70,7 +70,7 @@ def search_to_lengths(model: DLSG, clips: Clips, lengths: Tensor) -> list[list[i
         logits, state, trace = model.decoder.step(beams, state, memory)
         return force_length(logits, beams.position, memory["lengths"][beams.clip]), state, trace
 
-    memory = model.decoder.remember(model.encoder(clips)) | {"lengths": lengths}
+    memory = model.decoder.precompute(model.encoder(clips)) | {"lengths": lengths}
     state, recipe = model.decoder.start(len(lengths)), model.recipe
     return search(step, state, memory, recipe.decode, recipe.text.max_words).words
 
@@ -85,11 +85,11 @@ def training_steps(critic: bool, count: int, device: torch.device) -> tuple[Work
     repeated = clip_for_each_caption(clips, captions)
 
     def ours() -> int:
-        objective.step([Part(clips, captions)], EPOCH, 0)
+        objective.step([MicroBatch(clips, captions)], EPOCH, 0)
         return count
 
     def baseline() -> int:
-        trainer.step(repeated, captions.words, teacher_chance(recipe.train, EPOCH))
+        trainer.step(repeated, captions.words, teacher_forcing(recipe.train, EPOCH))
         return count
 
     return ours, baseline

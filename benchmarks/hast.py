@@ -32,8 +32,8 @@ Losses = Callable[[HAST, Clips, Captions], dict[str, Tensor]]
 def _batch(segments: int, rows: int, steps: int, device: torch.device) -> tuple[Clips, Captions]:
     """One caption for each segment, as in ActivityNet. No region is masked."""
     shape = (segments, FRAMES, REGIONS)
-    chances = torch.rand(*shape, 3 * REGIONS)
-    chances[:, 0, :, :REGIONS] = chances[:, -1, :, 2 * REGIONS :] = -1
+    draws = torch.rand(*shape, 3 * REGIONS)
+    draws[:, 0, :, :REGIONS] = draws[:, -1, :, 2 * REGIONS :] = -1
     clips = Clips(
         appearance=torch.randn(segments, rows, SIZES.appearance, device=device),
         motion=torch.randn(segments, rows, SIZES.motion, device=device),
@@ -41,7 +41,7 @@ def _batch(segments: int, rows: int, steps: int, device: torch.device) -> tuple[
         regions=torch.randn(*shape, SIZES.regions, device=device).relu(),
         region_mask=torch.ones(shape, dtype=torch.bool, device=device),
         boxes=torch.rand(*shape, 4, device=device),
-        neighbours=chances.topk(RECIPE.graph.neighbours).indices.to(device),
+        neighbours=draws.topk(RECIPE.graph.neighbours).indices.to(device),
     )
     words = torch.randint(UNKNOWN + 1, SIZES.vocabulary, (segments, steps), device=device)
     words[:, WORDS], words[:, WORDS + 1 :] = END, PAD

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from vidgraph.models.hast.attention import AdditiveScore
 from vidgraph.models.hast.decoder import lstm_update
-from vidgraph.models.hast.enhancement import standardised
+from vidgraph.models.hast.encoder import standardised
 from vidgraph.models.hast.model import HAST
 from vidgraph.models.interface import PAD, START, Captions, Clips
 

@@ -7,10 +7,10 @@ from benchmarks import dlsg
 from benchmarks.dlsg_baseline import PlainLSG, PlainTrainer
 from benchmarks.measure import count_gflop
 from tests.models.dlsg.tiny import take, tiny_captions, tiny_clips, tiny_model
-from vidgraph.models.dlsg.recurrence import recur
+from vidgraph.models.dlsg.packed import recur
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import Part
+from vidgraph.training.supervised import MicroBatch
 
 CLIPS = take(tiny_clips(row_counts=(4, 4, 4)), [0, 1])
 
@@ -24,7 +24,7 @@ def test_the_baseline_trains_to_the_same_losses_and_weights(critic):
     repeated = dlsg.clip_for_each_caption(CLIPS, captions)
     for step in range(3):
         torch.manual_seed(step)
-        ours = objective.step([Part(CLIPS, captions)], 0, step)["words"]
+        ours = objective.step([MicroBatch(CLIPS, captions)], 0, step)["words"]
         torch.manual_seed(step)
         torch.testing.assert_close(trainer.step(repeated, captions.words, teacher=1), ours)
     torch.testing.assert_close(trainer.model.encoder.state_dict(), model.encoder.state_dict())

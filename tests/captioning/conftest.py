@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from tests.models.own_class import SUBSETS, write_own_class
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
@@ -18,15 +20,17 @@ from vidgraph.features.network_folder import record_of
 from vidgraph.features.regions.training import train_detector
 from vidgraph.features.shards import extract_shard
 from vidgraph.features.timm_encoder import make_folder
+from vidgraph.graphs import GRAPHS
 from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relations import RelationClassifier, RelationGraph
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
 from vidgraph.layout import Layout
 from vidgraph.models.batches import Features
-from vidgraph.models.card import ExtractionRecipe, ModelCard
-from vidgraph.models.inference import build_captioner, copy_of_weights, save_weights
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.card import FAMILY_FILE, ExtractionRecipe, ModelCard, assemble
+from vidgraph.models.families import build_recipe, own_file, stages_read
+from vidgraph.models.inference import family_class
+from vidgraph.models.lexicon import Lexicon
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -34,8 +38,6 @@ from vidgraph.settings.extractors import (
     NetworkTrainingSettings,
     RegionSettings,
 )
-from vidgraph.settings.fields import build
-from vidgraph.stages import model as model_stage
 from vidgraph.video.shards import decode_shard, sample_shard
 
 CPU, KEPT, MIN_SCORE = torch.device("cpu"), 3, 0.0
@@ -90,20 +92,24 @@ def make_stores(layout, corpus):
     return {stage: Store([path(stage)]) for stage in ("regions", "appearance", "motion", *graphs)}
 
 
-def make_model(layout, stores, variant):
+def make_model(layout, stores, variant, values):
     widths = {f"{name}_width": 10 for name in ("word", "hidden", "graph", "attention", "position")}
-    recipe = build(Recipe, VARIANTS[variant] | {"model": widths, "text": {"max_words": 4}})
-    features = Features(stores, recipe, MIN_SCORE)
-    vocabulary, objects = Vocabulary.build([WORDS], 1), {word: word for word in WORDS}
-    card = ModelCard(recipe, vocabulary, features.widths("whole"), tuple(WORDS), objects, MIN_SCORE)
+    recipe = build_recipe(values | {"model": widths, "text": {"max_words": 4}})
+    read = {stage: stores[stage] for stage in stages_read(recipe)}
+    vocabulary, objects = Vocabulary().extended([WORDS], 1), {word: word for word in WORDS}
+    lexicon = Lexicon(vocabulary, Features(read, recipe, 0).widths("whole"), tuple(WORDS), objects)
+    card, trained = lexicon.added_to(ModelCard(recipe, MIN_SCORE)), Path("trained", variant)
     torch.manual_seed(0)
-    trained = layout.trained(variant, 0)
     card.save(trained)
-    save_weights(copy_of_weights(build_captioner(card)), trained)
+    family_class(recipe).build_model(card).save_model(trained)
+    if file := own_file(recipe.family):
+        file.rename(trained / FAMILY_FILE)
     extraction = ExtractionRecipe(SAMPLING, run_of(MOTION), KEPT)
     decode = replace(recipe.decode, beam_size=2, length_penalty=2)
-    model_stage.run(layout.dataset, variant, 0, variant, decode, extraction)
-    return layout.model(variant, 0).absolute()
+    networks = {stage: layout.weights(stage) for stage in read if stage not in GRAPHS}
+    relations = layout.network("relations") if "relation" in read else None
+    assemble(trained, decode, extraction, networks, relations, Path(variant))
+    return Path(variant).absolute()
 
 
 @pytest.fixture(scope="session")
@@ -115,6 +121,9 @@ def tiny_run(tmp_path_factory):
         patch.chdir(folder)
         layout, corpus = Layout("tiny"), make_corpus(video)
         stores = make_stores(layout, corpus)
-        models = {variant: make_model(layout, stores, variant) for variant in VARIANTS}
+        variants = VARIANTS | {name: write_own_class(name, SUBSETS[name]) for name in SUBSETS}
+        models = {
+            name: make_model(layout, stores, name, values) for name, values in variants.items()
+        }
         stores = {s: Store([layout.store(s, "000").absolute()]) for s in stores}
     return SimpleNamespace(video=video, corpus=corpus, stores=stores, models=models)

@@ -1,4 +1,6 @@
 import json
+import logging
+import re
 import shutil
 from dataclasses import replace
 
@@ -6,16 +8,16 @@ import numpy as np
 import pytest
 import torch
 
+from tests.models.own_class import SUBSETS
 from tests.video.numbered import encode
 from vidgraph.captioning import api, networks
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
-from vidgraph.models.batches import Features
 from vidgraph.models.card import ModelCard
-from vidgraph.models.families import stages_read
-from vidgraph.models.grounding import Describer, describe_clip
-from vidgraph.models.inference import TrainedModel
+from vidgraph.models.inference import TrainedModel, describe_clip
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("variant", ["dlsg", "knn", "relation"])
@@ -32,18 +34,29 @@ def test_features_and_captions_are_those_of_the_workflow(tiny_run, tmp_path, mon
 
     model = TrainedModel.load(copy, torch.device("cpu"))
     for clip in ("whole", "part"):
-        assert set(given[clip]) == set(stages_read(model.recipe))
+        assert set(given[clip]) == set(model.stages)
         for stage, arrays in given[clip].items():
             for name, stored in tiny_run.stores[stage][clip].items():
                 assert arrays[name].dtype == stored.dtype and np.array_equal(arrays[name], stored)
-    features = Features(tiny_run.stores, model.recipe, model.card.min_region_score)
-    theirs = Describer(model, features, tiny_run.corpus).describe(["whole", "part"])
+    theirs = model.describe(list(tiny_run.corpus.clips), tiny_run.corpus, tiny_run.stores).values()
     assert [(s.start, s.end) for s in ours] == [(0, 2), (0.5, 1.5)]
     for segment, prediction in zip(ours, theirs, strict=True):
         assert segment.caption == prediction.caption != ""
         tracks = [[list(box) for _, box in named.track] for named in segment.objects]
         assert tracks == [word.boxes for word in prediction.objects or ()]
         assert [o.word for o in segment.objects] == segment.caption.split() * (variant != "dlsg")
+
+
+@pytest.mark.parametrize("name", SUBSETS)
+def test_an_own_class_runs_only_the_networks_that_it_reads(tiny_run, name, caplog):
+    caplog.set_level(logging.INFO, "vidgraph")
+    with pytest.raises(VidgraphError, match="--trust-code"):
+        VideoCaptioner(tiny_run.models[name], "cpu")
+    [said] = VideoCaptioner(tiny_run.models[name], "cpu", trust_code=True).caption(tiny_run.video)
+    assert re.findall(r"Loading the (\w+)", caplog.text) == [name.replace("knn", "regions")[4:]]
+    model = TrainedModel.load(tiny_run.models[name], torch.device("cpu"), trust_code=True)
+    whole = model.describe([tiny_run.corpus.clips[0]], tiny_run.corpus, tiny_run.stores)["whole"]
+    assert said.caption == whole.caption != ""
 
 
 def test_a_minute_gets_one_caption_and_a_longer_video_equal_windows(tiny_run, tmp_path):

@@ -4,8 +4,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from tests.video.numbered import encode, number_of
-from vidgraph.captioning.drawing import draw_video
-from vidgraph.captioning.overlay import COLOURS, box_at
+from vidgraph.captioning.drawing import COLOURS, box_at, draw_video
 from vidgraph.captioning.results import CaptionedSegment, NamedObject
 
 BOX = (48.0, 30.0, 72.0, 42.0)

@@ -38,7 +38,7 @@ def test_tokens_find_their_words_past_empty_ones_and_punctuation():
 
 
 def test_rare_words_are_unknown_and_old_ids_outlast_an_extension():
-    vocabulary = Vocabulary.build([["b", "a", "a"], ["b", "a", "rare"]], min_count=2)
+    vocabulary = Vocabulary().extended([["b", "a", "a"], ["b", "a", "rare"]], min_count=2)
     assert vocabulary.encode(["a", "b", "rare"]) == [4, 5, 3]
     extended = vocabulary.extended([["new"] * 9 + ["b"] * 9], min_count=2)
     assert extended.encode(["a", "b", "new"]) == [4, 5, 6]

@@ -1,4 +1,6 @@
 import itertools
+import math
+from collections import Counter
 
 import pytest
 import torch
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.interface import END, PAD, START, UNKNOWN
-from vidgraph.models.search import search
+from vidgraph.models.search import Sampling, search
 from vidgraph.models.settings import DecodeSettings
 
 WORDS = 7
@@ -106,3 +108,19 @@ def test_finished_clips_leave_the_batch():
 def test_a_diverged_model_is_an_error_not_an_empty_caption():
     with pytest.raises(VidgraphError, match="diverged"):
         run(tables(2, seed=5) * torch.nan, 3, 4)
+
+
+def test_sentences_are_drawn_as_often_as_their_log_probabilities_say():
+    table, draws = tables(2, seed=6) / 2, 20_000
+    torch.manual_seed(0)
+    found = search(step, {"before": torch.full((2,), START)}, {"table": table}, Sampling(draws), 3)
+    for clip, logits in enumerate(table.clone()):
+        logits[..., [PAD, START, UNKNOWN]] = logits[START, START, END] = -torch.inf
+        own = slice(clip * draws, (clip + 1) * draws)
+        drawn = [(*words, END)[:3] for words in found.words[own]]
+        counts, scores = Counter(drawn), dict(zip(drawn, found.scores[own].tolist(), strict=True))
+        assert sum(map(math.exp, scores.values())) == pytest.approx(1, abs=1e-3)
+        for tokens, score in scores.items():
+            expected = log_probability(logits, tokens)
+            assert score == pytest.approx(expected)
+            assert counts[tokens] / draws == pytest.approx(math.exp(expected), abs=0.012)

@@ -5,6 +5,7 @@ those models said when they were written.
 """
 
 import json
+import logging
 import shutil
 from pathlib import Path
 
@@ -16,16 +17,18 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from tests.video.packing import pack
+from vidgraph.captioning.networks import network_record
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.io.store import Store
-from vidgraph.models.card import History
-from vidgraph.models.grounding import describe_clip
-from vidgraph.models.inference import TrainedModel
+from vidgraph.models.card import History, ModelCard
+from vidgraph.models.inference import TrainedModel, describe_clip
 from vidgraph.project.load import load_project
-from vidgraph.settings.config import ComputeSettings
+from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
+from vidgraph.training.fit import fit
+from vidgraph.training.loop import Saving
 from vidgraph.training.objectives import build_objective
 from vidgraph.video.sampled import SampledClip
 
@@ -66,7 +69,7 @@ def test_a_model_folder_says_what_it_said(variant):
 
 
 def test_a_model_folders_own_network_still_makes_features():
-    record = TrainedModel.load(STORED / "models/baseline", CPU).extraction.networks["appearance"]
+    record = network_record(STORED / "models/baseline", "appearance")
     picture = np.full((32, 32, 3), 128, np.uint8)
     features = load_extractor(record, CPU).extract(SampledClip(pack([picture])))["features"]
     np.testing.assert_allclose(features[0], SAID["baseline"]["grey_features"], atol=1e-2)
@@ -81,6 +84,26 @@ def test_the_checkpoint_restores_the_captioner_and_both_optimisers():
     restored = objective.state_dict()
     assert state["step"] == 7 and restored.keys() == state["objective"].keys()
     assert all(torch.equal(restored[name], value) for name, value in state["objective"].items())
+
+
+@pytest.mark.slow
+def test_the_checkpoint_resumes_as_in_its_own_release(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "vidgraph")
+    model, corpus = STORED / "models/d-lsg", Corpus.load(STORED / "usable.json")
+    saving = Saving(shutil.copytree(STORED / "checkpoint", tmp_path / "checkpoint"), "sample", 300)
+    recipe, out = ModelCard.load(model).recipe, tmp_path / "out"
+    fit(recipe, 0, corpus, stores(), None, 0.2, saving, Machine(device="cpu"), out)
+    assert "resumed at step 7" in caplog.text
+    # As the release that wrote the checkpoint goes on from it. Other CPUs round otherwise.
+    expected = {
+        "critic_gap": 0.023518,
+        "critic_penalty": 0.47962,
+        "words": 2.219274,
+        "adversarial": -0.499358,
+    }
+    assert History.load(out).epochs[2].losses == pytest.approx(expected, abs=2e-5)
+    weights = load_file(out / "model.safetensors").values()
+    assert sum(float(w.abs().sum()) for w in weights) == pytest.approx(486.05, rel=2e-3)
 
 
 def test_files_of_a_newer_format_are_refused_by_name(tmp_path):

@@ -1,19 +1,18 @@
-"""A results folder with random features, on which the training stage runs in a moment."""
+"""A corpus with random features, on which a training takes a moment."""
 
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.io.store_writer import StoreWriter
-from vidgraph.layout import Layout
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.families import build_recipe
 from vidgraph.settings.config import Machine
-from vidgraph.settings.fields import build, merge
-from vidgraph.stages import train
+from vidgraph.settings.fields import merge
+from vidgraph.training.fit import fit
+from vidgraph.training.loop import Saving
 
-LAYOUT = Layout("small")
+CLASSES = DetectorClasses(["dog"], np.ones((1, 5)), np.zeros(1))
 WIDTHS = {"word_width": 4, "hidden_width": 4, "graph_width": 4, "attention_width": 4}
 SMALL = {
     "text": {"min_count": 1},
@@ -27,8 +26,21 @@ HAST = {"family": "hast", "graph": {"initial": "knn", "neighbours": 2}}
 BOXES = np.array([[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0.45, 1]], np.float32)
 
 
-def write_run(animals=("dog", "cat")):
-    """Into the current folder: 6 training clips with 3 captions each, and 2 of each other split."""
+class MemoryStore(dict):
+    settings = {}
+
+    def shape(self, clip, name):
+        return self[clip][name].shape
+
+    def read(self, clip, name):
+        return self[clip][name]
+
+    def stack(self, clips, name):
+        return np.stack([self[clip][name] for clip in clips])
+
+
+def small_data(animals=("dog", "cat")):
+    """A corpus and its stores: 6 training clips with 3 captions each, and 2 of each other split."""
     clips = []
     for number, split in enumerate(["train"] * 6 + ["val"] * 2 + ["test"] * 2):
         animal = animals[number % 2]
@@ -37,16 +49,11 @@ def write_run(animals=("dog", "cat")):
         captions = tuple(Caption(text, tuple(text.split()), (box,)) for text in texts)
         clips.append(Clip(f"clip{number}", f"clip{number}", split, captions))
     corpus = Corpus(tuple(clips), "made up", classes=tuple(animals))
-    corpus.save(LAYOUT.usable)
     random = np.random.default_rng(0)
-    for stage in ("regions", "appearance", "motion", "knn"):
-        writer = StoreWriter(LAYOUT.store(stage, "000"), {}, {clip.id: "key" for clip in clips})
-        for number, clip in enumerate(clips):
-            writer.add(clip.id, _arrays(stage, 2 + number % 2, random))
-        writer.finish()
-    LAYOUT.classes.mkdir(exist_ok=True)
-    DetectorClasses(["dog"], np.ones((1, 5)), np.zeros(1)).save(LAYOUT.classes)
-    return corpus
+    return corpus, {
+        stage: MemoryStore({c.id: _arrays(stage, 2 + n % 2, random) for n, c in enumerate(clips)})
+        for stage in ("regions", "appearance", "motion", "knn")
+    }
 
 
 def _arrays(stage, rows, random):
@@ -68,10 +75,12 @@ def recipe_of(*changes):
     settings = SMALL
     for change in changes:
         settings = merge(settings, change)
-    return build(Recipe, settings)
+    return build_recipe(settings)
 
 
-def fit(variant, *changes, identity="same", **machine):
-    machine = replace(Machine(device="cpu"), **machine)
-    train.run("small", variant, 0, ("000",), recipe_of(*changes), 0.2, identity, machine)
-    return LAYOUT.trained(variant, 0)
+def train(name, *changes, data=None, key="same", seconds=300):
+    """In the current folder. Returns the trained folder."""
+    saving, out = Saving(Path("checkpoints", name), key, seconds), Path(name)
+    corpus, stores = data or small_data()
+    fit(recipe_of(*changes), 0, corpus, stores, CLASSES, 0.2, saving, Machine(device="cpu"), out)
+    return out

@@ -17,7 +17,7 @@ from vidgraph.models.settings import TrainSettings
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training import adversarial
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import Part
+from vidgraph.training.supervised import MicroBatch
 
 CPU = torch.device("cpu")
 STEPS = 3
@@ -61,7 +61,7 @@ def part_of(rows):
     positive = torch.zeros(5, 7, 2, 3, dtype=torch.bool)
     positive[0, 1, 0, :2] = positive[0, 3, 1, 0] = True
     captions = replace(tiny_captions(), positive=positive)
-    return Part(tiny_clips(), take(captions, rows or [0]), filler=rows is None)
+    return MicroBatch(tiny_clips(), take(captions, rows or [0]), filler=rows is None)
 
 
 def blend_by_content(captions):

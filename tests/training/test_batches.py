@@ -3,32 +3,19 @@ from collections import Counter
 import pytest
 import torch
 
-from tests.training.small_run import HAST, LAYOUT, recipe_of, write_run
-from vidgraph.models.batches import Features
+from tests.training.small_run import HAST, recipe_of, small_data
+from vidgraph.models.card import ModelCard
+from vidgraph.models.inference import family_class
 from vidgraph.models.interface import END
-from vidgraph.models.sentences import training_sentences
-from vidgraph.models.start import start_model
-from vidgraph.stages.shared import open_store
 from vidgraph.training.batches import Batches
 
 CPU = torch.device("cpu")
 
 
-@pytest.fixture
-def make(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    corpus = write_run()
-
-    def batches(*changes):
-        recipe = recipe_of(HAST, *changes)
-        stores = {
-            s: open_store(LAYOUT, s, ["000"]) for s in ("regions", "appearance", "motion", "knn")
-        }
-        features = Features(stores, recipe, 0.2)
-        card, _ = start_model(recipe, corpus, features, 0.2, None)
-        return card, Batches(training_sentences(corpus, card, features), features, recipe.train, 0)
-
-    return batches
+def make(*changes):
+    recipe, (corpus, stores) = recipe_of(HAST, *changes), small_data()
+    model = family_class(recipe).start_model(ModelCard(recipe, 0.2), corpus, stores, None)
+    return model.model_lexicon, Batches(model, corpus, stores, 0)
 
 
 def pairs(parts):
@@ -43,12 +30,12 @@ def pairs(parts):
     )
 
 
-def test_an_epoch_holds_each_caption_once_with_its_own_clip(make):
+def test_an_epoch_holds_each_caption_once_with_its_own_clip():
     _, batches = make()
-    appearance = batches.features.sources["appearance"]
+    appearance = batches.stores["appearance"]
     expected = Counter(
         (float(appearance.read(clip, "features")[0, 0]), (*sentence.words, END))
-        for clip, sentences in batches.sentences.items()
+        for clip, sentences in batches.examples.items()
         for sentence in sentences
     )
     steps = list(batches.epoch(0, 0, CPU))
@@ -56,12 +43,12 @@ def test_an_epoch_holds_each_caption_once_with_its_own_clip(make):
     assert pairs(part for parts in steps for part in parts) == expected
 
 
-def test_captions_of_a_clip_share_its_features(make):
+def test_captions_of_a_clip_share_its_features():
     _, batches = make({"train": {"batch_size": 9, "captions_per_clip": 3}})
     assert [len(parts[0].clips.appearance) for parts in batches.epoch(0, 0, CPU)] == [3, 3]
 
 
-def test_processes_and_parts_divide_the_same_batch(make):
+def test_processes_and_parts_divide_the_same_batch():
     _, whole = make()
     _, split = make({"train": {"accumulate": 2}})
     shares = [split.epoch(1, 0, CPU, rank, 2) for rank in range(2)]
@@ -71,14 +58,14 @@ def test_processes_and_parts_divide_the_same_batch(make):
 
 
 @pytest.mark.parametrize(("masked", "regions"), [(False, [0, 2]), (True, [0])])
-def test_a_word_is_tied_to_the_regions_that_overlap_its_box(make, masked, regions):
-    card, batches = make({"model": {"mask_weak_regions": masked}})
+def test_a_word_is_tied_to_the_regions_that_overlap_its_box(masked, regions):
+    lexicon, batches = make({"model": {"mask_weak_regions": masked}})
     captions = next(batches.epoch(0, 0, CPU))[0].captions
     assert captions.positive[0].nonzero().tolist() == [[1, 1, region] for region in regions]
-    word = card.vocabulary.words[captions.words[0, 1]]
-    assert card.classes[captions.word_classes[0, 1] - 1] == word
+    word = lexicon.vocabulary.words[captions.words[0, 1]]
+    assert lexicon.classes[captions.word_classes[0, 1] - 1] == word
 
 
-def test_a_box_whose_word_is_cut_off_is_dropped(make):
+def test_a_box_whose_word_is_cut_off_is_dropped():
     _, batches = make({"text": {"max_words": 1}})
     assert next(batches.epoch(0, 0, CPU))[0].captions.positive is None

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 
 from tests.training.stepping import MODELS, STEPS, train
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 

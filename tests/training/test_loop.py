@@ -1,19 +1,18 @@
 import errno
 import logging
 import os
-import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 
-from tests.training.small_run import DLSG, HAST, LAYOUT, fit, write_run
+from tests.training.small_run import DLSG, HAST, small_data, train
 from vidgraph.errors import VidgraphError
+from vidgraph.io.weights import load_weights
 from vidgraph.models.card import History, ModelCard
-from vidgraph.models.inference import load_weights
-from vidgraph.stamps import Stamp
 from vidgraph.training import checkpoints, loop
 
 
@@ -21,7 +20,6 @@ from vidgraph.training import checkpoints, loop
 def run_folder(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     caplog.set_level(logging.INFO, "vidgraph")
-    write_run()
 
 
 def interrupt(patch, step, action):
@@ -50,53 +48,40 @@ def same_files(first, second):
 def test_a_killed_training_ends_as_an_unbroken_one(monkeypatch, caplog, family, seconds, resumed):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt(patch, 7, die)
-        fit("broken", family, checkpoint_seconds=seconds)
-    assert same_files(fit("broken", family), fit("whole", family))
+        train("broken", family, seconds=seconds)
+    assert same_files(train("broken", family), train("whole", family))
     assert f"resumed at step {resumed}" in caplog.text
 
 
 def test_sigterm_saves_the_step_that_it_interrupts(monkeypatch, caplog):
     with monkeypatch.context() as patch, pytest.raises(VidgraphError, match="SIGTERM at step 8"):
         interrupt(patch, 7, lambda _: os.kill(os.getpid(), signal.SIGTERM))
-        fit("broken", DLSG)
-    assert same_files(fit("broken", DLSG), fit("whole", DLSG))
+        train("broken", DLSG)
+    assert same_files(train("broken", DLSG), train("whole", DLSG))
     assert "resumed at step 8" in caplog.text
 
 
-@pytest.mark.parametrize("change", ["settings", "data", "damage"])
+@pytest.mark.parametrize("change", ["settings", "damage"])
 def test_a_checkpoint_of_another_training_is_never_resumed(monkeypatch, caplog, change):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         interrupt(patch, 7, die)
-        fit("broken")
-    if change == "data":
-        write_run(("dog", "cow"))
+        train("broken")
     if change == "damage":
-        os.truncate(LAYOUT.checkpoints("broken", 0) / checkpoints.CHECKPOINT_FILE, 4000)
-    fit("broken", identity="other" if change == "settings" else "same")
+        os.truncate(Path("checkpoints/broken") / checkpoints.CHECKPOINT_FILE, 4000)
+    train("broken", key="other" if change == "settings" else "same")
     assert "starting afresh" in caplog.text and "resumed" not in caplog.text
-
-
-def test_a_finished_training_is_repeated_only_if_its_model_was_deleted(caplog):
-    weights = (fit("model") / "model.safetensors").read_bytes()
-    for deleted in (False, True):
-        caplog.clear()
-        shutil.rmtree(LAYOUT.trained("model", 0))  # As Snakemake does before a rerun.
-        if deleted:
-            Stamp("model/small/model/seed0").record("made once")
-        assert (fit("model") / "model.safetensors").read_bytes() == weights
-        assert ("epoch 1/3" in caplog.text) == deleted
 
 
 def test_a_nan_loss_is_an_error_and_reaches_no_file(monkeypatch):
     def poison(training):
-        for weight in training.model.captioner.parameters():
+        for weight in training.model.parameters():
             weight.data.fill_(torch.nan)
 
     interrupt(monkeypatch, 7, poison)
     with pytest.raises(VidgraphError, match="loss became nan.*learning_rate"):
-        fit("model", {"train": {"teacher_floor": 1}}, checkpoint_seconds=0)
-    assert not LAYOUT.trained("model", 0).exists()
-    with checkpoints.safe_open(next(LAYOUT.checkpoints("model", 0).iterdir()), "pt") as file:
+        train("model", {"train": {"teacher_floor": 1}}, seconds=0)
+    assert not Path("model").exists()
+    with checkpoints.safe_open(next(Path("checkpoints/model").iterdir()), "pt") as file:
         assert all(file.get_tensor(name).isfinite().all() for name in file.keys())  # noqa: SIM118
 
 
@@ -107,46 +92,51 @@ def test_a_full_disk_is_named_and_leaves_no_checkpoint(monkeypatch):
 
     monkeypatch.setattr(checkpoints, "save_file", half_write)
     with pytest.raises(VidgraphError, match="checkpoint.safetensors: the disk or your quota"):
-        fit("model")
-    assert not list(LAYOUT.checkpoints("model", 0).iterdir())
+        train("model")
+    assert not list(Path("checkpoints/model").iterdir())
 
 
 def test_the_epoch_with_the_best_validation_cider_is_kept(monkeypatch):
     ciders = iter([10.0, 30.0, 20.0, 10.0, 30.0])
     monkeypatch.setattr(loop, "quick_cider", lambda *_: next(ciders))
-    three, two = fit("three"), fit("two", {"train": {"epochs": 2}})
+    three, two = train("three"), train("two", {"train": {"epochs": 2}})
     assert History.load(three).best_epoch == 2
     assert (three / "model.safetensors").read_bytes() == (two / "model.safetensors").read_bytes()
 
 
 def test_fine_tuning_keeps_the_weights_and_adds_the_new_words():
-    first = fit("first", DLSG)
-    write_run(("dog", "horse"))
-    second = fit("second", {"train": {"start_from": str(first), "learning_rate": 0}})
+    first = train("first", DLSG)
+    second = train(
+        "second",
+        {"train": {"start_from": str(first), "learning_rate": 0}},
+        data=small_data(("dog", "horse")),
+    )
 
-    old, new = ModelCard.load(first).vocabulary.words, ModelCard.load(second).vocabulary.words
-    assert new == (*old, "horse")
+    old, new = (ModelCard.load(folder).details["vocabulary"] for folder in (first, second))
+    assert new == [*old, "horse"]
     before, after = load_weights(first), load_weights(second)
     assert all(torch.equal(after[name][: len(value)], value) for name, value in before.items())
 
 
 def test_fine_tuning_says_what_new_classes_start_afresh(caplog):
-    first = fit("first", HAST)
-    write_run(("dog", "horse"))
-    second = fit("second", HAST, {"train": {"start_from": str(first)}})
-    assert ModelCard.load(second).classes == ("dog", "horse")
+    first = train("first", HAST)
+    second = train(
+        "second", HAST, {"train": {"start_from": str(first)}}, data=small_data(("dog", "horse"))
+    )
+    assert ModelCard.load(second).details["classes"] == ["dog", "horse"]
     assert "new object classes" in caplog.text
 
 
 def test_fine_tuning_refuses_a_model_of_another_shape():
-    start = {"train": {"start_from": str(fit("first"))}, "model": {"hidden_width": 6}}
+    start = {"train": {"start_from": str(train("first"))}, "model": {"hidden_width": 6}}
     with pytest.raises(VidgraphError, match="other layers or feature widths"):
-        fit("second", start)
+        train("second", start)
 
 
+@pytest.mark.slow
 def test_training_imports_without_the_video_and_workflow_libraries():
     blocked = "import sys; sys.modules.update(dict.fromkeys(sys.argv[1:]))"
-    code = f"{blocked}; import vidgraph.stages.train, vidgraph.models.hast.model"
+    code = f"{blocked}; import vidgraph.training.fit, vidgraph.models.hast.model"
     paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", code, "detectron2", "decord", "av", "snakemake"]
     assert subprocess.run(command, env=paths).returncode == 0

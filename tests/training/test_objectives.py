@@ -23,9 +23,9 @@ from vidgraph.errors import VidgraphError
 from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.settings import DecodeSettings, TrainSettings
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.training import adversarial, schedules, supervised
+from vidgraph.training import adversarial, optimiser, supervised
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import Part
+from vidgraph.training.supervised import MicroBatch
 
 ALL = [0, 1, 2, 3, 4]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -36,7 +36,7 @@ def objective_of(model, device=CPU, **compute):
 
 
 def single_precision_part(device=CPU, dtype=torch.float32):
-    return Part(moved(tiny_clips(), device, dtype), moved(tiny_captions(), device, dtype))
+    return MicroBatch(moved(tiny_clips(), device, dtype), moved(tiny_captions(), device, dtype))
 
 
 def test_two_steps_equal_algorithm_1_written_out(monkeypatch):
@@ -165,17 +165,18 @@ def test_mixed_precision_keeps_the_gradients_and_the_penalty(monkeypatch, device
 def test_the_other_families_step_in_mixed_precision(monkeypatch, variant, device, half):
     clips = examples.with_masked_regions(examples.make_clips(dtype=torch.float32))
     captions = examples.make_captions(clips)
-    monkeypatch.setattr(supervised, "teacher_chance", lambda *_: 1.0)
-    expected = objective_of(examples.build(variant)).step([Part(clips, captions)], 0, 0)
+    monkeypatch.setattr(supervised, "teacher_forcing", lambda *_: 1.0)
+    expected = objective_of(examples.build(variant)).step([MicroBatch(clips, captions)], 0, 0)
     monkeypatch.setattr(supervised, "half_precision", lambda *_: half)
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     objective = objective_of(examples.build(variant), torch.device(device))
-    part = Part(moved(clips, device, torch.float32), moved(captions, device, None))
+    part = MicroBatch(moved(clips, device, torch.float32), moved(captions, device, None))
     means = objective.step([part], 0, 0)
     assert_near({name: value.cpu() for name, value in means.items()}, expected, 0.05)
     assert all(weight.isfinite().all() for weight in objective.model.parameters())
 
 
+@pytest.mark.slow
 def test_compiled_layers_are_whole_graphs_and_give_the_same_step(monkeypatch):
     monkeypatch.setattr(adversarial, "draw_blend", blend_by_content)
     graphs = []
@@ -213,13 +214,13 @@ def test_a_step_never_waits_for_the_gpu():
 
 def test_schedules_follow_their_formulas():
     settings = TrainSettings(learning_rate=5e-4, decay=0.8, decay_every=3)
-    rates = [schedules.learning_rate(settings, epoch) for epoch in (0, 2, 3, 6)]
+    rates = [optimiser.learning_rate(settings, epoch) for epoch in (0, 2, 3, 6)]
     assert rates == pytest.approx([5e-4, 5e-4, 4e-4, 3.2e-4])
     halving = TrainSettings(learning_rate=8, halve_after=(4, 7))
-    assert [schedules.learning_rate(halving, epoch) for epoch in (3, 4, 6, 7)] == [8, 4, 4, 2]
-    chances = [schedules.teacher_chance(settings, epoch) for epoch in (0, 20, 60, 10**6)]
+    assert [optimiser.learning_rate(halving, epoch) for epoch in (3, 4, 6, 7)] == [8, 4, 4, 2]
+    chances = [optimiser.teacher_forcing(settings, epoch) for epoch in (0, 20, 60, 10**6)]
     assert chances == pytest.approx([20 / 21, 20 / (20 + math.e), 0.6, 0.6])
-    rates = [schedules.critic_rate(CriticSettings(), step, 7) for step in (0, 3, 6)]
+    rates = [adversarial.critic_rate(CriticSettings(), step, 7) for step in (0, 3, 6)]
     assert rates == pytest.approx([2e-4, 5e-4, 8e-4])
 
 

@@ -1,1 +1,1 @@
-"""Probing, decoding and sampling."""
+"""From a video file to its captions."""

@@ -8,9 +8,7 @@ from vidgraph.captioning.clips import ClipReader, ReadyClip
 from vidgraph.captioning.networks import FeatureNetworks
 from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment, captioned_segment
 from vidgraph.errors import VidgraphError
-from vidgraph.models.families import stages_read
-from vidgraph.models.grounding import describe_clip
-from vidgraph.models.inference import TrainedModel
+from vidgraph.models.inference import TrainedModel, describe_clip
 from vidgraph.runtime.devices import choose_device
 from vidgraph.video.worker import DEFAULT_TIMEOUT
 
@@ -40,7 +38,7 @@ class VideoCaptioner:
                 f"A window of {window:g} s is too short. Give {MIN_WINDOW_SECONDS} s or more."
             )
         self._model = TrainedModel.load(Path(model_folder), choose_device(device), trust_code)
-        extraction = self._model.extraction
+        extraction = self._model.card.extraction
         if extraction is None:
             raise VidgraphError(
                 f"{model_folder} was trained on imported features. The networks that made them "
@@ -48,8 +46,9 @@ class VideoCaptioner:
                 "Use a model from a run that extracted its features from videos."
             )
         self._reader = ClipReader(extraction.sampling, extraction.run, window, timeout)
-        stages = stages_read(self._model.recipe)
-        self._networks = FeatureNetworks(extraction, stages, self._model.device)
+        self._networks = FeatureNetworks(
+            self._model, Path(model_folder), extraction.kept_neighbours
+        )
 
     def caption(
         self, video: Path | str, segments: Sequence[Segment] | None = None

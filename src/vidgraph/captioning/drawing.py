@@ -1,14 +1,41 @@
-"""What `--draw` writes for one video."""
+"""What `--draw` writes: a sheet of frames for each caption, and a captioned copy of the video.
 
-from collections.abc import Sequence
+A word has the same colour in the caption as its box.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 
-from vidgraph.captioning.film import draw_film
+import av
+import matplotlib
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from vidgraph.captioning.formats import short_clock
 from vidgraph.captioning.inputs import DRAWN_SUFFIX
-from vidgraph.captioning.results import CaptionedSegment
-from vidgraph.captioning.sheets import draw_sheets
+from vidgraph.captioning.results import Box, CaptionedSegment, NamedObject
+from vidgraph.corpus.text import sentence_of, words_of
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import atomic
+from vidgraph.video.container import decoding_threads
+from vidgraph.video.index import VideoIndex
+from vidgraph.video.pictures import read_in_order, read_pictures
 from vidgraph.video.probe import index_video
+from vidgraph.video.spans import Span
+
+PANELS, PANEL_SIDE, GAP = 4, 400, 6
+LABEL_SIZE, CAPTION_SIZE = 16, 26
+SMALLEST_SIDE, LARGEST_SIDE = 640, 1280  # Of the longer side: large enough to write on.
+_TICK = Fraction(1, 90_000)
+_BT601 = 6  # FFmpeg's number for the colours to which PyAV converts. Untagged, players guess.
+BACKGROUND, PLAIN = "#16181d", "#ffffff"
+# The light ones of Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#f0e442", "#56b4e9", "#e69f00", "#2fd3a3", "#e79cc6", "#ff7a45")
 
 
 def draw_video(video: Path, segments: Sequence[CaptionedSegment], stem: Path) -> None:
@@ -23,3 +50,191 @@ def draw_video(video: Path, segments: Sequence[CaptionedSegment], stem: Path) ->
             f"{stem.parent}: the drawings of {video} can't be written ({error.strerror}). "
             "Choose another folder."
         ) from error
+
+
+def draw_sheets(
+    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment], targets: Sequence[Path]
+) -> None:
+    """In one pass over the video. A sheet is written as soon as its last frame is reached."""
+    scale = PANEL_SIDE / max(index.width, index.height)
+    size = (max(1, round(index.width * scale)), max(1, round(index.height * scale)))
+    times = [panel_times(segment) for segment in segments]
+    uses: dict[int, list[tuple[int, float]]] = defaultdict(list)
+    for place, its_times in enumerate(times):
+        for time, number in zip(its_times, index.on_screen(its_times).tolist(), strict=True):
+            uses[number].append((place, time))
+    panels: dict[int, list[Image.Image]] = defaultdict(list)
+    for number, pixels in zip(sorted(uses), read_pictures(video, index, sorted(uses)), strict=True):
+        for place, time in uses[number]:
+            frame = Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS)
+            panels[place].append(_panel(frame, segments[place], time, scale))
+            if len(panels[place]) == len(times[place]):
+                with atomic(targets[place]) as draft:
+                    _sheet(panels.pop(place), segments[place]).save(draft, "PNG")
+
+
+def panel_times(segment: CaptionedSegment) -> list[float]:
+    """Each word's most attended frame, and others spread over the segment."""
+    if not segment.objects:
+        return Span(segment.start, segment.end).middles(PANELS).tolist()
+    sampled = [time for time, _ in segment.objects[0].track]
+    chosen = {named.time for named in segment.objects}
+    while len(chosen) < min(PANELS, len(set(sampled))):
+        chosen.add(max(sampled, key=lambda time: min(abs(time - other) for other in chosen)))
+    return sorted(chosen)
+
+
+def _panel(frame: Image.Image, segment: CaptionedSegment, time: float, scale: float) -> Image.Image:
+    boxes = [
+        (named.word, dict(named.track)[time], colour_of(segment, named.position))
+        for named in segment.objects
+    ]
+    paint_boxes(frame, boxes, scale, LABEL_SIZE)
+    panel = Image.new("RGB", (frame.width, frame.height + LABEL_SIZE + GAP), BACKGROUND)
+    panel.paste(frame)
+    below = (frame.width / 2, panel.height)
+    ImageDraw.Draw(panel).text(below, short_clock(time), "#a9afbb", font(LABEL_SIZE - 2), "md")
+    return panel
+
+
+def _sheet(panels: list[Image.Image], segment: CaptionedSegment) -> Image.Image:
+    rows = math.ceil(len(panels) / PANELS)
+    columns = math.ceil(len(panels) / rows)
+    across, down = panels[0].width + GAP, panels[0].height + GAP
+    band = caption_band([segment], columns * across + GAP, CAPTION_SIZE)
+    sheet = Image.new("RGB", (band.width, rows * down + band.height), BACKGROUND)
+    for place, panel in enumerate(panels):
+        sheet.paste(panel, (GAP + place % columns * across, GAP + place // columns * down))
+    sheet.paste(band, (0, rows * down))
+    return sheet
+
+
+def draw_film(
+    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment], target: Path
+) -> None:
+    """H.264 in MP4, without sound. Every frame keeps its time."""
+    rate = Fraction(len(index.times) / index.duration).limit_denominator(1001)
+    with (
+        atomic(target) as draft,
+        av.open(str(draft.absolute()), "w", "mp4", {"movflags": "faststart"}) as output,
+    ):
+        stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.thread_count = "yuv420p", decoding_threads()
+        encoder.time_base, encoder.colorspace = _TICK, _BT601
+        for number, (time, image) in enumerate(_painted(video, index, segments)):
+            if not number:
+                encoder.width, encoder.height = image.size
+            frame = av.VideoFrame.from_image(image)
+            frame.pts, frame.time_base = round(time / _TICK), _TICK
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+
+
+def _painted(
+    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment]
+) -> Iterator[tuple[float, Image.Image]]:
+    longer = max(index.width, index.height)
+    scale = min(max(longer, SMALLEST_SIDE), LARGEST_SIDE) / longer
+    width, height = (_even(side * scale) for side in (index.width, index.height))
+    text_size = round(longer * scale / 36)
+
+    def current(time: float) -> tuple[int, ...]:
+        return tuple(place for place, s in enumerate(segments) if s.start <= time < s.end)
+
+    @lru_cache(maxsize=1)
+    def band(places: tuple[int, ...]) -> Image.Image:
+        return caption_band([segments[place] for place in places], width, text_size)
+
+    # Captions are only ever added at a start, so the band is at its highest at one of them.
+    full_height = _even(height + max(band(current(s.start)).height for s in segments))
+    pictures = read_in_order(video, index, range(len(index.times)))
+    for time, pixels in zip(index.times.tolist(), pictures, strict=True):
+        picture = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
+        places = current(time)
+        boxes = [
+            (named.word, box_at(named, time), colour_of(segments[place], named.position))
+            for place in places
+            for named in segments[place].objects
+        ]
+        paint_boxes(picture, boxes, scale, text_size)
+        canvas = Image.new("RGB", (width, full_height), BACKGROUND)
+        canvas.paste(picture)
+        canvas.paste(band(places), (0, height))
+        yield time, canvas
+
+
+def _even(side: float) -> int:
+    return max(2, 2 * round(side / 2))
+
+
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+
+
+def colour_of(segment: CaptionedSegment, position: int) -> str:
+    positions = [named.position for named in segment.objects]
+    return COLOURS[positions.index(position) % len(COLOURS)] if position in positions else PLAIN
+
+
+def box_at(named: NamedObject, time: float) -> Box:
+    """Glides between sampled boxes that overlap. Others may be two objects, so it jumps."""
+    times = [sampled for sampled, _ in named.track]
+    place = float(np.interp(time, times, range(len(times))))
+    before, after = (np.array(named.track[int(f(place))][1]) for f in (np.floor, np.ceil))
+    if (np.maximum(before[:2], after[:2]) < np.minimum(before[2:], after[2:])).all():
+        return tuple((before + (after - before) * (place % 1)).tolist())
+    return named.track[round(place)][1]
+
+
+def paint_boxes(
+    image: Image.Image, boxes: Sequence[tuple[str, Box, str]], scale: float, text_size: int
+) -> None:
+    """Each is (word, box, colour). `scale` is the image's size over the video's."""
+    draw, line = ImageDraw.Draw(image), max(2, text_size // 6)
+    scaled = [[side * scale for side in box] for _, box, _ in boxes]
+    for (x1, y1, x2, y2), (_, _, colour) in zip(scaled, boxes, strict=True):
+        draw.rectangle((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline=BACKGROUND, width=line + 2)
+        draw.rectangle((x1, y1, x2, y2), outline=colour, width=line)
+    labels: list[tuple[float, float, float, float]] = []
+    for (x1, y1, _, _), (word, _, colour) in zip(scaled, boxes, strict=True):
+        width, height = font(text_size).getlength(word) + text_size * 0.6, text_size * 1.35
+        left, top = max(0, min(x1, image.width - width)), max(0, y1 - height)
+        # Two words often share a box, and neither may hide the other.
+        while any(
+            left < right and other_left < left + width and abs(top - other_top) < height - 1
+            for other_left, other_top, right, _ in labels
+        ):
+            top += height
+        labels.append((left, top, left + width, top + height))
+        draw.rectangle(labels[-1], fill=colour)
+        draw.text((left + width / 2, top + height / 2), word, BACKGROUND, font(text_size), "mm")
+
+
+def caption_band(segments: Sequence[CaptionedSegment], width: int, text_size: int) -> Image.Image:
+    """The captions, wrapped and centred, on a strip as high as they need."""
+    face, pitch = font(text_size), round(text_size * 1.4)
+    lines: list[list[tuple[str, str]]] = []
+    for segment in segments:
+        lines.append([])
+        for position, piece in enumerate(_pieces(segment.caption)):
+            so_far = "".join(earlier for earlier, _ in lines[-1])
+            if so_far and face.getlength(so_far + piece) > width - 2 * text_size:
+                lines.append([])
+            lines[-1].append((piece if lines[-1] else piece.lstrip(), colour_of(segment, position)))
+    band = Image.new("RGB", (width, max(len(lines), 1) * pitch + text_size), BACKGROUND)
+    draw = ImageDraw.Draw(band)
+    for row, line in enumerate(lines):
+        x = (width - face.getlength("".join(piece for piece, _ in line))) / 2
+        for piece, colour in line:
+            draw.text((x, text_size / 2 + (row + 0.5) * pitch), piece, colour, face, "lm")
+            x += face.getlength(piece)
+    return band
+
+
+def _pieces(caption: str) -> list[str]:
+    """The model's words, each with the space before it, if any: `'s` has none."""
+    words = words_of(caption)
+    beginnings = [sentence_of(words[:count]) for count in range(len(words) + 1)]
+    return [longer.removeprefix(shorter) for shorter, longer in pairwise(beginnings)]

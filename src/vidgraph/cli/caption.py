@@ -4,13 +4,20 @@ import argparse
 import logging
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vidgraph.errors import VidgraphError
+from vidgraph.io.escaping import one_line
+
+if TYPE_CHECKING:
+    from vidgraph.captioning.api import CaptionedVideo, VideoCaptioner
 
 NEEDS: tuple[str, ...] = ("torch", "pytorchvideo", "timm", "h5py", "matplotlib", "safetensors")
 log = logging.getLogger(__name__)
+_BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -103,7 +110,6 @@ def _check_writable(folder: Path) -> None:
 def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict[Path, str]) -> int:
     """Returns how many videos had problems."""
     from vidgraph.captioning.api import VideoCaptioner
-    from vidgraph.captioning.batch import caption_with_progress
     from vidgraph.captioning.drawing import draw_video
     from vidgraph.captioning.formats import FORMATS
     from vidgraph.io.files import write_text
@@ -119,7 +125,7 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
     render, failed, gathered = FORMATS[arguments.format], 0, []
     extension = "txt" if arguments.format == "text" else arguments.format
     with DecoderProcess(arguments.timeout) as painter:
-        for done in caption_with_progress(captioner, videos):
+        for done in _with_progress(captioner, videos):
             stem, problems = stems[done.path], done.problems
             if arguments.out:
                 if done.segments:
@@ -139,6 +145,30 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
     if not arguments.out:
         _print(render(gathered))
     return failed
+
+
+def _with_progress(
+    captioner: "VideoCaptioner", videos: dict[Path, Any]
+) -> Iterator["CaptionedVideo"]:
+    """A bar on a terminal, which makes way for what the caller prints; else a line a video."""
+    from tqdm import tqdm
+
+    finished = 0
+    with tqdm(total=len(videos), bar_format=_BAR, disable=None, leave=False, smoothing=0) as bar:
+
+        def show(done: int, segments: int) -> None:
+            bar.n = finished + done / segments
+            bar.set_description_str(f"{finished} of {len(videos)} videos")
+
+        show(0, 1)
+        with closing(captioner.caption_each(videos.items(), show)) as results:
+            for captioned in results:
+                finished += 1
+                if not sys.stderr.isatty():
+                    log.info("[%d/%d] %s", finished, len(videos), one_line(str(captioned.path)))
+                bar.clear()
+                yield captioned
+                show(0, 1)
 
 
 def _print(text: str) -> None:

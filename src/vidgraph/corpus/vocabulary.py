@@ -11,11 +11,7 @@ MARKERS = ("<pad>", "<start>", "<end>", "<unk>")
 
 @dataclass(frozen=True)
 class Vocabulary:
-    words: tuple[str, ...]  # By id, so it starts with MARKERS.
-
-    @classmethod
-    def build(cls, sentences: Iterable[list[str]], min_count: int) -> "Vocabulary":
-        return cls(MARKERS).extended(sentences, min_count)
+    words: tuple[str, ...] = MARKERS  # By id, so it starts with MARKERS.
 
     def extended(self, sentences: Iterable[list[str]], min_count: int) -> "Vocabulary":
         """Adds the new words that are used `min_count` times, commonest first. Old ids stay."""

@@ -1,1 +1,1 @@
-"""The captioners. They know tensors only."""
+"""The model families, their recipes, and model folders."""

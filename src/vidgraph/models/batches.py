@@ -1,84 +1,98 @@
-"""Turns stored arrays into the tensors that a model reads."""
+"""A word-level model's batches, and how they are collated from the stores and the corpus."""
 
-from collections.abc import Mapping
-from dataclasses import fields, replace
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
 
-from vidgraph.io.store import Arrays
-from vidgraph.models.families import stages_read
-from vidgraph.models.interface import Captions, Clips
+from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size, overlaps
+from vidgraph.corpus.text import caption_words
+from vidgraph.corpus.types import Box, Clip, Corpus
+from vidgraph.corpus.vocabulary import END, PAD, Vocabulary
+from vidgraph.graphs import GRAPHS
+from vidgraph.models.base import ON_CPU, Source, Sources, on_device
 from vidgraph.models.recipe import Recipe
-
-Batch = TypeVar("Batch", Clips, Captions)
-_STAY_ON_CPU = ("row_counts", "lengths")
+from vidgraph.models.settings import TEMPORAL
 
 
-class Source(Protocol):
-    """The part of a Store that batches need."""
+@dataclass(frozen=True)
+class Clips:
+    """The features of a batch of clips. Each has a time step. An unread store's have width 0."""
 
-    def shape(self, clip: str, name: str) -> tuple[int, ...]: ...
-    def read(self, clip: str, name: str) -> np.ndarray: ...
-    def stack(self, clips: list[str], name: str) -> np.ndarray: ...
+    appearance: Float[Tensor, "clip row dim"]
+    motion: Float[Tensor, "clip row dim"]
+    row_counts: Int[Tensor, " clip"] = field(metadata=ON_CPU)  # Later time steps are padding.
+    regions: Float[Tensor, "clip frame region dim"] | None = None
+    region_mask: Bool[Tensor, "clip frame region"] | None = None  # True where a region counts.
+    boxes: Float[Tensor, "clip frame region 4"] | None = None  # x1, y1, x2, y2 in 0 to 1.
+    # The p neighbours, as indices into the 3N regions of frames f-1, f, f+1; -1 for none.
+    neighbours: Int[Tensor, "clip frame region p"] | None = None
 
 
-class OneClip:
-    """A source for a clip that is in memory."""
+@dataclass(frozen=True)
+class Captions:
+    """A batch of sentences, longest first. Several may describe one clip."""
 
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = arrays
+    clip: Int[Tensor, " caption"]
+    words: Int[Tensor, "caption step"]  # The words, then END, then PAD.
+    lengths: Int[Tensor, " caption"] = field(metadata=ON_CPU)  # END counts.
+    # I in HAST's Eq. 9: unmasked regions that overlap the word's box. None without boxes.
+    positive: Bool[Tensor, "caption step frame region"] | None = None
+    word_classes: Int[Tensor, "caption step"] | None = None  # From 1; 0 where not annotated.
 
-    def shape(self, clip: str, name: str) -> tuple[int, ...]:
-        return self.arrays[name].shape
 
-    def read(self, clip: str, name: str) -> np.ndarray:
-        return self.arrays[name]
+@dataclass(frozen=True)
+class Description:
+    """A sentence for each clip, or the given sentences, and where the model looked."""
 
-    def stack(self, clips: list[str], name: str) -> np.ndarray:
-        return self.arrays[name][None].copy()
+    words: list[list[int]]  # Without END.
+    # For grounding models. Step t belongs to word t.
+    best_regions: Int[Tensor, "caption step frame"] | None = None
+    frame_attention: Float[Tensor, "caption step frame"] | None = None
+    # With `explain`, for each clip. D-LSG: `object_words` and `motion_words`, [K, row] weights.
+    # HAST: `initial_graph` and `refined_graph`, [frame, N, 3N] bands.
+    insights: dict[str, Tensor] = field(default_factory=dict)
 
 
 class Features:
-    def __init__(self, sources: Mapping[str, Source], recipe: Recipe, min_score: float) -> None:
-        self.sources = {stage: sources[stage] for stage in stages_read(recipe)}
-        self.regions = self.sources.get("regions")
-        self.graph = self.sources.get("knn", self.sources.get("relation"))
-        self.neighbours = 0 if self.graph is None else recipe.graph.neighbours
-        self.min_score = (
-            min_score if self.regions is not None and recipe.model.mask_weak_regions else None
-        )
+    """Reads clips from any subset of the stores."""
+
+    def __init__(self, stores: Sources, recipe: Recipe, min_score: float) -> None:
+        self.stores, self.recipe, self.min_score = stores, recipe, min_score
 
     def widths(self, clip: str) -> dict[str, int]:
         return {
-            stage: self.sources[stage].shape(clip, "features")[-1] if stage in self.sources else 0
-            for stage in ("appearance", "motion", "regions")
+            stage: self.stores[stage].shape(clip, "features")[-1] if stage in self.stores else 0
+            for stage in (*TEMPORAL, "regions")
         }
+
+    def time_steps(self, clip: str) -> int:
+        temporal = (self.stores[stage] for stage in TEMPORAL if stage in self.stores)
+        return next((store.shape(clip, "features")[0] for store in temporal), 1)
 
     def counted(self, scores: np.ndarray) -> np.ndarray:
         """Which regions the model sees. Padding scores -1."""
-        return scores >= 0 if self.min_score is None else scores > self.min_score
+        return scores > self.min_score if self.recipe.model.mask_weak_regions else scores >= 0
 
     def clips(self, ids: list[str], device: torch.device) -> Clips:
         """Still on the CPU. Features for a GPU stay in half precision until they are there."""
-
-        def features(source: Source) -> np.ndarray:
-            return _widened(source, ids) if device.type == "cpu" else source.stack(ids, "features")
-
-        appearance, motion = self.sources["appearance"], self.sources["motion"]
-        arrays = {
-            "appearance": features(appearance),
-            "motion": features(motion),
-            "row_counts": np.array([appearance.shape(clip, "features")[0] for clip in ids]),
-        }
-        if self.regions is not None:
-            arrays["regions"] = features(self.regions)
-            arrays["region_mask"] = self.counted(self.regions.stack(ids, "scores"))
-            arrays["boxes"] = self.regions.stack(ids, "boxes")
-        if self.graph is not None:
-            ranked = self.graph.stack(ids, "neighbours")
-            arrays["neighbours"] = ranked[..., : self.neighbours].astype(np.int64)
+        counts = np.array([self.time_steps(clip) for clip in ids])
+        unread = np.zeros((len(ids), counts.max(), 0), np.float32)
+        arrays = {"row_counts": counts} | dict.fromkeys(TEMPORAL, unread)
+        for stage in self.stores.keys() - GRAPHS:
+            store = self.stores[stage]
+            on_cpu = device.type == "cpu"
+            arrays[stage] = _widened(store, ids) if on_cpu else store.stack(ids, "features")
+        if "regions" in self.stores:
+            arrays["region_mask"] = self.counted(self.stores["regions"].stack(ids, "scores"))
+            arrays["boxes"] = self.stores["regions"].stack(ids, "boxes")
+        if graphs := [stage for stage in GRAPHS if stage in self.stores]:
+            settings = self.recipe.graph  # It chooses, if a user's class reads several graphs.
+            graph = self.stores[settings.initial if settings.initial in graphs else graphs[0]]
+            ranked = graph.stack(ids, "neighbours")
+            arrays["neighbours"] = ranked[..., : settings.neighbours].astype(np.int64)
         return Clips(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def clips_on(self, ids: list[str], device: torch.device) -> Clips:
@@ -99,17 +113,75 @@ def _widened(source: Source, ids: list[str]) -> np.ndarray:
     return batch
 
 
-def _tensors(batch: Batch) -> dict[str, torch.Tensor]:
-    named = {field.name: getattr(batch, field.name) for field in fields(batch)}
-    return {k: v for k, v in named.items() if v is not None and k not in _STAY_ON_CPU}
+@dataclass(frozen=True, slots=True)
+class Target:
+    step: int
+    word_class: int  # From 1.
+    frame: int
+    regions: np.ndarray  # Those of that frame that overlap the word's box.
 
 
-def pinned(batch: Batch) -> Batch:
-    return replace(batch, **{name: value.pin_memory() for name, value in _tensors(batch).items()})
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    words: list[int]  # Without END.
+    targets: tuple[Target, ...] | None = None  # None if no training caption has any.
 
 
-def on_device(batch: Batch, device: torch.device) -> Batch:
-    moved = {name: value.to(device, non_blocking=True) for name, value in _tensors(batch).items()}
-    return replace(
-        batch, **{k: v.float() if v.dtype == torch.half else v for k, v in moved.items()}
-    )
+def training_sentences(
+    corpus: Corpus, vocabulary: Vocabulary, classes: tuple[str, ...], features: Features
+) -> dict[str, list[Sentence]]:
+    """By clip. Only a model with classes gets targets."""
+    class_ids = {name: number for number, name in enumerate(classes, 1)}
+    sentences = {}
+    for clip in corpus.split("train"):
+        boxed = bool(class_ids) and any(caption.boxes for caption in clip.captions)
+        matcher = _Matcher(corpus, clip, features) if boxed else None
+        found = []
+        for caption in clip.captions:
+            words, step_of = caption_words(caption)
+            words = words[: features.recipe.text.max_words]
+            targets = [
+                Target(step_of[token], class_ids[name], *matcher.match(box))
+                for box in caption.boxes
+                for token, name in zip(box.words, box.classes, strict=False)
+                if matcher and step_of.get(token, len(words)) < len(words) and name in class_ids
+            ]
+            found.append(Sentence(vocabulary.encode(words), tuple(targets)))
+        sentences[clip.id] = found
+    if any(sentence.targets for found in sentences.values() for sentence in found):
+        return sentences
+    return {clip: [Sentence(one.words) for one in found] for clip, found in sentences.items()}
+
+
+class _Matcher:
+    """I in HAST's Eq. 9, for the boxes of one clip."""
+
+    def __init__(self, corpus: Corpus, clip: Clip, features: Features) -> None:
+        read = features.stores["regions"].read
+        self.clip, self.times = clip, read(clip.id, "times")
+        self.boxes = read(clip.id, "boxes") * (corpus_size(corpus, read(clip.id, "size")) * 2)
+        self.counted = features.counted(read(clip.id, "scores"))
+
+    def match(self, box: Box) -> tuple[int, np.ndarray]:
+        frame = box_frame(box, self.clip, self.times)
+        hits = overlaps(self.boxes[frame], box.xyxy) > HIT_OVERLAP
+        return frame, np.flatnonzero(hits & self.counted[frame])
+
+
+def as_captions(sentences: list[tuple[int, Sentence]], clips: Clips) -> Captions:
+    """Each sentence comes with the place of its clip in `clips`."""
+    sentences = sorted(sentences, key=lambda pair: -len(pair[1].words))
+    lengths = np.array([len(sentence.words) + 1 for _, sentence in sentences])
+    words = np.full((len(sentences), lengths[0]), PAD)
+    for row, (_, sentence) in enumerate(sentences):
+        words[row, : lengths[row]] = [*sentence.words, END]
+    arrays = {"clip": np.array([clip for clip, _ in sentences]), "words": words, "lengths": lengths}
+    if sentences[0][1].targets is not None and clips.region_mask is not None:
+        grid = clips.region_mask.shape[1:]
+        positive, classes = np.zeros((*words.shape, *grid), bool), np.zeros_like(words)
+        for row, (_, sentence) in enumerate(sentences):
+            for target in sentence.targets or ():
+                positive[row, target.step, target.frame, target.regions] = True
+                classes[row, target.step] = target.word_class
+        arrays |= {"positive": positive, "word_classes": classes}
+    return Captions(**{name: torch.from_numpy(array) for name, array in arrays.items()})

@@ -1,22 +1,21 @@
 """Everything in a model folder but the weights. Planning reads it, so it needs no torch."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.vocabulary import Vocabulary
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import Format, atomic, link_tree
-from vidgraph.models.families import build_recipe
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.families import FAMILIES, build_recipe, own_file
 from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import SettingError, build, plain
 
 MODEL_FORMAT, HISTORY_FORMAT = Format("model", 1), Format("history", 1)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
+NETWORKS = "networks"  # The subfolder with what made the features.
 
 
 @dataclass(frozen=True)
@@ -30,17 +29,15 @@ class ExtractionRecipe:
 
 @dataclass(frozen=True)
 class ModelCard:
-    recipe: Recipe
-    vocabulary: Vocabulary
-    widths: dict[str, int]  # Of the appearance, motion and regions features.
-    classes: tuple[str, ...]  # Class 0 is the background, so these count from 1.
-    object_words: dict[str, str]  # Word -> class, for the words that get a box.
+    recipe: Any  # Of its family's settings class.
     min_region_score: float
     extraction: ExtractionRecipe | None = None  # None for imported features.
+    details: dict[str, Any] = field(default_factory=dict)  # The family's own, as its vocabulary.
 
     def save(self, folder: Path) -> None:
-        content = plain(self) | {"vocabulary": self.vocabulary.words}
-        MODEL_FORMAT.write(folder / CARD_FILE, content, indent=1)
+        content = plain(self)
+        details = content.pop("details")
+        MODEL_FORMAT.write(folder / CARD_FILE, content | details, indent=1)
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
@@ -53,15 +50,14 @@ class ModelCard:
             )
         stored: dict[str, Any] = MODEL_FORMAT.read(path)
         try:
-            extraction = stored["extraction"]
+            family, extraction = stored["recipe"]["family"], stored.pop("extraction")
+            if family not in FAMILIES and not own_file(family):
+                raise VidgraphError(
+                    f"{path}: this release has no family {family!r}. Upgrade vidgraph."
+                )
+            recipe, min_score = build_recipe(stored.pop("recipe")), stored.pop("min_region_score")
             return cls(
-                build_recipe(stored["recipe"]),
-                Vocabulary(tuple(stored["vocabulary"])),
-                stored["widths"],
-                tuple(stored["classes"]),
-                stored["object_words"],
-                stored["min_region_score"],
-                extraction and build(ExtractionRecipe, extraction),
+                recipe, min_score, extraction and build(ExtractionRecipe, extraction), stored
             )
         except (KeyError, TypeError, SettingError) as error:
             raise VidgraphError(f"{path} is damaged ({error}). Copy the folder again.") from error
@@ -108,9 +104,9 @@ def assemble(
             return
         for stage, path in networks.items():
             record = NetworkRecord.load(path)
-            inside = Path("networks") / record.digest
+            inside = Path(NETWORKS) / record.digest
             if not record.refetchable and not (draft / inside).exists():
                 link_tree(record.folder, draft / inside)
-            replace(record, folder=inside).save(draft / "networks" / f"{stage}.json")
+            replace(record, folder=inside).save(draft / NETWORKS / f"{stage}.json")
         if relations:
-            link_tree(relations, draft / "networks" / "relations")
+            link_tree(relations, draft / NETWORKS / "relations")

@@ -2,16 +2,18 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import field, fields, is_dataclass, make_dataclass, replace
+from copy import copy
+from dataclasses import fields, is_dataclass, make_dataclass, replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from vidgraph.errors import closest
+from vidgraph.graphs import GRAPHS
 from vidgraph.models.recipe import Recipe
 from vidgraph.models.settings import TEMPORAL, BaseRecipe, FamilySpec
-from vidgraph.settings.fields import SettingError, build, guess_types, plain
+from vidgraph.settings.fields import SettingError, build, guess_types
 
 FAMILIES: dict[str, FamilySpec] = {
     "dlsg": resolve_name("vidgraph.models.dlsg:SPEC"),
@@ -20,7 +22,7 @@ FAMILIES: dict[str, FamilySpec] = {
     "temporal-attention": resolve_name("vidgraph.models.baselines:TEMPORAL_ATTENTION"),
     "masked-transformer": resolve_name("vidgraph.models.baselines:MASKED_TRANSFORMER"),
 }
-GRAPH_STORES = ("knn", "relation")
+GRAPH_STORES = tuple(GRAPHS)
 STORES = (*TEMPORAL, "regions", *GRAPH_STORES)
 
 
@@ -33,7 +35,7 @@ def own_file(family: str) -> Path | None:
 def family_of(recipe: BaseRecipe, file: Path | None = None) -> FamilySpec:
     """`file` is a model folder's copy of the file of a user's own class."""
     if (file := file or own_file(recipe.family)) is None:
-        return _built_in(recipe.family, "family")
+        return _built_in(recipe.family)
     declared = _class_attributes(file, recipe.family.rpartition(":")[2])
     grounds = getattr(declared.get("grounds"), "value", None) is True
     if "reads" not in declared:
@@ -52,14 +54,15 @@ def build_recipe(values: Mapping[str, Any], place: str = "") -> Any:
     out, so a variant must extend its parent's `values`, and not the recipe built from them."""
     family = build(BaseRecipe, _held(BaseRecipe, values, ("train", "decode")), place).family
     prefix = f"{place}." if place else ""
+    spec = (
+        FamilySpec(Recipe, family, _usual_stores) if own_file(family) else _built_in(family, prefix)
+    )
+    whole = build(all_settings(spec.settings), values, place)
+    recipe: Any = build(spec.settings, _held(spec.settings, values, spec.unused(whole)), place)
     if own_file(family):
-        whole = build(all_settings(Recipe), values, place)
-        recipe = build(Recipe, _held(Recipe, plain(whole)), place)
         options = guess_types(recipe.model.options)
         return replace(recipe, model=replace(recipe.model, options=options))
-    spec = _built_in(family, f"{prefix}family")
-    whole = build(all_settings(spec.settings), values, place)
-    if whole.critic.enabled and not hasattr(spec.settings(), "critic"):
+    if whole.critic.enabled and not hasattr(recipe, "critic"):
         able = [
             f"`{name}`" for name, other in FAMILIES.items() if hasattr(other.settings(), "critic")
         ]
@@ -67,18 +70,18 @@ def build_recipe(values: Mapping[str, Any], place: str = "") -> Any:
             f"{prefix}critic.enabled",
             f"the validator needs the family {' or '.join(able)}. Set it to false.",
         )
-    return build(spec.settings, _held(spec.settings, values, spec.unused(whole)), place)
+    return recipe
 
 
 def all_settings(*preferred: type) -> Any:
     """A dataclass with every key that a recipe may be given, under any family."""
-    return _joined(Recipe, *(spec.settings for spec in FAMILIES.values()), *preferred)
+    return _joined((Recipe, *(spec.settings for spec in FAMILIES.values()), *preferred))
 
 
-def _built_in(family: str, place: str) -> FamilySpec:
+def _built_in(family: str, prefix: str = "") -> FamilySpec:
     if family not in FAMILIES:
         raise SettingError(
-            place,
+            f"{prefix}family",
             f"no family {family!r}{closest(family, FAMILIES)}. "
             f"Choose from {', '.join(FAMILIES)}, or write file.py:Class.",
         )
@@ -86,19 +89,16 @@ def _built_in(family: str, place: str) -> FamilySpec:
 
 
 @cache
-def _joined(*sections: type) -> type:
+def _joined(sections: tuple[Any, ...]) -> Any:
     """Where several declare one setting, the last counts."""
     found: dict[str, Any] = {}
     for section in sections:
         kinds = get_type_hints(section)
         for one in fields(section):
-            kind, default = kinds[one.name], {"default": one.default}
-            if is_dataclass(kind):
-                kind = _joined(found[one.name][1], kind) if one.name in found else kind
-                default = {"default_factory": kind}
-            elif callable(one.default_factory):
-                default = {"default_factory": one.default_factory}
-            found[one.name] = (one.name, kind, field(**default, metadata=one.metadata))
+            kind, own = kinds[one.name], copy(one)
+            if one.name in found and is_dataclass(found[one.name][1]):
+                kind = own.default_factory = _joined((found[one.name][1], kind))
+            found[one.name] = (one.name, kind, own)
     return make_dataclass(sections[0].__name__, found.values(), frozen=True)
 
 
@@ -154,6 +154,6 @@ def _declared_stores(file: Path, node: ast.expr) -> tuple[str, ...]:
             "family",
             f"{place} names no store{''.join(unknown[:1])}. Choose from {', '.join(STORES)}.",
         )
-    if set(names) & set(GRAPH_STORES):
+    if set(names) & set(GRAPHS):
         names.append("regions")  # A graph is made from them, and its edges index them.
     return tuple(store for store in STORES if store in names)

@@ -1,64 +1,49 @@
-"""Has a trained model describe clips, and ties its words to boxes."""
+"""Turns a word-level model's output into predictions, and ties its words to boxes."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from vidgraph.corpus.boxes import corpus_size
 from vidgraph.corpus.text import caption_words, sentence_of
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.io.store import Arrays
-from vidgraph.models.batches import Features, OneClip, on_device
-from vidgraph.models.interface import Description
+from vidgraph.models.base import on_device
+from vidgraph.models.batches import Captions, Clips, Description, Features, Sentence, as_captions
+from vidgraph.models.lexicon import Lexicon
 from vidgraph.models.predictions import GroundedWord, Prediction
-from vidgraph.models.sentences import Sentence, as_captions
 
-BATCH_CLIPS = 32
 SHOWN_REGIONS = 12  # A frame's best regions, to which the stored graphs are cut.
-_PIXELS = Corpus((), "a video's own pixels")
+TrueSentences = list[list[list[GroundedWord]]]  # By clip and caption.
 
 
-def batches_of(ids: list[str]) -> Iterator[list[str]]:
-    return (ids[start : start + BATCH_CLIPS] for start in range(0, len(ids), BATCH_CLIPS))
-
-
-def describe_clip(model: Any, features: Mapping[str, Arrays]) -> Prediction:
-    """`features` are one clip's arrays, by stage. Boxes are in the displayed video's pixels."""
-    sources = {stage: OneClip(arrays) for stage, arrays in features.items()}
-    read = Features(sources, model.recipe, model.card.min_region_score)
-    return Describer(model, read, _PIXELS).describe([""])[0]
-
-
+@dataclass(frozen=True)
 class Describer:
-    def __init__(
-        self, model: Any, features: Features, corpus: Corpus, names: tuple[str, ...] = ()
-    ) -> None:
-        """`names` are the detector's classes, which label the regions in insights."""
-        self.model, self.features, self.corpus, self.names = model, features, corpus, names
+    lexicon: Lexicon
+    features: Features
+    corpus: Corpus
+    names: list[str]  # The detector's classes, which label the regions in insights.
 
-    @torch.no_grad()
-    def describe(self, ids: list[str], explain: bool = False) -> list[Prediction]:
-        clips = self.features.clips_on(ids, self.model.device)
-        said = self.model.captioner.describe(clips, self.model.recipe.decode, explain)
-        objects = self.model.card.object_words
-        predictions = []
-        for row, clip in enumerate(ids):
-            words = self.model.vocabulary.decode(said.words[row])
-            prediction = Prediction(sentence_of(words), *self._frame(clip))
-            if self.model.captioner.grounds:
-                named = [(i, i, objects[word]) for i, word in enumerate(words) if word in objects]
-                prediction = replace(prediction, objects=self._ground(clip, said, row, named))
-            if explain:
-                prediction = replace(prediction, insights=self._insights(clip, said, row))
-            predictions.append(prediction)
+    def predictions(
+        self, clips: list[Clip], said: Description, explain: bool, true: TrueSentences | None = None
+    ) -> list[Prediction]:
+        """`true` is None for a model that does not ground."""
+        classes, predictions = self.lexicon.object_words, []
+        for row, clip in enumerate(clips):
+            words = self.lexicon.vocabulary.decode(said.words[row])
+            named = [(i, i, classes[word]) for i, word in enumerate(words) if word in classes]
+            size, times = self._frame(clip.id)
+            objects = self._ground(clip.id, said, row, named) if true else None
+            insights = self._insights(clip.id, said, row) if explain else {}
+            own = true[row] if true else None
+            predictions.append(Prediction(sentence_of(words), size, times, objects, own, insights))
         return predictions
 
-    @torch.no_grad()
-    def true_sentences(self, clips: list[Clip]) -> list[list[list[GroundedWord]]]:
-        """For each clip and each of its captions, where the model looks at the annotated words."""
+    def true_sentences(
+        self, clips: list[Clip], batch: Clips, ground: Callable[[Clips, Captions], Description]
+    ) -> TrueSentences:
+        """Where the model looks at the annotated words of the clips' own captions."""
         asked = []
         for place, clip in enumerate(clips):
             for number, caption in enumerate(clip.captions):
@@ -71,25 +56,22 @@ class Describer:
                 ]
                 if named:
                     asked.append(
-                        (Sentence(self.model.vocabulary.encode(words)), place, number, named)
+                        (Sentence(self.lexicon.vocabulary.encode(words)), place, number, named)
                     )
-        found: list[list[list[GroundedWord]]] = [[[] for _ in clip.captions] for clip in clips]
+        found: TrueSentences = [[[] for _ in clip.captions] for clip in clips]
         if asked:
             asked.sort(key=lambda entry: -len(entry[0].words))
-            captions = as_captions([(place, sentence) for sentence, place, _, _ in asked])
-            device = self.model.device
-            batch = self.features.clips_on([clip.id for clip in clips], device)
-            said = self.model.captioner.ground(batch, on_device(captions, device))
+            captions = as_captions([(place, sentence) for sentence, place, _, _ in asked], batch)
+            said = ground(batch, on_device(captions, batch.appearance.device))
             for row, (_, place, number, named) in enumerate(asked):
                 found[place][number] = self._ground(clips[place].id, said, row, named)
         return found
 
     def _read(self, clip: str, name: str) -> np.ndarray:
-        assert self.features.regions is not None
-        return self.features.regions.read(clip, name)
+        return self.features.stores["regions"].read(clip, name)
 
     def _frame(self, clip: str) -> tuple[list[float], list[float]]:
-        if self.features.regions is None:
+        if "regions" not in self.features.stores:
             return [], []
         size = corpus_size(self.corpus, self._read(clip, "size"))
         return list(size), _rounded(self._read(clip, "times"), 4)
@@ -126,7 +108,7 @@ class Describer:
                 array = array.reshape(frames, array.shape[1], -1)
                 insights["regions"] = self._best_regions(clip)
             elif name.endswith("_words"):
-                array = array[:, : self.features.sources["appearance"].shape(clip, "features")[0]]
+                array = array[:, : self.features.time_steps(clip)]
             insights[name] = _rounded(array, 4)
         return insights
 

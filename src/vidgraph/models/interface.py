@@ -1,83 +1,71 @@
-"""What every captioner takes and gives."""
+"""The word-level captioner, and what it takes and gives. This is public: users subclass it."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import ClassVar
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Self
 
-from jaxtyping import Bool, Float, Int
-from torch import Tensor, nn
+import torch
+from torch import Tensor
 
-from vidgraph.models.recipe import Recipe
-from vidgraph.models.settings import DecodeSettings
+from vidgraph.corpus.text import sentence_of
+from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.corpus.vocabulary import END, PAD, START, UNKNOWN
+from vidgraph.errors import VidgraphError
+from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.models.base import Samples, Sources, TextCaptioner
+from vidgraph.models.batches import (
+    Captions,
+    Clips,
+    Description,
+    Features,
+    Sentence,
+    as_captions,
+    training_sentences,
+)
+from vidgraph.models.card import ModelCard
+from vidgraph.models.grounding import Describer
+from vidgraph.models.lexicon import (
+    Lexicon,
+    Sizes,
+    inherit_classes,
+    inherit_weights,
+    vocabulary_of,
+    with_objects,
+)
+from vidgraph.models.predictions import Prediction
+from vidgraph.models.search import Sampling
+from vidgraph.models.settings import DecodeSettings, WordRecipe
 
-PAD, START, END, UNKNOWN = 0, 1, 2, 3
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """What the data decides."""
-
-    vocabulary: int
-    appearance: int
-    motion: int
-    regions: int  # Width of a region's feature; 0 if the model reads none.
-    classes: int  # Object classes, without the background, which is class 0.
-
-
-@dataclass(frozen=True)
-class Clips:
-    """The features of a batch of clips. Every clip has at least one row."""
-
-    appearance: Float[Tensor, "clip row dim"]
-    motion: Float[Tensor, "clip row dim"]
-    row_counts: Int[Tensor, " clip"]  # On the CPU. Later rows are padding.
-    regions: Float[Tensor, "clip frame region dim"] | None = None
-    region_mask: Bool[Tensor, "clip frame region"] | None = None  # True where a region counts.
-    boxes: Float[Tensor, "clip frame region 4"] | None = None  # x1, y1, x2, y2 in 0 to 1.
-    # The p neighbours, as indices into the 3N regions of frames f-1, f, f+1; -1 for none.
-    neighbours: Int[Tensor, "clip frame region p"] | None = None
-
-
-@dataclass(frozen=True)
-class Captions:
-    """A batch of sentences, longest first. Several may describe one clip."""
-
-    clip: Int[Tensor, " caption"]
-    words: Int[Tensor, "caption step"]  # The words, then END, then PAD.
-    lengths: Int[Tensor, " caption"]  # On the CPU. END counts.
-    # I in HAST's Eq. 9: unmasked regions that overlap the word's box. None without boxes.
-    positive: Bool[Tensor, "caption step frame region"] | None = None
-    word_classes: Int[Tensor, "caption step"] | None = None  # From 1; 0 where not annotated.
-
-
-@dataclass(frozen=True)
-class Description:
-    """A sentence for each clip, or the given sentences, and where the model looked."""
-
-    words: list[list[int]]  # Without END.
-    # For grounding models. Step t belongs to word t.
-    best_regions: Int[Tensor, "caption step frame"] | None = None
-    frame_attention: Float[Tensor, "caption step frame"] | None = None
-    # With `explain`, for each clip. D-LSG: `object_words` and `motion_words`, [K, row] weights.
-    # HAST: `initial_graph` and `refined_graph`, [frame, N, 3N] bands.
-    insights: dict[str, Tensor] = field(default_factory=dict)
+__all__ = [
+    "END",
+    "PAD",
+    "START",
+    "UNKNOWN",
+    "Captioner",
+    "Captions",
+    "Clips",
+    "Description",
+    "Sizes",
+]
 
 
-class Captioner(nn.Module, ABC):
-    """A model family. Subclass it to add one."""
+class Captioner(TextCaptioner):
+    """A model family that works on word ids. Subclass it, and write `losses` and `describe`."""
 
-    grounds: ClassVar[bool] = False
+    model_lexicon: Lexicon
 
-    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
-        super().__init__()
-        self.recipe = recipe
+    def __init__(self, recipe: WordRecipe, sizes: Sizes) -> None:
+        super().__init__(recipe)
         self.sizes = sizes
 
     @abstractmethod
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         """Unweighted sums over the batch: `words`, and any that `LossSettings` names.
 
-        `teacher` is the chance that a step reads the true word rather than the model's own.
+        `teacher` is the probability that a step reads the true word, not the model's own.
         """
 
     @abstractmethod
@@ -88,6 +76,99 @@ class Captioner(nn.Module, ABC):
         """Where the model looks while it reads the given sentences."""
         raise NotImplementedError(f"{type(self).__name__} does not ground words.")
 
-    def worth_compiling(self) -> list[nn.Module]:
-        """The parts that `compute.compile` hands to torch.compile: those without Python loops."""
-        return []
+    @classmethod
+    def build_model(cls, card: ModelCard) -> Self:
+        lexicon = Lexicon.of(card)
+        model = cls(card.recipe, lexicon.sizes)
+        model.model_card, model.model_lexicon = card, lexicon
+        return model
+
+    @classmethod
+    def start_model(
+        cls, card: ModelCard, corpus: Corpus, stores: Sources, classes: DetectorClasses | None
+    ) -> Self:
+        recipe = card.recipe
+        origin = recipe.train.start_from and Path(recipe.train.start_from).expanduser()
+        earlier = Lexicon.of(ModelCard.load(origin)) if origin else None
+        widths = Features(stores, recipe, card.min_region_score).widths(corpus.clips[0].id)
+        lexicon = Lexicon(vocabulary_of(corpus, recipe.text, earlier), widths, (), {})
+        if cls.grounds:
+            if "regions" not in stores:
+                raise VidgraphError(f'{cls.__name__} grounds words. Add "regions" to its `reads`.')
+            lexicon = with_objects(lexicon, corpus, classes, earlier)
+        model = cls.build_model(lexicon.added_to(card))
+        if lexicon.classes and classes is not None:
+            inherit_classes(model, lexicon.classes, classes)
+        if origin:
+            inherit_weights(model, lexicon, origin, partial(cls, recipe))
+        return model
+
+    def training_examples(self, corpus: Corpus, stores: Sources) -> dict[str, list[Sentence]]:
+        lexicon = self.model_lexicon
+        return training_sentences(corpus, lexicon.vocabulary, lexicon.classes, self.__read(stores))
+
+    def collate_clips(self, stores: Sources, ids: list[str], device: torch.device) -> Clips:
+        return self.__read(stores).clips(ids, device)
+
+    def collate_captions(self, examples: list[tuple[int, Sentence]], clips: Clips) -> Captions:
+        return as_captions(examples, clips)
+
+    def cast_clips(self, clips: Clips, dtype: torch.dtype) -> Clips:
+        regions = None if clips.regions is None else clips.regions.to(dtype)
+        appearance, motion = clips.appearance.to(dtype), clips.motion.to(dtype)
+        return replace(clips, appearance=appearance, motion=motion, regions=regions)
+
+    def loss_counts(self, captions: Captions) -> Mapping[str, Tensor | int]:
+        hits = None if captions.positive is None else captions.positive.flatten(2).sum(dim=2)
+        words, regions = (0, 0) if hits is None else ((hits > 0).sum(), hits.sum())
+        return {
+            "words": captions.lengths.sum(),
+            "region_attention": words,
+            "frame_attention": words,
+            "classification": regions,
+        }
+
+    def loss_weights(self) -> Mapping[str, float]:
+        return vars(self.recipe.loss) if hasattr(self.recipe, "loss") else {}
+
+    def generate_captions(self, clips: Clips, decode: DecodeSettings) -> list[str]:
+        return self.__text(self.describe(clips, decode).words)
+
+    def sample_captions(self, clips: Clips, count: int) -> Samples:
+        """`search` does the drawing, so any class whose `describe` calls it can sample."""
+        sampling = Sampling(beam_size=count)
+        self.describe(clips, sampling)
+        if len(sampling.drawn) != 1:
+            raise VidgraphError(
+                f"{type(self).__name__} can't sample captions. Have its `describe` pass `decode` "
+                "to one call of `search`, or write `sample_captions`."
+            )
+        texts = self.__text(sampling.drawn[0].words)
+        by_clip = [texts[first : first + count] for first in range(0, len(texts), count)]
+        return Samples(by_clip, sampling.drawn[0].scores.view(-1, count))
+
+    def predict_clips(
+        self,
+        clips: list[Clip],
+        corpus: Corpus,
+        stores: Sources,
+        classes: DetectorClasses | None,
+        device: torch.device,
+        explain: bool,
+    ) -> list[Prediction]:
+        features = self.__read(stores)
+        describer = Describer(
+            self.model_lexicon, features, corpus, classes.names if classes else []
+        )
+        batch = features.clips_on([clip.id for clip in clips], device)
+        said = self.describe(batch, self.recipe.decode, explain)
+        if not self.grounds:
+            return describer.predictions(clips, said, explain)
+        true = describer.true_sentences(clips, batch, self.ground)
+        return describer.predictions(clips, said, explain, true)
+
+    def __read(self, stores: Sources) -> Features:
+        return Features(stores, self.recipe, self.model_card.min_region_score)
+
+    def __text(self, sentences: list[list[int]]) -> list[str]:
+        return [sentence_of(self.model_lexicon.vocabulary.decode(words)) for words in sentences]

@@ -1,14 +1,14 @@
-"""Beam search over a batch of clips, for any decoder. One beam is greedy decoding."""
+"""Beam search and sampling over a batch of clips, for any decoder. One beam is greedy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from vidgraph.corpus.vocabulary import END, PAD, START, UNKNOWN
 from vidgraph.errors import VidgraphError
-from vidgraph.models.interface import END, PAD, START, UNKNOWN
 from vidgraph.models.settings import DecodeSettings
 
 Tensors = dict[str, Tensor]
@@ -52,6 +52,13 @@ class Found:
 
 
 @dataclass(frozen=True)
+class Sampling(DecodeSettings):
+    """As `decode`, it has `search` draw `beam_size` sentences a clip, and leave them here."""
+
+    drawn: list[Found] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class _Visit:
     """What one step read, so that the winners can be followed back."""
 
@@ -71,6 +78,12 @@ def search(
     """
     first = next(iter((state | memory).values()))
     count, device = len(first), first.device
+    if isinstance(decode, Sampling):
+        clip = torch.arange(count, device=device).repeat_interleave(decode.beam_size)
+        slot = torch.arange(decode.beam_size, device=device).repeat(count)
+        beams = Beams(0, torch.full_like(clip, START), clip, slot, count, decode.beam_size)
+        decode.drawn.append(_sample(step, beams, state, memory, max_words))
+        return decode.drawn[-1]
     live = parents = torch.arange(count, device=device)
     beams = Beams(0, torch.full_like(live, START), live, torch.zeros_like(live), count, 1)
     scores = torch.zeros(count, device=device)
@@ -114,16 +127,46 @@ def search(
     return Found(sentences, best, traces)
 
 
+def _sample(step: Step, beams: Beams, state: Tensors, memory: Tensors, max_words: int) -> Found:
+    """A sentence for each beam. Its score is the log-probability of drawing it, with gradients."""
+    state = {name: value[beams.clip] for name, value in state.items()}
+    ended = torch.zeros_like(beams.words, dtype=torch.bool)
+    drawn, scores, traces = [], [], []
+    for position in range(max_words):
+        logits, state, trace = step(beams, state, memory)
+        logits = logits.index_fill(1, beams.words.new_tensor(_banned(position)), _NEVER)
+        log_probs = _log_softmax(logits)
+        words = log_probs.detach().exp().multinomial(1)[:, 0].masked_fill(ended, END)
+        scores.append(log_probs.gather(1, words[:, None])[:, 0].masked_fill(ended, 0))
+        drawn.append(words)
+        traces.append(trace)
+        beams, ended = replace(beams, position=position + 1, words=words), words == END
+        if ended.all():
+            break
+    sentences = [[word for word in row if word != END] for row in torch.stack(drawn, 1).tolist()]
+    joined = {name: torch.stack([trace[name] for trace in traces], 1) for name in traces[0]}
+    return Found(sentences, torch.stack(scores).sum(dim=0), joined)
+
+
+def _banned(position: int) -> list[int]:
+    """A sentence has only real words, and at least one."""
+    return [PAD, START, UNKNOWN, *([END] if position == 0 else [])]
+
+
+def _log_softmax(logits: Float[Tensor, "beam word"]) -> Float[Tensor, "beam word"]:
+    return logits.log_softmax(dim=-1, dtype=torch.promote_types(logits.dtype, torch.float32))
+
+
 def _extend(
     beams: Beams, scores: Float[Tensor, " beam"], logits: Float[Tensor, "beam word"], width: int
 ) -> tuple[Float[Tensor, "clip best"], Int[Tensor, "clip best"], Int[Tensor, "clip best"]]:
     """Each clip's best continuations: their scores, the beams that they extend, their words."""
-    chances = logits.log_softmax(dim=-1, dtype=torch.promote_types(logits.dtype, torch.float32))
-    for banned in (PAD, START, UNKNOWN, *([END] if beams.position == 0 else [])):
-        chances[:, banned] = _NEVER
-    each = min(width, chances.shape[1])
-    chances, words = chances.topk(each, dim=1)
-    candidates = beams.by_clip(scores[:, None] + chances, fill=_NEVER).flatten(1)
+    log_probs = _log_softmax(logits)
+    for banned in _banned(beams.position):
+        log_probs[:, banned] = _NEVER
+    each = min(width, log_probs.shape[1])
+    log_probs, words = log_probs.topk(each, dim=1)
+    candidates = beams.by_clip(scores[:, None] + log_probs, fill=_NEVER).flatten(1)
     scores, chosen = candidates.topk(min(width, candidates.shape[1]), dim=1)
     numbers = beams.by_clip(torch.arange(len(words), device=words.device))
     parents = numbers.gather(1, chosen // each)

@@ -78,7 +78,7 @@ class WordRecipe(BaseRecipe):
 
 @dataclass(frozen=True)
 class FamilySpec:
-    settings: type[BaseRecipe]
+    settings: type[BaseRecipe]  # Its recipe.
     model: str  # Its TextCaptioner, as "module:Class".
     reads: Callable[[Any], tuple[str, ...]]  # From a recipe to the stores that it reads.
     version: int = 1  # Bump it when the same settings and data give other weights.

@@ -1,20 +1,27 @@
 """D-LSG's Algorithm 1: the validator's steps, then one of the captioner against it."""
 
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
+from vidgraph.models.base import TextCaptioner
+from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
-from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.distributed import Replicated
-from vidgraph.training.optimiser import Optimiser, under
-from vidgraph.training.schedules import critic_rate, learning_rate
-from vidgraph.training.supervised import Objective, Part
+from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing, under
+from vidgraph.training.supervised import MicroBatch, Objective
+
+
+def critic_rate(critic: CriticSettings, step: int, total_steps: int) -> float:
+    progress = min(1.0, step / max(1, total_steps - 1))
+    return critic.first_rate + progress * (critic.last_rate - critic.first_rate)
 
 
 def draw_blend(captions: Captions) -> Float[Tensor, " caption"]:
@@ -29,47 +36,53 @@ class AdversarialObjective(Objective):
     method = "draft"
     model: DLSG
 
-    def __init__(
-        self, model: DLSG, device: torch.device, total_steps: int, compute: ComputeSettings
-    ) -> None:
+    def __init__(self, model: TextCaptioner, *arguments: Any) -> None:
         if not isinstance(model, DLSG):
             raise VidgraphError(
                 f"`critic.enabled` needs D-LSG's visual words, which the family "
                 f"`{model.recipe.family}` lacks. Set it to false for this variant."
             )
-        super().__init__(model, device, total_steps, compute)
-        self.settings, self.total_steps = model.recipe.critic, total_steps
-        self.critic = Critic(model.recipe, model.sizes.vocabulary).to(device, self.dtype)
+        super().__init__(model, *arguments)
+        self.settings = model.recipe.critic
+        self.critic = Critic(model.recipe, model.sizes.vocabulary).to(self.device, self.dtype)
         self.critic_replicated = Replicated(self.critic, "forward", may_skip_weights=False)
         self.critic_optimiser = Optimiser(self.critic, model.recipe.train)
 
-    def step(self, parts: list[Part], epoch: int, step: int) -> dict[str, Tensor]:
+    def counts(self, batch: MicroBatch) -> Mapping[str, Tensor | int]:
+        return {"words": batch.captions.lengths.sum(), "captions": len(batch.captions.lengths)}
+
+    def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
         """Also reports `adversarial` (Eq. 11), and `critic_gap` and `critic_penalty` (Eq. 10)."""
         self.model.train()
-        counts = self._counts(parts)
-        # One part's pass serves both players. To keep several alive would undo the saving of
-        # memory that they were split for, so those are generated twice.
-        shares_pass = len(parts) == 1
+        counts, teacher = (
+            self._total_counts(batches),
+            teacher_forcing(self.model.recipe.train, epoch),
+        )
+        # A lone micro-batch's pass serves both players. To keep several alive would undo the
+        # saving of memory that they were split for, so those are generated twice.
+        shares_pass = len(batches) == 1
         if not shares_pass:
             with torch.no_grad():
+                generate = partial(self.forward, replicated=False)
                 trials = [
-                    Trial.of(self._generate(self.model.draft, part, epoch), part.captions.lengths)
-                    for part in parts
+                    Trial.of(generate(b, b.captions, teacher), b.captions.lengths) for b in batches
                 ]
-            means = self._train_critic(parts, trials, counts["captions"], step)
+            means = self._train_critic(batches, trials, counts["captions"], step)
             del trials
-        for number, part in enumerate(parts, start=1):
-            with self.replicated.part(last=number == len(parts)):
-                draft = self._generate(self.replicated.call, part, epoch)
-                trial = Trial.of(draft, part.captions.lengths)
+        for number, batch in enumerate(batches, start=1):
+            with self.replicated.micro_batch(last=number == len(batches)):
+                draft = self.forward(batch, batch.captions, teacher)
+                trial = Trial.of(draft, batch.captions.lengths)
                 if shares_pass:
-                    means = self._train_critic(parts, [trial.detached()], counts["captions"], step)
+                    means = self._train_critic(
+                        batches, [trial.detached()], counts["captions"], step
+                    )
                 shares = {
                     "words": draft.loss / counts["words"],
                     "adversarial": -self.critic.judge(trial).sum() / counts["captions"],
                 }
-                weights = {"words": 1.0, "adversarial": self.settings.weight}
-                self._backward(self.optimiser, part, shares, weights, means)
+                weights = {"adversarial": self.settings.weight}
+                self._backward(self.optimiser, batch, shares, weights, means)
         self.optimiser.step(learning_rate(self.model.recipe.train, epoch))
         return self._report(means, ("words", "adversarial", "critic_gap", "critic_penalty"))
 
@@ -83,17 +96,17 @@ class AdversarialObjective(Objective):
         self.critic_optimiser.load_state_dict("critic", state)
 
     def _train_critic(
-        self, parts: list[Part], trials: list[Trial], captions: Tensor, step: int
+        self, batches: list[MicroBatch], trials: list[Trial], captions: Tensor, step: int
     ) -> dict[str, Tensor]:
         """Returns the means of its last step."""
-        weights = {"critic_gap": 1.0, "critic_penalty": self.settings.penalty}
+        weights = {"critic_penalty": self.settings.penalty}
         for _ in range(self.settings.steps):
             means: dict[str, Tensor] = {}
-            for number, (part, trial) in enumerate(zip(parts, trials, strict=True), start=1):
-                with self.critic_replicated.part(last=number == len(parts)):
-                    blend = draw_blend(part.captions).to(self.dtype)
+            for number, (batch, trial) in enumerate(zip(batches, trials, strict=True), start=1):
+                with self.critic_replicated.micro_batch(last=number == len(batches)):
+                    blend = draw_blend(batch.captions).to(self.dtype)
                     sums = self.critic_replicated.call(trial, blend)
                     shares = {f"critic_{name}": value / captions for name, value in sums.items()}
-                    self._backward(self.critic_optimiser, part, shares, weights, means)
+                    self._backward(self.critic_optimiser, batch, shares, weights, means)
             self.critic_optimiser.step(critic_rate(self.settings, step, self.total_steps))
         return means

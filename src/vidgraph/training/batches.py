@@ -1,94 +1,67 @@
 """The order of the training captions, and the batches that it gives."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 
-from vidgraph.models.batches import Features, on_device, pinned
-from vidgraph.models.sentences import Sentence, as_captions, longest_first
-from vidgraph.models.settings import TrainSettings
-from vidgraph.training.supervised import Part
+from vidgraph.corpus.types import Corpus
+from vidgraph.io.read_ahead import read_ahead
+from vidgraph.models.base import Sources, TextCaptioner, map_tensors, on_device
+from vidgraph.training.supervised import MicroBatch
 
 STEPS_AHEAD = 3
-Pick = tuple[str, Sentence]  # A clip's id, and one of its captions.
+Pick = tuple[str, Any]  # A clip's id, and one of its training examples.
 
 
 class Batches:
     """A step's batch follows from the seed and the step alone, so a run resumes anywhere."""
 
-    def __init__(
-        self,
-        sentences: dict[str, list[Sentence]],
-        features: Features,
-        settings: TrainSettings,
-        seed: int,
-    ) -> None:
-        self.sentences, self.features = sentences, features
-        self.settings, self.seed = settings, seed
-        everything = [sentence for group in sentences.values() for sentence in group]
-        self.steps = math.ceil(len(everything) / settings.batch_size)  # In an epoch.
-        self.supervised = any(sentence.targets for sentence in everything)
+    def __init__(self, model: TextCaptioner, corpus: Corpus, stores: Sources, seed: int) -> None:
+        self.model, self.corpus, self.stores, self.seed = model, corpus, stores, seed
+        self.examples, self.settings = model.training_examples(corpus, stores), model.recipe.train
+        count = sum(map(len, self.examples.values()))
+        self.steps = math.ceil(count / self.settings.batch_size)  # In an epoch.
 
     def order(self, epoch: int) -> list[Pick]:
         """Every caption once. Captions of a clip lie together in groups, to share an encoding."""
         random = np.random.default_rng([self.seed, epoch])
         size = self.settings.captions_per_clip
         groups = []
-        for clip, sentences in self.sentences.items():
-            picks = [(clip, sentences[index]) for index in random.permutation(len(sentences))]
+        for clip, examples in self.examples.items():
+            picks = [(clip, examples[index]) for index in random.permutation(len(examples))]
             groups += [picks[start : start + size] for start in range(0, len(picks), size)]
         return [pick for index in random.permutation(len(groups)) for pick in groups[index]]
 
-    def _parts(
-        self, picks: list[Pick], device: torch.device, rank: int, processes: int
-    ) -> list[Part]:
-        """This process's share of a batch."""
-        count = self.settings.accumulate
-        ends = np.linspace(0, len(picks), processes * count + 1).round().astype(int)
-        shares = [picks[ends[i] : ends[i + 1]] for i in range(rank * count, (rank + 1) * count)]
-        return [self._part(share or picks[:1], device, filler=not share) for share in shares]
-
-    def _part(self, picks: list[Pick], device: torch.device, filler: bool) -> Part:
-        places = {clip: place for place, clip in enumerate(dict.fromkeys(c for c, _ in picks))}
-        clips = self.features.clips(list(places), device)
-        sentences = longest_first([(places[clip], sentence) for clip, sentence in picks])
-        mask = clips.region_mask
-        grid = tuple(mask.shape[1:]) if self.supervised and mask is not None else None
-        return Part(clips, as_captions(sentences, grid), filler)
-
     def epoch(
         self, epoch: int, first: int, device: torch.device, rank: int = 0, processes: int = 1
-    ) -> Iterator[list[Part]]:
-        """The epoch's steps from `first` on. For a GPU, threads read ahead into pinned memory."""
-        order, size = self.order(epoch), self.settings.batch_size
+    ) -> Iterator[list[MicroBatch]]:
+        """This process's share of the epoch's steps, from `first` on.
+
+        For a GPU, threads read ahead into pinned memory.
+        """
+        order, size, count = self.order(epoch), self.settings.batch_size, self.settings.accumulate
         steps = [order[start : start + size] for start in range(first * size, len(order), size)]
 
-        def read(picks: list[Pick]) -> list[Part]:
-            parts = self._parts(picks, device, rank, processes)
-            if device.type != "cuda":
-                return parts
+        def read(picks: list[Pick]) -> list[MicroBatch]:
+            ends = np.linspace(0, len(picks), processes * count + 1).round().astype(int)
+            shares = [picks[ends[i] : ends[i + 1]] for i in range(rank * count, (rank + 1) * count)]
+            return [self._collate(share or picks[:1], device, filler=not share) for share in shares]
+
+        def pinned(picks: list[Pick]) -> list[MicroBatch]:
             torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.
-            return [replace(p, clips=pinned(p.clips), captions=pinned(p.captions)) for p in parts]
+            return [map_tensors(torch.Tensor.pin_memory, batch) for batch in read(picks)]
 
-        for parts in _ahead(read, steps) if device.type == "cuda" else map(read, steps):
-            yield [
-                Part(on_device(p.clips, device), on_device(p.captions, device), p.filler)
-                for p in parts
-            ]
+        on_gpu = device.type == "cuda"
+        for batches in (
+            read_ahead(pinned, steps, STEPS_AHEAD, STEPS_AHEAD) if on_gpu else map(read, steps)
+        ):
+            yield [on_device(batch, device) for batch in batches]
 
-
-def _ahead(
-    read: Callable[[list[Pick]], list[Part]], steps: list[list[Pick]]
-) -> Iterator[list[Part]]:
-    with ThreadPoolExecutor(STEPS_AHEAD) as pool:
-        waiting = deque(pool.submit(read, picks) for picks in steps[:STEPS_AHEAD])
-        for picks in steps[STEPS_AHEAD:]:
-            waiting.append(pool.submit(read, picks))
-            yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+    def _collate(self, picks: list[Pick], device: torch.device, filler: bool) -> MicroBatch:
+        places = {clip: place for place, clip in enumerate(dict.fromkeys(c for c, _ in picks))}
+        clips = self.model.collate_clips(self.stores, list(places), device)
+        captions = self.model.collate_captions([(places[c], one) for c, one in picks], clips)
+        return MicroBatch(clips, captions, filler, tuple(places))

@@ -1,23 +1,37 @@
 """One training step over several processes. With one process all of this does nothing."""
 
-from contextlib import AbstractContextManager, nullcontext
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
 from typing import Any
 
+import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 
-def is_distributed() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
+@contextmanager
+def process_group(device: torch.device) -> Iterator[bool]:
+    """Joins torchrun's other processes, if any. Yields whether this one leads."""
+    if "TORCHELASTIC_RUN_ID" not in os.environ:
+        yield True
+        return
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=timedelta(hours=1))
+    try:
+        yield distributed.get_rank() == 0
+    finally:
+        distributed.destroy_process_group()
 
 
 def process_count() -> int:
-    return distributed.get_world_size() if is_distributed() else 1
+    return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def sum_over_processes(values: Tensor) -> Tensor:
     """In place."""
-    if is_distributed():
+    if distributed.is_initialized():
         distributed.all_reduce(values)
     return values
 
@@ -41,12 +55,12 @@ class Replicated:
 
     def __init__(self, network: nn.Module, method: str, may_skip_weights: bool) -> None:
         self.call: nn.Module = _Method(network, method)
-        if is_distributed():
+        if distributed.is_initialized():
             # Without `device_ids` it moves no input, so a batch's lengths stay on the CPU.
             self.call = DistributedDataParallel(self.call, find_unused_parameters=may_skip_weights)
 
-    def part(self, last: bool) -> AbstractContextManager[None]:
-        """Around a part's forward and backward pass. Only the last part's gradients travel."""
+    def micro_batch(self, last: bool) -> AbstractContextManager[None]:
+        """Around its forward and backward pass. Only the last one's gradients travel."""
         if isinstance(self.call, DistributedDataParallel) and not last:
             return self.call.no_sync()
         return nullcontext()

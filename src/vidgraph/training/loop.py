@@ -13,14 +13,11 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from vidgraph.corpus.text import sentence_of
-from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.cider import quick_cider
+from vidgraph.models.base import on_device
 from vidgraph.models.card import Epoch, History
-from vidgraph.models.grounding import batches_of
-from vidgraph.models.inference import TrainedModel, copy_of_weights
-from vidgraph.models.settings import DecodeSettings
+from vidgraph.models.inference import batches_of
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
@@ -49,25 +46,20 @@ class Progress:
 
 class Training:
     def __init__(
-        self,
-        model: TrainedModel,
-        batches: Batches,
-        validation: list[Clip],
-        saving: Saving,
-        compute: ComputeSettings,
+        self, batches: Batches, device: torch.device, saving: Saving, compute: ComputeSettings
     ) -> None:
-        self.model, self.batches, self.validation, self.saving = model, batches, validation, saving
-        self.settings = model.recipe.train
+        self.model, self.batches, self.device, self.saving = batches.model, batches, device, saving
+        self.settings, self.validation = batches.settings, batches.corpus.split("val")
         self.total = self.settings.epochs * batches.steps
-        self.objective = build_objective(model.captioner, model.device, self.total, compute)
+        self.objective = build_objective(self.model, device, self.total, compute, batches.corpus)
         several = dist.is_initialized()
         self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if several else (0, 1)
         self.progress = Progress()
         self.told_to_stop = False
         self.saved_at = self.reported_at = time.monotonic()
 
-    def run(self) -> tuple[dict[str, Tensor], History]:
-        """The weights of the epoch with the best validation CIDEr, and how it went."""
+    def run(self) -> History:
+        """Leaves the model with the weights of the epoch with the best validation CIDEr."""
         self._resume()
         before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "told_to_stop", True))
         try:
@@ -78,16 +70,15 @@ class Training:
         finally:
             signal.signal(signal.SIGTERM, before)
         epochs = [Epoch(**epoch) for epoch in self.progress.epochs]
-        history = History(epochs, self.progress.best_epoch, self.model.device.type)
-        return self.progress.best_weights, history
+        self.model.restore_weights(self.progress.best_weights)
+        return History(epochs, self.progress.best_epoch, self.device.type)
 
     def _train(self, epoch: int) -> None:
-        progress, device = self.progress, self.model.device
+        progress, device = self.progress, self.device
         first = progress.step - epoch * self.batches.steps
-        self.model.captioner.train()
-        for parts in self.batches.epoch(epoch, first, device, self.rank, self.processes):
+        for batches in self.batches.epoch(epoch, first, device, self.rank, self.processes):
             self._seed_step()
-            for name, loss in self.objective.step(parts, epoch, progress.step).items():
+            for name, loss in self.objective.step(batches, epoch, progress.step).items():
                 progress.sums[name] = progress.sums.get(name, 0) + loss
             progress.step += 1
             now = time.monotonic()
@@ -103,7 +94,7 @@ class Training:
         entropy = np.random.SeedSequence([self.batches.seed, self.progress.step, self.rank])
         seed = int(entropy.generate_state(1)[0])
         torch.default_generator.manual_seed(seed)
-        if self.model.device.type == "cuda":
+        if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
 
     def _mean_losses(self, steps: int) -> dict[str, float]:
@@ -126,7 +117,8 @@ class Training:
             line += f'  val CIDEr {cider:.1f}  "{said[self.validation[0].id]}"'
             if cider >= progress.best_cider:
                 progress.best_cider, progress.best_epoch = cider, number
-                progress.best_weights = copy_of_weights(self.model.captioner)
+                weights = self.model.checkpoint_weights().items()
+                progress.best_weights = {k: v.detach().to("cpu", copy=True) for k, v in weights}
         log.info("%s", line)
         self.reported_at = time.monotonic()
         progress.epochs.append(asdict(Epoch(number, means, cider)))
@@ -134,13 +126,13 @@ class Training:
 
     @torch.no_grad()
     def _describe_validation(self) -> dict[str, str]:
-        captioner, ids = self.model.captioner.eval(), [clip.id for clip in self.validation]
+        model, ids = self.model.eval(), [clip.id for clip in self.validation]
+        greedy = type(model.recipe.decode)(beam_size=1)  # Training never depends on `decode`.
         said: dict[str, str] = {}
-        for batch in list(batches_of(ids))[self.rank :: self.processes]:
-            clips = self.batches.features.clips_on(batch, self.model.device)
-            words = captioner.describe(clips, DecodeSettings(beam_size=1)).words
-            sentences = (sentence_of(self.model.vocabulary.decode(row)) for row in words)
-            said |= dict(zip(batch, sentences, strict=True))
+        for batch in batches_of(ids)[self.rank :: self.processes]:
+            clips = model.collate_clips(self.batches.stores, batch, self.device)
+            captions = model.generate_captions(on_device(clips, self.device), greedy)
+            said |= zip(batch, captions, strict=True)
         if self.processes > 1:
             shares: list[Any] = [None] * self.processes
             dist.all_gather_object(shares, said)
@@ -151,7 +143,7 @@ class Training:
         self.saved_at = time.monotonic()
         if self.rank > 0:
             return
-        weights = self.model.captioner.state_dict()
+        weights = self.model.checkpoint_weights()
         self._mean_losses(1)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise VidgraphError(
@@ -167,9 +159,9 @@ class Training:
 
     def _resume(self) -> None:
         if state := load_checkpoint(self.saving.folder, self.saving.key):
-            self.model.captioner.load_state_dict(state.pop("weights"))
+            self.model.restore_weights(state.pop("weights"))
             self.objective.load_state_dict(state.pop("objective"))
-            sums = {name: total.to(self.model.device) for name, total in state.pop("sums").items()}
+            sums = {name: total.to(self.device) for name, total in state.pop("sums").items()}
             self.progress = Progress(sums=sums, **state)
             log.info("resumed at step %d", self.progress.step)
 

@@ -1,12 +1,12 @@
 """The objectives by name, and whether a recipe can be trained. It needs no torch."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from vidgraph.errors import closest
-from vidgraph.models.families import GRAPH_STORES, stages_read
+from vidgraph.graphs import GRAPHS
+from vidgraph.models.families import stages_read
 from vidgraph.models.settings import BaseRecipe, TrainSettings, declare
 from vidgraph.settings.fields import SettingError, build, plain
 
@@ -18,7 +18,7 @@ class ObjectiveSpec:
     objective: str  # Its subclass of Objective, as "module:Class".
     version: int = 1  # Bump it when the same settings and data give other weights.
     settings: type = declare()  # What `train.options` may hold.
-    switch: str | None = None  # A setting that selects it, in place of `train.objective`.
+    switch: str | None = None  # A `section.setting` that selects it, in place of `train.objective`.
 
 
 OBJECTIVES: dict[str, ObjectiveSpec] = {
@@ -38,15 +38,18 @@ def objective_of(recipe: BaseRecipe) -> ObjectiveSpec:
             f"Choose from {', '.join(OBJECTIVES)}.",
         )
     for spec in OBJECTIVES.values():
-        if spec.switch and reduce(
-            lambda at, key: getattr(at, key, None), spec.switch.split("."), recipe
-        ):
+        if spec.switch and _is_on(recipe, spec.switch):
             if name != TrainSettings.objective and OBJECTIVES[name] is not spec:
                 raise SettingError(spec.switch, f"`train.objective` is {name}. Set this to false.")
             return spec
     if switch := OBJECTIVES[name].switch:
         raise SettingError("train.objective", f"{name} needs `{switch}`. Set that to true.")
     return OBJECTIVES[name]
+
+
+def _is_on(recipe: BaseRecipe, switch: str) -> bool:
+    section, _, name = switch.partition(".")
+    return getattr(getattr(recipe, section, None), name, False)
 
 
 def objective_settings(recipe: BaseRecipe) -> Any:
@@ -66,7 +69,7 @@ def check_recipe(recipe: AnyRecipe, place: str, kept_neighbours: int) -> AnyReci
     except SettingError as error:
         raise SettingError(f"{place}.{error.place}", error.problem) from error
     neighbours = getattr(getattr(recipe, "graph", None), "neighbours", 0)
-    if set(stages) & set(GRAPH_STORES) and neighbours > kept_neighbours:
+    if set(stages) & set(GRAPHS) and neighbours > kept_neighbours:
         raise SettingError(
             f"{place}.graph.neighbours",
             f"graph files keep only {kept_neighbours}. Raise `kept_neighbours`.",

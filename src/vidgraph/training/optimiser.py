@@ -1,11 +1,23 @@
-"""Adam with clipping and loss scaling, and a state made of named tensors."""
+"""Adam with clipping and loss scaling, and its schedules. Epochs and steps count from 0."""
 
+import math
 from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
 from vidgraph.models.settings import TrainSettings
+
+
+def learning_rate(train: TrainSettings, epoch: int) -> float:
+    halvings = sum(epoch >= after for after in train.halve_after)
+    return train.learning_rate * train.decay ** (epoch // train.decay_every) / 2**halvings
+
+
+def teacher_forcing(train: TrainSettings, epoch: int) -> float:
+    """Scheduled sampling's inverse sigmoid, k / (k + e^(epoch / k)), down to its floor."""
+    odds = train.teacher_pace * math.exp(-epoch / train.teacher_pace)
+    return max(train.teacher_floor, odds / (odds + 1))
 
 
 class Optimiser:
@@ -23,7 +35,7 @@ class Optimiser:
 
     def step(self, rate: float) -> None:
         # Adam skips a weight without a gradient, and which those are depends on how the batch
-        # was dealt to the processes. A gradient of zero doesn't.
+        # was split over the processes. A gradient of zero doesn't.
         for weight in self.weights.values():
             if weight.grad is None:
                 weight.grad = torch.zeros_like(weight)

@@ -1,31 +1,32 @@
-"""Every family's objective: likelihood, and the grounding losses where there are boxes."""
+"""One update from a batch. By default: likelihood, and grounding losses where there are boxes."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.models.interface import Captioner, Captions, Clips
+from vidgraph.models.base import TextCaptioner
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.distributed import Replicated, process_count, sum_over_processes
-from vidgraph.training.optimiser import Optimiser
-from vidgraph.training.schedules import learning_rate, teacher_chance
+from vidgraph.training.objectives import objective_settings
+from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing
 
 log = logging.getLogger(__name__)
-LOSSES = ("words", "region_attention", "frame_attention", "classification")
 
 
 @dataclass(frozen=True)
-class Part:
+class MicroBatch:
     """As much of a step's batch as one process takes at a time."""
 
-    clips: Clips
-    captions: Captions
+    clips: Any
+    captions: Any
     filler: bool = False  # Keeps an idle process in step, and counts for nothing.
+    ids: tuple[str, ...] = ()  # Of its clips.
 
 
 def half_precision(device: torch.device, compute: ComputeSettings) -> torch.dtype | None:
@@ -34,7 +35,7 @@ def half_precision(device: torch.device, compute: ComputeSettings) -> torch.dtyp
     return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
 
 
-def _compile(model: Captioner) -> None:
+def _compile(model: TextCaptioner) -> None:
     """In place, so that the weights keep their names."""
     layers = model.worth_compiling()
     if not layers:
@@ -44,15 +45,26 @@ def _compile(model: Captioner) -> None:
 
 
 class Objective:
-    """Each loss is a sum divided by its count over the whole batch, so an update is the same
-    however the batch is dealt to parts and processes."""
+    """The captioner's own losses. Another objective overrides `method`, `sums` and `counts`.
 
-    method = "losses"  # The captioner's method that a step calls.
+    Each loss is a sum divided by its count over the whole batch, so an update is the same
+    however the batch is split into micro-batches and processes.
+    """
+
+    method = "losses"  # The captioner's method that `forward` calls.
 
     def __init__(
-        self, model: Captioner, device: torch.device, total_steps: int, compute: ComputeSettings
+        self,
+        model: TextCaptioner,
+        device: torch.device,
+        total_steps: int,
+        compute: ComputeSettings,
+        corpus: Corpus | None = None,
     ) -> None:
+        """Moves the model to the device. `corpus` is for rewards that need the references."""
         self.model, self.device = model.to(device), device
+        self.total_steps, self.corpus = total_steps, corpus
+        self.options = objective_settings(model.recipe)
         self.half = half_precision(device, compute)
         self.dtype = next(model.parameters()).dtype
         if compute.compile:
@@ -60,27 +72,36 @@ class Objective:
         self.replicated = Replicated(model, self.method, may_skip_weights=True)
         self.optimiser = Optimiser(model, model.recipe.train, self.half == torch.float16)
 
-    def step(self, parts: list[Part], epoch: int, step: int) -> dict[str, Tensor]:
-        """One update from this process's parts. Returns the whole batch's mean losses."""
+    def sums(self, batch: MicroBatch, epoch: int) -> dict[str, Tensor]:
+        return self.forward(batch, batch.captions, teacher_forcing(self.model.recipe.train, epoch))
+
+    def counts(self, batch: MicroBatch) -> Mapping[str, Tensor | int]:
+        return self.model.loss_counts(batch.captions)
+
+    def forward(self, batch: MicroBatch, *arguments: Any, replicated: bool = True) -> Any:
+        """Calls `method` with the clips and `arguments`, in the training's precision."""
+        call = self.replicated.call if replicated else getattr(self.model, self.method)
+        clips = self.model.cast_clips(batch.clips, self.half or self.dtype)
+        with torch.autocast(self.device.type, self.half, enabled=self.half is not None):
+            return call(clips, *arguments)
+
+    def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
+        """One update from this process's micro-batches. Returns the whole batch's mean losses."""
         self.model.train()
-        counts = self._counts(parts)
+        counts = self._total_counts(batches)
         means: dict[str, Tensor] = {}
-        for number, part in enumerate(parts, start=1):
-            with self.replicated.part(last=number == len(parts)):
-                sums = self._generate(self.replicated.call, part, epoch)
-                if unknown := sorted(sums.keys() - set(LOSSES)):
+        for number, batch in enumerate(batches, start=1):
+            with self.replicated.micro_batch(last=number == len(batches)):
+                sums = self.sums(batch, epoch)
+                if unknown := sorted(sums.keys() - counts.keys()):
                     raise VidgraphError(
                         f"{type(self.model).__name__}.losses returns `{unknown[0]}`, which has no "
-                        f"weight. Add it to one of: {', '.join(LOSSES)}."
+                        f"weight. Add it to one of: {', '.join(counts)}."
                     )
-                weights = {
-                    name: getattr(getattr(self.model.recipe, "loss", None), name, 1.0)
-                    for name in sums
-                }
                 shares = {name: value / counts[name] for name, value in sums.items()}
-                self._backward(self.optimiser, part, shares, weights, means)
+                self._backward(self.optimiser, batch, shares, self.model.loss_weights(), means)
         self.optimiser.step(learning_rate(self.model.recipe.train, epoch))
-        return self._report(means, LOSSES)
+        return self._report(means, counts)
 
     def state_dict(self) -> dict[str, Tensor]:
         """All that a job needs to resume, but the captioner's weights and the random state."""
@@ -89,52 +110,37 @@ class Objective:
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         self.optimiser.load_state_dict("captioner", state)
 
-    def _generate(self, call: Callable[..., Any], part: Part, epoch: int) -> Any:
-        dtype, clips = self.half or self.dtype, part.clips
-        clips = replace(
-            clips,
-            appearance=clips.appearance.to(dtype),
-            motion=clips.motion.to(dtype),
-            regions=None if clips.regions is None else clips.regions.to(dtype),
-        )
-        with torch.autocast(self.device.type, self.half, enabled=self.half is not None):
-            return call(clips, part.captions, teacher_chance(self.model.recipe.train, epoch))
-
-    def _counts(self, parts: list[Part]) -> dict[str, Tensor]:
+    def _total_counts(self, batches: list[MicroBatch]) -> dict[str, Tensor]:
         """What each sum is divided by. They stay on the device, so nothing waits for it."""
-        real = [part.captions for part in parts if not part.filler]
-        words = sum(int(captions.lengths.sum()) for captions in real)
-        sentences = sum(len(captions.lengths) for captions in real)
-        counts = torch.tensor([words, sentences, 0, 0]).to(self.device, non_blocking=True)
-        for captions in real:
-            if captions.positive is not None:
-                regions = captions.positive.flatten(2).sum(dim=2)
-                counts[2:] += torch.stack([(regions > 0).sum(), regions.sum()])
-        by_word, by_caption, by_grounded, by_region = sum_over_processes(counts).clamp(min=1)
-        divisors = (by_word, by_grounded, by_grounded, by_region)
-        return dict(zip(LOSSES, divisors, strict=True)) | {"captions": by_caption}
+        rows = []
+        for batch in batches:
+            counts = self.counts(batch)
+            row = [torch.as_tensor(n).to(self.device, non_blocking=True) for n in counts.values()]
+            rows.append(torch.stack(row) * (not batch.filler))
+        totals = sum_over_processes(torch.stack(rows).sum(dim=0)).clamp(min=1)
+        return dict(zip(counts, totals, strict=True))
 
     def _backward(
         self,
         optimiser: Optimiser,
-        part: Part,
+        batch: MicroBatch,
         shares: Mapping[str, Tensor],
         weights: Mapping[str, float],
         means: dict[str, Tensor],
     ) -> None:
-        """Adds a part's shares of the mean losses to the gradients and to `means`."""
+        """Adds a micro-batch's shares of the mean losses to the gradients and to `means`."""
         # DistributedDataParallel averages over the processes, where we want their sum.
-        scale = 0 if part.filler else process_count()
-        terms = [share * (weights[name] * scale) for name, share in shares.items()]
+        scale = 0 if batch.filler else process_count()
+        terms = [share * (weights.get(name, 1.0) * scale) for name, share in shares.items()]
         optimiser.backward(sum(terms[1:], terms[0]))
         for name, share in shares.items():
-            means[name] = share.detach() * (not part.filler) + means.get(name, 0)
+            means[name] = share.detach() * (not batch.filler) + means.get(name, 0)
 
     def _report(self, means: dict[str, Tensor], names: Iterable[str]) -> dict[str, Tensor]:
         if process_count() == 1:
             return means
-        # A process whose parts have no boxes may lack a loss that another has.
-        nothing = torch.zeros_like(means["words"])
+        # A process whose batches have no boxes may lack a loss that another has.
+        nothing = torch.zeros_like(next(iter(means.values())))
         every = {name: means.get(name, nothing) for name in names}
         totals = sum_over_processes(torch.stack(list(every.values())))
         return {name: total for name, total in zip(every, totals, strict=True) if name in means}

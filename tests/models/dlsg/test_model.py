@@ -9,7 +9,7 @@ from tests.models.dlsg.tiny import (
     tiny_clips,
     tiny_model,
 )
-from vidgraph.models.dlsg.recurrence import recur
+from vidgraph.models.dlsg.packed import recur
 from vidgraph.models.interface import END, START
 from vidgraph.models.settings import DecodeSettings
 

@@ -61,10 +61,10 @@ def make_clips(rows=(3, 5, 1), frames=4, regions=3, p=2, sizes=SIZES, dtype=torc
     torch.manual_seed(1)
     shape = (len(rows), frames, regions)
     # Neighbours as a graph store has them: other nodes of frames that exist, then -1.
-    chances = torch.rand(*shape, 3 * regions)
-    chances[:, 0, :, :regions] = chances[:, -1, :, 2 * regions :] = -1
-    chances[:, :, range(regions), range(regions, 2 * regions)] = -1
-    best, neighbours = chances.topk(p, dim=3)
+    draws = torch.rand(*shape, 3 * regions)
+    draws[:, 0, :, :regions] = draws[:, -1, :, 2 * regions :] = -1
+    draws[:, :, range(regions), range(regions, 2 * regions)] = -1
+    best, neighbours = draws.topk(p, dim=3)
     return Clips(
         appearance=torch.randn(len(rows), max(rows) + 1, sizes.appearance, dtype=dtype),
         motion=torch.randn(len(rows), max(rows) + 1, sizes.motion, dtype=dtype),

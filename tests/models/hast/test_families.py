@@ -166,6 +166,7 @@ def test_temporal_baselines_need_no_regions_and_take_an_odd_width(variant):
     assert description.best_regions is None and not model.grounds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_training_step_runs_at_the_papers_sizes(variant):
     sizes = Sizes(vocabulary=4905, appearance=2048, motion=1024, regions=2048, classes=431)
@@ -178,6 +179,7 @@ def test_a_training_step_runs_at_the_papers_sizes(variant):
     assert 0 < norm < torch.inf
 
 
+@pytest.mark.slow
 def test_the_parts_worth_compiling_trace_whole_and_change_no_gradient():
     model, clips = lively(build("knn-hast")), make_clips()
     captions = make_captions(clips, owners=(0, 1, 2), lengths=(3, 3, 3))

@@ -7,6 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
+from vidgraph.models.baselines import TransformerRecipe, TransformerSettings
 from vidgraph.models.baselines.transformer import (
     Attention,
     Encoder,
@@ -16,10 +17,9 @@ from vidgraph.models.baselines.transformer import (
     Visible,
     positions,
 )
-from vidgraph.models.hast.teaching import mixed_words, packed, word_loss, words_before
-from vidgraph.models.hast.temporal import RowEmbedding, row_mask
+from vidgraph.models.hast.decoder import mixed_words, packed, word_loss, words_before
+from vidgraph.models.hast.encoder import RowEmbedding, row_mask
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
-from vidgraph.models.recipe import ModelSettings, Recipe
 from vidgraph.models.search import Beams, Tensors, search
 from vidgraph.models.settings import DecodeSettings
 
@@ -27,14 +27,14 @@ Words = Int[Tensor, "caption step"]
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: TransformerSettings) -> None:
         super().__init__()
         self.words = Attention(settings.hidden_width, settings)
         self.rows = Attention(settings.hidden_width, settings)
         self.feed_forward = FeedForward(settings.hidden_width, settings)
 
     def forward(self, words: Items, rows: KeysAndValues, visible: Visible) -> Items:
-        words = self.words(words, self.words.remember_own(words), causal=True)
+        words = self.words(words, self.words.precompute_own(words), causal=True)
         return self.feed_forward(self.rows(words, rows, visible))
 
     def step(
@@ -46,7 +46,7 @@ class DecoderLayer(nn.Module):
         visible: Visible,
     ) -> tuple[Float[Tensor, "beam 1 dim"], KeysAndValues]:
         """One more word, from the kept keys and values of those before it."""
-        own = self.words.remember_own(word)
+        own = self.words.precompute_own(word)
         if earlier is not None:
             own = torch.cat([earlier, own], dim=1)
         by_clip = beams.by_clip(self.words(word, own)[:, 0])
@@ -54,7 +54,7 @@ class DecoderLayer(nn.Module):
 
 
 class MaskedTransformer(Captioner):
-    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
+    def __init__(self, recipe: TransformerRecipe, sizes: Sizes) -> None:
         super().__init__(recipe, sizes)
         model = recipe.model
         self.embed_rows = RowEmbedding(model, sizes)
@@ -74,7 +74,7 @@ class MaskedTransformer(Captioner):
         }
         previous = words_before(captions.words[:, : int(captions.lengths[0])])
         if teacher < 1:
-            previous = self._sample(previous, memory, teacher)
+            previous = self._scheduled_inputs(previous, memory, teacher)
         words = self._embed(previous, first=0)
         for number, layer in enumerate(self.layers):
             words = layer(words, memory[f"rows{number}"], memory["visible"])
@@ -90,7 +90,7 @@ class MaskedTransformer(Captioner):
         rows = self.embed_rows(clips.appearance[:, :count], clips.motion[:, :count])
         rows = self.encoder(rows + positions(count, rows), visible)
         return {"visible": visible} | {
-            f"rows{number}": layer.rows.remember(rows) for number, layer in enumerate(self.layers)
+            f"rows{number}": layer.rows.precompute(rows) for number, layer in enumerate(self.layers)
         }
 
     def _embed(self, words: Words, first: int) -> Items:
@@ -106,7 +106,7 @@ class MaskedTransformer(Captioner):
             word, kept[name] = layer.step(beams, word, state.get(name), rows, memory["visible"])
         return self.output(word[:, 0]), kept, {}
 
-    def _sample(self, previous: Words, memory: Tensors, teacher: float) -> Words:
+    def _scheduled_inputs(self, previous: Words, memory: Tensors, teacher: float) -> Words:
         """Scheduled sampling: picks the parallel pass's inputs, word by word."""
         count = len(previous)
         owners = torch.arange(count, device=previous.device)

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vidgraph.models.recipe import ModelSettings
+from vidgraph.models.baselines import TransformerSettings
 
 Items = Float[Tensor, "batch item dim"]
 KeysAndValues = Float[Tensor, "batch item 2 head dim"]
@@ -28,7 +28,7 @@ def positions(count: int, like: Float[Tensor, "... dim"]) -> Float[Tensor, "coun
 class Attention(nn.Module):
     """Multi-head attention as a residual block, with the norm first."""
 
-    def __init__(self, width: int, settings: ModelSettings) -> None:
+    def __init__(self, width: int, settings: TransformerSettings) -> None:
         super().__init__()
         self.heads = settings.transformer_heads
         # The fused kernels want a head's width to be a multiple of 8.
@@ -39,12 +39,12 @@ class Attention(nn.Module):
         self.output = nn.Linear(inner, width, bias=False)
         self.dropout = nn.Dropout(settings.transformer_dropout)
 
-    def remember(self, items: Items) -> KeysAndValues:
+    def precompute(self, items: Items) -> KeysAndValues:
         return self.key_and_value(items).unflatten(2, (2, self.heads, -1))
 
-    def remember_own(self, items: Items) -> KeysAndValues:
+    def precompute_own(self, items: Items) -> KeysAndValues:
         """For self-attention, where keys pass through the same norm as queries."""
-        return self.remember(self.norm(items))
+        return self.precompute(self.norm(items))
 
     def forward(
         self,
@@ -65,7 +65,7 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     """Half as wide inside as outside, as in GVD."""
 
-    def __init__(self, width: int, settings: ModelSettings) -> None:
+    def __init__(self, width: int, settings: TransformerSettings) -> None:
         super().__init__()
         inner = (width + 1) // 2
         self.layers = nn.Sequential(
@@ -81,17 +81,19 @@ class FeedForward(nn.Module):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, width: int, settings: ModelSettings) -> None:
+    def __init__(self, width: int, settings: TransformerSettings) -> None:
         super().__init__()
         self.attention = Attention(width, settings)
         self.feed_forward = FeedForward(width, settings)
 
     def forward(self, items: Items, visible: Visible) -> Items:
-        return self.feed_forward(self.attention(items, self.attention.remember_own(items), visible))
+        return self.feed_forward(
+            self.attention(items, self.attention.precompute_own(items), visible)
+        )
 
 
 class Encoder(nn.Module):
-    def __init__(self, width: int, settings: ModelSettings) -> None:
+    def __init__(self, width: int, settings: TransformerSettings) -> None:
         super().__init__()
         self.layers = nn.ModuleList(
             EncoderLayer(width, settings) for _ in range(settings.transformer_layers)

@@ -1,16 +1,16 @@
 """GVD (Zhou et al., CVPR 2019): self-attention among all regions, then one attention over them."""
 
+from vidgraph.graphs.band import Mask, Nodes
+from vidgraph.models.baselines import GvdRecipe
 from vidgraph.models.baselines.transformer import Encoder
 from vidgraph.models.hast.attention import RegionAttention
-from vidgraph.models.hast.bands import Mask, Nodes
-from vidgraph.models.hast.grounded import GroundedCaptioner
+from vidgraph.models.hast.model import GroundedCaptioner
 from vidgraph.models.interface import Clips, Sizes
-from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Tensors
 
 
 class ZhouGVD(GroundedCaptioner):
-    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
+    def __init__(self, recipe: GvdRecipe, sizes: Sizes) -> None:
         super().__init__(recipe, sizes, RegionAttention(recipe.model))
         self.encoder = Encoder(recipe.model.graph_width, recipe.model)
 

@@ -7,10 +7,10 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vidgraph.models.dlsg import DlsgRecipe
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.dlsg.model import Draft
-from vidgraph.models.dlsg.tokens import Tokens
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.dlsg.packed import Tokens
 
 KERNEL = 3
 RESIDUAL_SCALE = 0.3
@@ -61,7 +61,7 @@ class ResidualBlock(nn.Module):
 
 
 class Critic(nn.Module):
-    def __init__(self, recipe: Recipe, vocabulary: int) -> None:
+    def __init__(self, recipe: DlsgRecipe, vocabulary: int) -> None:
         super().__init__()
         width, graph = recipe.critic.width, recipe.model.graph_width
         # The first layer is linear in the caption, so a true word is a look-up, and a blend of

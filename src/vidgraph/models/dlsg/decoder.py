@@ -7,12 +7,11 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.encoder import VisualWords
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, affinity
-from vidgraph.models.dlsg.recurrence import recur
-from vidgraph.models.dlsg.tokens import Tokens
+from vidgraph.models.dlsg.packed import Tokens, recur
 from vidgraph.models.interface import START, Captions
-from vidgraph.models.recipe import ModelSettings
 from vidgraph.models.search import Beams, Tensors
 
 _STATE = ("attention_hidden", "attention_cell", "language_hidden", "language_cell")
@@ -36,7 +35,7 @@ class PackedLSTM(nn.Module):
 
 
 class Decoder(nn.Module):
-    def __init__(self, settings: ModelSettings, vocabulary: int) -> None:
+    def __init__(self, settings: DlsgSettings, vocabulary: int) -> None:
         super().__init__()
         hidden, width = settings.hidden_width, settings.graph_width
         self.embedding = nn.Embedding(vocabulary, settings.word_width)
@@ -48,7 +47,7 @@ class Decoder(nn.Module):
         self.output = nn.Linear(hidden, vocabulary)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def remember(self, visual: VisualWords) -> Tensors:
+    def precompute(self, visual: VisualWords) -> Tensors:
         """All that does not depend on the step, as [clip, ...]."""
         words = visual.words.transpose(0, 1).contiguous()
         memory = {"words": words, "keys": self.key(visual.words).transpose(0, 1).contiguous()}
@@ -95,7 +94,7 @@ class Decoder(nn.Module):
         logits, state, _ = self(beams.words, tokens, state, memory)
         return logits, state, {}
 
-    def read(
+    def teacher_force(
         self, memory: Tensors, captions: Captions, teacher: float
     ) -> tuple[Float[Tensor, "token word"], Float[Tensor, "caption 2 visual"]]:
         """Logits, packed as `Tokens.of(captions.lengths)`, and each caption's summed attention.

@@ -7,14 +7,14 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.interface import Clips, Sizes
-from vidgraph.models.recipe import ModelSettings
 
 
 @dataclass(frozen=True)
 class VisualWords:
-    """P^o and P^m. Without latent aggregation each row stands as a word."""
+    """P^o and P^m. Without latent aggregation each time step stands as a word."""
 
     words: Float[Tensor, "2 clip word dim"]
     absent: Bool[Tensor, "clip 1 word"] | None  # None if there is no padding.
@@ -24,7 +24,7 @@ class VisualWords:
 class FrameNodes(nn.Module):
     """V^a and V^m. Motion is a BiLSTM's reading of both kinds of features."""
 
-    def __init__(self, settings: ModelSettings, sizes: Sizes) -> None:
+    def __init__(self, settings: DlsgSettings, sizes: Sizes) -> None:
         super().__init__()
         hidden, width = settings.hidden_width, settings.graph_width
         self.appearance = nn.Linear(sizes.appearance, width)
@@ -37,10 +37,10 @@ class FrameNodes(nn.Module):
 
     def forward(self, clips: Clips) -> Float[Tensor, "2 clip row dim"]:
         joint = self.joint(torch.cat([clips.appearance, clips.motion], dim=-1))
-        motion = self.motion(self.dropout(self.lstm_norm(self._read(joint, clips.row_counts))))
+        motion = self.motion(self.dropout(self.lstm_norm(self._bilstm(joint, clips.row_counts))))
         return self.norm(torch.stack([self.appearance(clips.appearance), motion]))
 
-    def _read(
+    def _bilstm(
         self, rows: Float[Tensor, "clip row dim"], counts: Int[Tensor, " clip"]
     ) -> Float[Tensor, "clip row both"]:
         if counts.min() == rows.shape[1]:  # Only unpacked rows get the CPU's fused kernel.
@@ -97,7 +97,7 @@ class LatentAggregation(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, settings: ModelSettings, sizes: Sizes) -> None:
+    def __init__(self, settings: DlsgSettings, sizes: Sizes) -> None:
         super().__init__()
         width = settings.graph_width
         self.frames = FrameNodes(settings, sizes)

@@ -7,11 +7,12 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vidgraph.errors import VidgraphError
+from vidgraph.models.dlsg import DlsgRecipe
 from vidgraph.models.dlsg.decoder import Decoder
 from vidgraph.models.dlsg.encoder import Encoder, VisualWords
-from vidgraph.models.dlsg.tokens import Tokens
+from vidgraph.models.dlsg.packed import Tokens
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
-from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import search
 from vidgraph.models.settings import DecodeSettings
 
@@ -27,25 +28,34 @@ class Draft(NamedTuple):
 
 
 class DLSG(Captioner):
-    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
+    def __init__(self, recipe: DlsgRecipe, sizes: Sizes) -> None:
         super().__init__(recipe, sizes)
+        if recipe.model.conditional_graph and not sizes.regions:
+            raise VidgraphError(
+                f'{type(self).__name__} does not read "regions". Add them to its `reads`, or set '
+                "`model.conditional_graph: false`."
+            )
         self.encoder = Encoder(recipe.model, sizes)
         self.decoder = Decoder(recipe.model, sizes.vocabulary)
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
-        logits, _ = self.decoder.read(self.decoder.remember(self.encoder(clips)), captions, teacher)
+        logits, _ = self.decoder.teacher_force(
+            self.decoder.precompute(self.encoder(clips)), captions, teacher
+        )
         return {"words": functional.cross_entropy(logits, _truth(captions), reduction="sum")}
 
     def draft(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> Draft:
         visual = self.encoder(clips)
-        logits, attended = self.decoder.read(self.decoder.remember(visual), captions, teacher)
+        logits, attended = self.decoder.teacher_force(
+            self.decoder.precompute(visual), captions, teacher
+        )
         truth = _truth(captions)
         loss = functional.cross_entropy(logits, truth, reduction="sum")
         return Draft(loss, logits, truth, *self._select(visual, captions.clip, attended))
 
     def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
         visual = self.encoder(clips)
-        state, memory = self.decoder.start(len(clips.row_counts)), self.decoder.remember(visual)
+        state, memory = self.decoder.start(len(clips.row_counts)), self.decoder.precompute(visual)
         found = search(self.decoder.step, state, memory, decode, self.recipe.text.max_words)
         if not explain or visual.sources is None:
             return Description(found.words)

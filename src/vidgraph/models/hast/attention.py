@@ -1,6 +1,6 @@
-"""Attention over rows and over regions (Eq. 6 to 8).
+"""Attention over time steps and over regions (Eq. 6 to 8).
 
-`remember` does, once for a clip, all that does not depend on the word. Queries come as
+`precompute` does, once for a clip, all that does not depend on the word. Queries come as
 [clip, slot, dim], so that the beams of a clip share its memory.
 """
 
@@ -12,12 +12,13 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from vidgraph.models.hast.bands import Mask, Nodes
-from vidgraph.models.recipe import ModelSettings
+from vidgraph.graphs.band import Mask, Nodes
+from vidgraph.models.hast import GroundedSettings
 from vidgraph.models.search import Tensors
+from vidgraph.models.settings import LstmSettings
 
 Queries = Float[Tensor, "clip slot hidden"]
-# What `remember` gave. The VALUES are only ever right of `@`, so they may be `Reused`.
+# What `precompute` gave. The VALUES are only ever right of `@`, so they may be `Reused`.
 Memory = Mapping[str, Any]
 VALUES = ("rows", "nodes")
 
@@ -30,7 +31,7 @@ def penalties(mask: Bool[Tensor, "clip *item"]) -> Float[Tensor, "clip 1 *item"]
 class AdditiveScore(nn.Module):
     """Wᵀ tanh(W₁ item + W₂ query) (Eq. 6). `key` is W₁."""
 
-    def __init__(self, item_width: int, settings: ModelSettings) -> None:
+    def __init__(self, item_width: int, settings: LstmSettings) -> None:
         super().__init__()
         self.key = nn.Linear(item_width, settings.attention_width, bias=False)
         self.query = nn.Linear(settings.hidden_width, settings.attention_width, bias=False)
@@ -49,11 +50,11 @@ class AdditiveScore(nn.Module):
 class TemporalAttention(nn.Module):
     """Gives h_frame, from the BiLSTM's states."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: LstmSettings) -> None:
         super().__init__()
         self.rows = AdditiveScore(settings.hidden_width, settings)
 
-    def remember(
+    def precompute(
         self, rows: Float[Tensor, "clip row hidden"], mask: Bool[Tensor, "clip row"]
     ) -> Tensors:
         rows = rows.contiguous()
@@ -64,8 +65,8 @@ class TemporalAttention(nn.Module):
         return scores.softmax(dim=2) @ memory["rows"]
 
 
-class Gaze(NamedTuple):
-    """Where the decoder looks, as logarithms."""
+class AttentionWeights(NamedTuple):
+    """The decoder's attention, as log-probabilities."""
 
     regions: Float[Tensor, "*query frame region"]  # β
     frames: Float[Tensor, "*query frame"]  # α
@@ -78,12 +79,12 @@ class Gaze(NamedTuple):
 class RegionAttention(nn.Module):
     """GVD's attention: one softmax over the regions of all frames. Gives h_attention."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: GroundedSettings) -> None:
         super().__init__()
         self.regions = AdditiveScore(settings.graph_width, settings)
         self.project = nn.Linear(settings.graph_width, settings.hidden_width, bias=False)
 
-    def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
+    def precompute(self, nodes: Nodes, mask: Mask) -> Tensors:
         # Zeroed, so that attention with nothing to attend to gives zeros.
         nodes = nodes.where(mask[..., None], 0).flatten(1, 2)
         return {
@@ -94,32 +95,32 @@ class RegionAttention(nn.Module):
 
     def forward(
         self, queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot hidden"], Gaze]:
+    ) -> tuple[Float[Tensor, "clip slot hidden"], AttentionWeights]:
         hiding = memory["region_penalties"]
         scores = self.regions(memory["region_keys"], queries).unflatten(2, hiding.shape[2:])
-        weights, gaze = self._weigh(scores + hiding, queries, memory)
-        return self.project(weights.flatten(2) @ memory["nodes"]), gaze
+        weights, attention = self._weigh(scores + hiding, queries, memory)
+        return self.project(weights.flatten(2) @ memory["nodes"]), attention
 
     def _weigh(
         self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
+    ) -> tuple[Float[Tensor, "clip slot frame region"], AttentionWeights]:
         regions = scores.flatten(2).log_softmax(dim=2).view_as(scores)
         # No loss reads a frame's share here: it is only shown.
         frames = regions.detach().logsumexp(dim=3)
         # As in GVD, the loss compares regions within the annotated frame. Otherwise the same
         # object in every other frame would count as a wrong answer.
-        return regions.exp(), Gaze(scores.log_softmax(dim=3), frames)
+        return regions.exp(), AttentionWeights(scores.log_softmax(dim=3), frames)
 
 
 class HierarchicalAttention(RegionAttention):
     """α over the frames, times β over the regions of each (Eq. 6 to 8)."""
 
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: GroundedSettings) -> None:
         super().__init__(settings)
         self.frames = AdditiveScore(settings.graph_width, settings)
 
-    def remember(self, nodes: Nodes, mask: Mask) -> Tensors:
-        memory = super().remember(nodes, mask)
+    def precompute(self, nodes: Nodes, mask: Mask) -> Tensors:
+        memory = super().precompute(nodes, mask)
         counts = mask.sum(dim=2, keepdim=True).clamp_min(1)
         frames = memory["nodes"].view(nodes.shape).sum(dim=2) / counts
         memory["frame_keys"] = self.frames.key(frames)
@@ -128,7 +129,7 @@ class HierarchicalAttention(RegionAttention):
 
     def _weigh(
         self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot frame region"], Gaze]:
+    ) -> tuple[Float[Tensor, "clip slot frame region"], AttentionWeights]:
         frames = self.frames(memory["frame_keys"], queries) + memory["frame_penalties"]
-        gaze = Gaze(scores.log_softmax(dim=3), frames.log_softmax(dim=2))
-        return (gaze.frames[..., None] + gaze.regions).exp(), gaze
+        attention = AttentionWeights(scores.log_softmax(dim=3), frames.log_softmax(dim=2))
+        return (attention.frames[..., None] + attention.regions).exp(), attention

@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
-from vidgraph.models.hast.attention import VALUES, Gaze, Memory, RegionAttention, TemporalAttention
+from vidgraph.models.hast import TopDownSettings
+from vidgraph.models.hast.attention import (
+    VALUES,
+    AttentionWeights,
+    Memory,
+    RegionAttention,
+    TemporalAttention,
+)
 from vidgraph.models.hast.reused import Reused
-from vidgraph.models.hast.teaching import mixed_words, packed, words_before
-from vidgraph.models.interface import Captions
-from vidgraph.models.recipe import ModelSettings
+from vidgraph.models.interface import START, Captions
 from vidgraph.models.search import Beams, Found, Tensors, search
 from vidgraph.models.settings import DecodeSettings
 
@@ -19,12 +26,34 @@ States = Float[Tensor, "sentence dim"]
 _STATE = ("attention", "attention_cell", "language", "language_cell")
 
 
+def packed(values: Shaped[Tensor, "caption step ..."], captions: Captions) -> PackedSequence:
+    """Without the padding: the first step of every caption, then the second, and so on."""
+    return pack_padded_sequence(values, captions.lengths, batch_first=True)
+
+
+def words_before(words: Int[Tensor, "caption step"]) -> Int[Tensor, "caption step"]:
+    return functional.pad(words[:, :-1], (1, 0), value=START)
+
+
+def mixed_words(
+    true_words: Int[Tensor, " caption"], logits: Float[Tensor, "caption word"], teacher: float
+) -> Int[Tensor, " caption"]:
+    """Scheduled sampling: the true word with probability `teacher`, else the model's likeliest."""
+    taught = torch.rand(len(true_words), device=true_words.device) < teacher
+    return torch.where(taught, true_words, logits.argmax(dim=1))
+
+
+def word_loss(logits: Float[Tensor, "word vocabulary"], captions: Captions) -> Float[Tensor, ""]:
+    """L_sent, from logits in the order of `packed`."""
+    return functional.cross_entropy(logits, packed(captions.words, captions).data, reduction="sum")
+
+
 @dataclass(frozen=True)
-class Reading:
+class Decoded:
     """What the decoder gives at each word of some sentences, in the order of `packed`."""
 
     hidden: Float[Tensor, "word dim"]
-    gaze: Gaze | None
+    alignment: AttentionWeights | None
 
 
 def lstm_update(gates: Gates, cell: States) -> tuple[States, States]:
@@ -36,10 +65,10 @@ def lstm_update(gates: Gates, cell: States) -> tuple[States, States]:
 
 
 class TopDownDecoder(nn.Module):
-    """Its memory comes from `remember_rows` and, if it has regions, `regions.remember`."""
+    """Its memory comes from `precompute_rows` and, if it has regions, `regions.precompute`."""
 
     def __init__(
-        self, settings: ModelSettings, vocabulary: int, regions: RegionAttention | None
+        self, settings: TopDownSettings, vocabulary: int, regions: RegionAttention | None
     ) -> None:
         super().__init__()
         self.width = width = settings.hidden_width
@@ -54,19 +83,19 @@ class TopDownDecoder(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(width, vocabulary)
 
-    def remember_rows(
+    def precompute_rows(
         self,
         rows: Float[Tensor, "clip row dim"],
         pooled: Float[Tensor, "clip dim"],
         mask: Bool[Tensor, "clip row"],
     ) -> Tensors:
-        return {"pooled_gates": self.pooled_gates(pooled)} | self.temporal.remember(rows, mask)
+        return {"pooled_gates": self.pooled_gates(pooled)} | self.temporal.precompute(rows, mask)
 
     def logits(self, hidden: Float[Tensor, "word dim"]) -> Float[Tensor, "word vocabulary"]:
         return self.output(self.dropout(hidden))
 
-    def read(self, memory: Tensors, captions: Captions, teacher: float = 1.0) -> Reading:
-        """Follows given sentences. Each leaves the batch at its end, so no step is padding."""
+    def teacher_force(self, memory: Tensors, captions: Captions, teacher: float = 1.0) -> Decoded:
+        """Follows the given sentences. Each leaves the batch at its end, so no step is padding."""
         memory = {name: value.index_select(0, captions.clip) for name, value in memory.items()}
         reused = {name: Reused(memory.pop(name)) for name in VALUES if name in memory}
         reused |= {name: Reused(weight) for name, weight in self._weights().items()}
@@ -75,22 +104,24 @@ class TopDownDecoder(nn.Module):
         counts = previous.batch_sizes.tolist()
         if teacher >= 1:
             known_gates = self._word_gates(previous.data).split(counts)
-        hidden, gazes = [], []
+        hidden, attended = [], []
         for position, words in enumerate(previous.data.split(counts)):
             if len(words) < len(state["language"]):
                 state, memory = _first(len(words), state), _first(len(words), memory)
             if position and teacher < 1:
                 words = mixed_words(words, self.output(state["language"]), teacher)
             gates = known_gates[position] if teacher >= 1 else self._word_gates(words)
-            state, gaze = self._step(gates + memory["pooled_gates"], state, memory | reused)
+            state, alignment = self._step(gates + memory["pooled_gates"], state, memory | reused)
             hidden.append(state["language"])
-            if gaze is not None:
-                gazes.append(gaze)
-        joined = Gaze(*map(torch.cat, zip(*gazes, strict=True))) if gazes else None
-        return Reading(torch.cat(hidden), joined)
+            if alignment is not None:
+                attended.append(alignment)
+        joined = (
+            AttentionWeights(*map(torch.cat, zip(*attended, strict=True))) if attended else None
+        )
+        return Decoded(torch.cat(hidden), joined)
 
-    def write(self, memory: Tensors, decode: DecodeSettings, max_words: int) -> Found:
-        """With regions, the traces are those of `Gaze.summary`."""
+    def generate(self, memory: Tensors, decode: DecodeSettings, max_words: int) -> Found:
+        """With regions, the traces are those of `AttentionWeights.summary`."""
         state = self._start(len(memory["pooled_gates"]))
         return search(self._search_step, state, memory, decode, max_words)
 
@@ -98,8 +129,12 @@ class TopDownDecoder(nn.Module):
         self, beams: Beams, state: Tensors, memory: Tensors
     ) -> tuple[Tensor, Tensors, Tensors]:
         gates = self._word_gates(beams.words) + memory["pooled_gates"][beams.clip]
-        state, gaze = self._step(gates, state, memory | self._weights(), beams)
-        return self.logits(state["language"]), state, {} if gaze is None else gaze.summary()
+        state, alignment = self._step(gates, state, memory | self._weights(), beams)
+        return (
+            self.logits(state["language"]),
+            state,
+            {} if alignment is None else alignment.summary(),
+        )
 
     def _word_gates(self, words: Int[Tensor, " sentence"]) -> Gates:
         return self.word_gates(self.dropout(self.embedding(words)))
@@ -115,7 +150,7 @@ class TopDownDecoder(nn.Module):
 
     def _step(
         self, gates: Gates, state: Tensors, memory: Memory, beams: Beams | None = None
-    ) -> tuple[Tensors, Gaze | None]:
+    ) -> tuple[Tensors, AttentionWeights | None]:
         """The memory has a row for each sentence or, with `beams`, for each clip."""
         inputs = torch.cat([state["language"], state["attention"]], dim=1)
         gates = gates + inputs @ memory["attention_weight"]
@@ -123,15 +158,15 @@ class TopDownDecoder(nn.Module):
 
         queries = attention[:, None] if beams is None else beams.by_clip(attention)
         by_sentence = _only_slot if beams is None else beams.by_beam
-        seen, gaze = self.temporal(queries, memory), None
+        seen, alignment = self.temporal(queries, memory), None
         if self.regions is not None:
-            regions, gaze = self.regions(queries, memory)
-            seen, gaze = seen + regions, Gaze(*map(by_sentence, gaze))
+            regions, alignment = self.regions(queries, memory)
+            seen, alignment = seen + regions, AttentionWeights(*map(by_sentence, alignment))
 
         inputs = torch.cat([attention, by_sentence(seen), state["language"]], dim=1)
         gates = self.language_gates.bias + inputs @ memory["language_weight"]
         language = lstm_update(gates, state["language_cell"])
-        return dict(zip(_STATE, (attention, attention_cell, *language), strict=True)), gaze
+        return dict(zip(_STATE, (attention, attention_cell, *language), strict=True)), alignment
 
 
 def _first(count: int, tensors: Tensors) -> Tensors:

@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
-from vidgraph.models.hast import GraphSettings, bands
-from vidgraph.models.hast.bands import Band, Mask, Nodes
+from vidgraph.graphs import band as bands
+from vidgraph.graphs.band import Band, Mask, Nodes
+from vidgraph.models.hast import GraphSettings
 
 Neighbours = Int[Tensor, "clip frame region p"]
 

@@ -1,18 +1,113 @@
-"""HAST-Graph2Seq (Shen et al., IJCAI 2020). docs/readings-hast.md says how we read it."""
+"""HAST-Graph2Seq (Shen et al., IJCAI 2020), and the base that it shares with GVD."""
 
-from torch import nn
+from abc import abstractmethod
+from collections.abc import Mapping
 
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
+
+from vidgraph.graphs.band import Mask, Nodes
+from vidgraph.models.baselines import GvdRecipe
+from vidgraph.models.hast import HastRecipe
 from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
-from vidgraph.models.hast.bands import Mask, Nodes
+from vidgraph.models.hast.decoder import TopDownDecoder, packed, word_loss
+from vidgraph.models.hast.encoder import (
+    ClassLogProbs,
+    RegionEnhancement,
+    TemporalEncoder,
+    classification_loss,
+    row_mask,
+)
 from vidgraph.models.hast.graph import GraphConvolution, RefinedGraph
-from vidgraph.models.hast.grounded import GroundedCaptioner
-from vidgraph.models.interface import Clips, Sizes
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
 from vidgraph.models.search import Tensors
+from vidgraph.models.settings import DecodeSettings
+
+
+class GroundedCaptioner(Captioner):
+    """All but how regions inform each other, and how they are attended."""
+
+    grounds = True
+
+    def __init__(
+        self, recipe: HastRecipe | GvdRecipe, sizes: Sizes, attention: RegionAttention
+    ) -> None:
+        super().__init__(recipe, sizes)
+        self.temporal = TemporalEncoder(recipe.model, sizes)
+        self.enhancement = RegionEnhancement(recipe.model, sizes)
+        self.decoder = TopDownDecoder(recipe.model, sizes.vocabulary, attention)
+
+    @abstractmethod
+    def relate(self, nodes: Nodes, mask: Mask, clips: Clips, insights: Tensors | None) -> Nodes:
+        """Lets the enhanced regions inform each other, and adds to `insights` if given."""
+
+    def start_classes(self, rows: Mapping[int, tuple[Tensor, Tensor]]) -> None:
+        """Starts classes (0 is the background) from a detector's weight [dim] and bias []."""
+        self.enhancement.start_classes(rows)
+
+    def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
+        """The terms of Eq. 10. Without boxes there is only `words`."""
+        memory, classes = self._encode(clips)
+        decoded = self.decoder.teacher_force(memory, captions, teacher)
+        losses = {"words": word_loss(self.decoder.logits(decoded.hidden), captions)}
+        if captions.positive is None:
+            return losses
+
+        assert decoded.alignment is not None
+        positive = packed(captions.positive, captions).data
+        losses["region_attention"] = -decoded.alignment.regions.where(positive, 0).sum()  # Eq. 9
+        if isinstance(self.decoder.regions, HierarchicalAttention):
+            losses["frame_attention"] = -decoded.alignment.frames.where(
+                positive.any(dim=2), 0
+            ).sum()
+        if classes is not None and captions.word_classes is not None:
+            owners = packed(captions.clip[:, None].expand_as(captions.words), captions).data
+            word_classes = packed(captions.word_classes, captions).data
+            losses["classification"] = classification_loss(classes, owners, word_classes, positive)
+        return losses
+
+    def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
+        insights: Tensors = {}
+        memory, _ = self._encode(clips, insights if explain else None)
+        found = self.decoder.generate(memory, decode, self.recipe.text.max_words)
+        return Description(found.words, **found.traces, insights=insights)
+
+    def ground(self, clips: Clips, captions: Captions) -> Description:
+        alignment = self.decoder.teacher_force(self._encode(clips)[0], captions).alignment
+        assert alignment is not None
+        counts = packed(captions.words, captions).batch_sizes
+        padded = {
+            name: pad_packed_sequence(
+                PackedSequence(values, counts),
+                batch_first=True,
+                total_length=captions.words.shape[1],
+            )[0]
+            for name, values in alignment.summary().items()
+        }
+        sentences = zip(captions.words.tolist(), captions.lengths.tolist(), strict=True)
+        words = [sentence[: length - 1] for sentence, length in sentences]
+        return Description(words, padded["best_regions"], padded["frame_attention"])
+
+    def worth_compiling(self) -> list[nn.Module]:
+        # Each word adds its query to every region's key, takes the tanh, and sums: one kernel.
+        assert self.decoder.regions is not None
+        return [self.decoder.regions.regions]
+
+    def _encode(
+        self, clips: Clips, insights: Tensors | None = None
+    ) -> tuple[Tensors, ClassLogProbs | None]:
+        if clips.regions is None or clips.boxes is None or clips.region_mask is None:
+            raise ValueError(f"{type(self).__name__} needs regions, their boxes and their mask.")
+        assert self.decoder.regions is not None
+        nodes, classes = self.enhancement(clips.regions, clips.boxes)
+        nodes = self.relate(nodes, clips.region_mask, clips, insights)
+        rows, pooled = self.temporal(clips)
+        memory = self.decoder.precompute_rows(rows, pooled, row_mask(clips))
+        return memory | self.decoder.regions.precompute(nodes, clips.region_mask), classes
 
 
 class HAST(GroundedCaptioner):
-    def __init__(self, recipe: Recipe, sizes: Sizes) -> None:
+    def __init__(self, recipe: HastRecipe, sizes: Sizes) -> None:
         model, graph = recipe.model, recipe.graph
         attention = HierarchicalAttention(model) if model.hierarchy else RegionAttention(model)
         super().__init__(recipe, sizes, attention)

@@ -1,0 +1,127 @@
+"""HAST's encoders: of the time steps (section 3.1), and of the regions (Eq. 1)."""
+
+from collections.abc import Mapping
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from vidgraph.models.hast import GroundedSettings, TopDownSettings
+from vidgraph.models.interface import Clips, Sizes
+from vidgraph.models.settings import NetworkSettings
+
+ClassLogProbs = Float[Tensor, "clip frame region class"]  # Logarithms; class 0 is the background.
+
+
+def standardised(values: Float[Tensor, "... dim"]) -> Float[Tensor, "... dim"]:
+    """Layer norm without weights, so that no input outweighs another by its units."""
+    return functional.layer_norm(values, values.shape[-1:])
+
+
+def row_mask(clips: Clips) -> Bool[Tensor, "clip row"]:
+    """True at a clip's own time steps, up to the last one of the longest clip."""
+    mask = torch.arange(int(clips.row_counts.max())) < clips.row_counts[:, None]
+    return mask.to(clips.appearance.device, non_blocking=True)
+
+
+class RowEmbedding(nn.Module):
+    def __init__(self, settings: NetworkSettings, sizes: Sizes) -> None:
+        super().__init__()
+        self.project = nn.Linear(sizes.appearance + sizes.motion, settings.hidden_width)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(
+        self, appearance: Float[Tensor, "*row appearance"], motion: Float[Tensor, "*row motion"]
+    ) -> Float[Tensor, "*row dim"]:
+        joined = torch.cat([standardised(appearance), standardised(motion)], dim=-1)
+        return self.dropout(self.project(joined).relu())
+
+
+class TemporalEncoder(nn.Module):
+    """A BiLSTM over each clip's own time steps. Padding is neither embedded nor read."""
+
+    def __init__(self, settings: TopDownSettings, sizes: Sizes) -> None:
+        super().__init__()
+        self.width = settings.hidden_width
+        self.embed = RowEmbedding(settings, sizes)
+        self.lstm = nn.LSTM(
+            self.width,
+            (self.width + 1) // 2,
+            settings.temporal_layers,
+            batch_first=True,
+            bidirectional=True,
+        )
+
+    def forward(
+        self, clips: Clips
+    ) -> tuple[Float[Tensor, "clip row dim"], Float[Tensor, "clip dim"]]:
+        """The BiLSTM's states h, and v_pool, the mean of the embedded steps."""
+        counts = clips.row_counts
+        rows = int(counts.max())
+        if rows == counts.min():
+            # On a CPU, only an unpacked batch runs in the fused kernel.
+            embedded = self.embed(clips.appearance[:, :rows], clips.motion[:, :rows])
+            states, _ = self.lstm(embedded)
+        else:
+            appearance, motion = (
+                pack_padded_sequence(part, counts, batch_first=True, enforce_sorted=False)
+                for part in (clips.appearance, clips.motion)
+            )
+            packed = appearance._replace(data=self.embed(appearance.data, motion.data))
+            states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
+            embedded, _ = pad_packed_sequence(packed, batch_first=True)
+        pooled = embedded.sum(dim=1) / counts.to(embedded.device, non_blocking=True)[:, None]
+        # At an odd width the two directions give one number too many.
+        return states[:, :, : self.width], pooled
+
+
+class RegionEnhancement(nn.Module):
+    """W_p [R | M_sp | M_r]. Data without boxes has no classes, and so no M_r."""
+
+    def __init__(self, settings: GroundedSettings, sizes: Sizes) -> None:
+        super().__init__()
+        classes = sizes.classes + 1 if sizes.classes else 0
+        self.position = nn.Linear(5, settings.position_width)
+        self.classifier = nn.Linear(sizes.regions, classes) if classes else None
+        # W_p in two blocks of columns: joined, it would compute a gradient for the fixed R too.
+        self.from_features = nn.Linear(sizes.regions, settings.graph_width, bias=False)
+        self.from_rest = nn.Linear(
+            settings.position_width + classes, settings.graph_width, bias=False
+        )
+
+    def forward(
+        self,
+        regions: Float[Tensor, "clip frame region feature"],
+        boxes: Float[Tensor, "clip frame region 4"],
+    ) -> tuple[Float[Tensor, "clip frame region dim"], ClassLogProbs | None]:
+        frames = boxes.shape[1]
+        times = torch.arange(frames, device=boxes.device, dtype=boxes.dtype) / frames
+        places = torch.cat([boxes, times[:, None, None].expand_as(boxes[..., :1])], dim=3)
+        rest = standardised(self.position(places).relu())
+        classes = None
+        if self.classifier is not None:
+            classes = self.classifier(regions).log_softmax(3, dtype=self.classifier.weight.dtype)
+            rest = torch.cat([rest, standardised(classes.exp())], dim=3)
+        return self.from_features(standardised(regions)) + self.from_rest(rest), classes
+
+    @torch.no_grad()
+    def start_classes(self, rows: Mapping[int, tuple[Tensor, Tensor]]) -> None:
+        if self.classifier is None:
+            return
+        for number, (weight, bias) in rows.items():
+            self.classifier.weight[number] = weight
+            self.classifier.bias[number] = bias
+
+
+def classification_loss(
+    classes: ClassLogProbs,
+    clips: Int[Tensor, " word"],
+    word_classes: Int[Tensor, " word"],
+    positive: Bool[Tensor, "word frame region"],
+) -> Float[Tensor, ""]:
+    """L_cls: each region on a word's box should have that word's class."""
+    by_class = classes.movedim(3, 1).flatten(0, 1)
+    log_probs = by_class.index_select(0, clips * classes.shape[3] + word_classes)
+    return -log_probs.where(positive, 0).sum()
