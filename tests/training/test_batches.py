@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from tests.training.small_run import HAST, recipe_of, small_data
+from vidgraph.models.base import on_device
 from vidgraph.models.card import ModelCard
 from vidgraph.models.inference import family_class
 from vidgraph.models.interface import END
@@ -69,3 +70,10 @@ def test_a_word_is_tied_to_the_regions_that_overlap_its_box(masked, regions):
 def test_a_box_whose_word_is_cut_off_is_dropped():
     _, batches = make({"text": {"max_words": 1}})
     assert next(batches.epoch(0, 0, CPU))[0].captions.positive is None
+
+
+def test_a_batch_moves_to_the_device_but_its_lengths_stay():
+    _, batches = make()
+    batch = on_device(next(batches.epoch(0, 0, CPU))[0], torch.device("meta"))
+    tensors = vars(batch.clips) | vars(batch.captions)
+    assert {name for name, tensor in tensors.items() if tensor.is_cpu} == {"row_counts", "lengths"}

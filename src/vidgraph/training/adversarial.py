@@ -54,10 +54,8 @@ class AdversarialObjective(Objective):
     def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
         """Also reports `adversarial` (Eq. 11), and `critic_gap` and `critic_penalty` (Eq. 10)."""
         self.model.train()
-        counts, teacher = (
-            self._total_counts(batches),
-            teacher_forcing(self.model.recipe.train, epoch),
-        )
+        counts, train = self._total_counts(batches), self.model.recipe.train
+        teacher, captions = teacher_forcing(train, epoch), counts["captions"]
         # A lone micro-batch's pass serves both players. To keep several alive would undo the
         # saving of memory that they were split for, so those are generated twice.
         shares_pass = len(batches) == 1
@@ -67,23 +65,21 @@ class AdversarialObjective(Objective):
                 trials = [
                     Trial.of(generate(b, b.captions, teacher), b.captions.lengths) for b in batches
                 ]
-            means = self._train_critic(batches, trials, counts["captions"], step)
+            means = self._train_critic(batches, trials, captions, step)
             del trials
         for number, batch in enumerate(batches, start=1):
             with self.replicated.micro_batch(last=number == len(batches)):
                 draft = self.forward(batch, batch.captions, teacher)
                 trial = Trial.of(draft, batch.captions.lengths)
                 if shares_pass:
-                    means = self._train_critic(
-                        batches, [trial.detached()], counts["captions"], step
-                    )
+                    means = self._train_critic(batches, [trial.detached()], captions, step)
                 shares = {
                     "words": draft.loss / counts["words"],
-                    "adversarial": -self.critic.judge(trial).sum() / counts["captions"],
+                    "adversarial": -self.critic.judge(trial).sum() / captions,
                 }
                 weights = {"adversarial": self.settings.weight}
                 self._backward(self.optimiser, batch, shares, weights, means)
-        self.optimiser.step(learning_rate(self.model.recipe.train, epoch))
+        self.optimiser.step(learning_rate(train, epoch))
         return self._report(means, ("words", "adversarial", "critic_gap", "critic_penalty"))
 
     def state_dict(self) -> dict[str, Tensor]:
