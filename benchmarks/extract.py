@@ -57,8 +57,8 @@ def extract(device: torch.device) -> Result:
         def sample() -> Path:
             index = next(folders) / "index.h5"
             frames = index.with_name("frames.h5")
-            decode_shard(corpus, clips, index, timeout)
-            sample_shard(corpus, clips, index, frames, config.sampling, run, timeout)
+            decode_shard({c.video: corpus.files[c.video] for c in clips}, index, timeout)
+            sample_shard(corpus.files, clips, index, frames, config.sampling, run, timeout)
             return frames
 
         frames = sample()
@@ -76,7 +76,7 @@ def extract(device: torch.device) -> Result:
             coming = beside.submit(sample)
             for record, extractor in zip(records, extractors, strict=True):
                 out = frames.with_name(f"{record.stage}.h5")
-                extract_shard(record, frames, out, device, extractor)
+                extract_shard(record, frames, out, device.type, extractor=extractor)
             frames = coming.result()
             return len(clips)
 

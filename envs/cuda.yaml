@@ -23,6 +23,7 @@ dependencies:
   - pip:
       - charset-normalizer==3.*
       - decord==0.6.0
+      - huggingface_hub==2.*
       - ijson==3.*
       - jaxtyping==0.3.*
       - openpyxl==3.1.*

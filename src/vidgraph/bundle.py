@@ -7,3 +7,4 @@ PACKAGE = Path(__file__).resolve().parent
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 PRESETS = BUNDLE / "workflow" / "presets"
 LAUNCHER = PACKAGE / "launcher.py"
+CONFIG_FILES = "VIDGRAPH_RUN_CONFIG_FILES"  # How `vidgraph run` names them to the workflow.

@@ -9,6 +9,7 @@ import pytest
 import timm
 import torch
 from safetensors.torch import save_file
+from vidgraph.layout import Layout
 
 from tests.models.own_class import SUBSETS, write_own_class
 from tests.video.numbered import H264, ffmpeg
@@ -25,7 +26,6 @@ from vidgraph.graphs.knn import knn_neighbours
 from vidgraph.graphs.relations import RelationClassifier, RelationGraph
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
-from vidgraph.layout import Layout
 from vidgraph.models.batches import Features
 from vidgraph.models.card import FAMILY_FILE, ExtractionRecipe, ModelCard, assemble
 from vidgraph.models.families import build_recipe, own_file, stages_read

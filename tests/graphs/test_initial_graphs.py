@@ -114,21 +114,17 @@ def test_a_truncated_classifier_is_named(tmp_path):
         RelationGraph(tmp_path, CPU)
 
 
-def test_a_shard_redoes_only_what_changed_and_passes_failures_on(tmp_path):
+def test_a_shard_redoes_only_what_changed_and_passes_failures_on(tmp_path, caplog):
+    caplog.set_level("INFO", "vidgraph")
+
     def graphs_made(keys, weights):
         writer = StoreWriter(tmp_path / "regions.h5", {"weights": weights}, keys | {"bad": ""})
         writer.fail("bad", "truncated")
         for clip in writer.missing():
             writer.add(clip, random_regions(2, 3, 0))
         writer.finish()
-        calls = []
-
-        def neighbours(regions):
-            calls.append(regions)
-            return knn_neighbours(regions, 4, 0.2, CPU)
-
-        graph_shard(neighbours, {"kept": 4}, tmp_path / "regions.h5", tmp_path / "knn.h5")
-        return len(calls)
+        graph_shard(tmp_path / "regions.h5", tmp_path / "knn.h5", 4, 0.2, "cpu")
+        return caplog.records[-1].args[0]
 
     assert graphs_made({"a": "1", "b": "1"}, "old") == 2
     assert graphs_made({"a": "1", "b": "2", "c": "1"}, "old") == 2

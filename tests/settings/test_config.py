@@ -3,10 +3,10 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+from vidgraph.planning.model_jobs import DatasetJobs
 
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
-from vidgraph.planning.model_jobs import DatasetJobs
 from vidgraph.project.load import load_project, preset_file, preset_names
 from vidgraph.project.reference import generated_files, schema
 

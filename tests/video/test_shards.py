@@ -5,7 +5,7 @@ import pytest
 
 from tests.video import jobs
 from tests.video.numbered import encode, number_of
-from vidgraph.corpus.types import Clip, Corpus
+from vidgraph.corpus.types import Clip
 from vidgraph.io.store import Store
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video import shards
@@ -19,13 +19,11 @@ def clip(video, start=None, end=None):
 
 
 def run_stages(folder, clips, timeout=60):
-    corpus = Corpus(
-        tuple(clips), "a test", files={c.video: f"{folder / c.video}.mp4" for c in clips}
-    )
+    files = {c.video: f"{folder / c.video}.mp4" for c in clips}
     index, frames = folder / "index/000.h5", folder / "frames/000.h5"
-    shards.decode_shard(corpus, clips, index, timeout)
+    shards.decode_shard(files, index, timeout)
     sampling, run = SamplingSettings(frames=2), MotionRun(2, 2, 16)
-    shards.sample_shard(corpus, clips, index, frames, sampling, run, timeout)
+    shards.sample_shard(files, clips, index, frames, sampling, run, timeout)
     return Store([frames])
 
 

@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
+from vidgraph.layout import Layout
 
 from tests.workflow.projects import CLONE, configure, scores, vidgraph
 from vidgraph.corpus.types import Corpus
-from vidgraph.layout import Layout
 from vidgraph.models.predictions import load_predictions
 
 pytestmark = pytest.mark.workflow

@@ -1,5 +1,8 @@
-# The checked plan of the run, and what every rule shares.
+# The checked settings, and the helpers that the rules share.
+import re
 import runpy
+import sys
+from operator import attrgetter
 from pathlib import Path
 
 from snakemake.utils import min_version
@@ -7,24 +10,51 @@ from snakemake.utils import min_version
 min_version("9.13")
 
 # The workflow uses the code beside it, installed or not: in a clone, or else in the package.
-_root = Path(workflow.basedir)
-_clone = _root / "src" / "vidgraph"
-runpy.run_path(str((_clone if _clone.is_dir() else _root.parent) / "launcher.py"))
+_root = Path(str(workflow.current_basedir)).resolve().parents[1]
+_package = _root / "src" / "vidgraph" if (_root / "src").is_dir() else _root.parent
+if getattr(sys.modules.get("vidgraph"), "__path__", None) != [str(_package)]:
+    runpy.run_path(str(_package / "launcher.py"))
 
-from vidgraph.layout import SCORED_SPLITS, Layout
+from vidgraph.planning.requests import Requests
 from vidgraph.planning.run import Run
+from vidgraph.runtime.sources import source_digest
 
-RUN = Run(workflow)
-PLAN = RUN.plan
-FILES = Layout("{dataset}")
+RUN = Run(workflow, config)
+PLANS = RUN.datasets  # By name. See vidgraph/planning/dataset.py.
+REQUESTS = Requests(RUN)
+stage = REQUESTS.command
 GPU = RUN.gpu
 PROCESSES = RUN.machine.training_processes
 # One thread a job keeps a CPU's results the same on any number of cores. Jobs fill the cores.
 NETWORK_THREADS = 4 if GPU else 1
 
 
-def store(stage):
-    return FILES.store(stage, "{shard}")
+def planned(question):
+    """An input or a param that follows from the data set's plan and the wildcards."""
+    return lambda wildcards: question(PLANS[wildcards.dataset], wildcards)
+
+
+def setting(key):
+    return planned(lambda plan, _: attrgetter(key)(plan.config))
+
+
+def when(condition, path):
+    """An input that only some data sets or variants have."""
+    return planned(lambda plan, w: path.format(**w) if condition(plan, w) else [])
+
+
+def every_shard(path):
+    return planned(lambda plan, w: expand(path, shard=plan.shards, **w))
+
+
+def pool(store):
+    """Where a store's entries are kept by key."""
+    return planned(lambda plan, w: plan.pool(store, w.shard))
+
+
+def code(*modules):
+    """A param by which a cheap result follows its code. A costly one has a `version` instead."""
+    return lambda _: source_digest(*(f"vidgraph.{name}" for name in modules), named=True)
 
 
 def growing(amount):
@@ -32,15 +62,21 @@ def growing(amount):
     return lambda wildcards, attempt: int(amount * 1.5 ** (attempt - 1))
 
 
+def any_of(names):
+    return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
+
+
+def datasets(**traits):
+    """Matches the data sets that are, say, `imported=True`."""
+    fits = lambda plan: all(getattr(plan, key) == value for key, value in traits.items())
+    return any_of(name for name, plan in PLANS.items() if fits(plan))
+
+
 wildcard_constraints:
-    dataset=PLAN.dataset_pattern(),
-    variant=PLAN.variant_pattern(),
+    dataset=datasets(),
+    variant=any_of(name for plan in PLANS.values() for name in plan.variants),
     seed=r"0|[1-9]\d*",
     shard=r"\d{3}",
-
-
-onstart:
-    RUN.start()
 
 
 onerror:

@@ -1,125 +1,155 @@
 # From annotations and videos to sampled frames. These go first, so that bad videos show early,
 # unless frames are dropped: then extraction goes first, so that few exist at a time.
+from vidgraph.features.extractors import EXTRACTORS
+from vidgraph.video.fingerprint import SAMPLER_VERSION
+
+KEEP_FRAMES = RUN.machine.keep_frames
+FRAMES = "results/{dataset}/stores/frames/{shard}.h5"
+generated_clips = when(lambda plan, _: plan.generated, "results/{dataset}/generated")
+shard_clips = planned(lambda plan, w: plan.shard(w.shard))
 
 
 rule generate:
-    input:
-        PLAN.inputs("generate"),
     output:
-        directory(FILES.generated),
+        folder=directory("results/{dataset}/generated"),
     params:
-        request=PLAN.request("generate"),
+        shapes=setting("shapes"),
+        kept=planned(lambda plan, _: plan.kept / "generated" / plan.generated_key),
     log:
         "results/logs/generate/{dataset}.log",
     benchmark:
         "results/benchmarks/generate/{dataset}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(generated=True),
+        dataset=datasets(generated=True),
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(2000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("data:generate")
 
 
 rule corpus:
     input:
-        PLAN.inputs("corpus"),
+        generated=generated_clips,
     output:
-        FILES.corpus,
+        corpus="results/{dataset}/corpus.json",
     params:
-        request=PLAN.request("corpus"),
+        annotations=planned(lambda plan, _: plan.annotations),
     log:
         "results/logs/corpus/{dataset}.log",
     benchmark:
         "results/benchmarks/corpus/{dataset}.tsv"
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("data:corpus")
 
 
 rule decode:
     input:
-        PLAN.inputs("decode"),
+        generated=generated_clips,
     output:
-        store("index"),
+        timings="results/{dataset}/stores/index/{shard}.h5",
     params:
-        request=PLAN.request("decode"),
+        clips=shard_clips,
+        version=SAMPLER_VERSION,
+        pool=pool("index"),
     log:
         "results/logs/decode/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/decode/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=False),
+        dataset=datasets(imported=False),
+    priority: 2
     conda:
         RUN.conda
-    priority: 2
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(240),
     shell:
-        RUN.command()
+        stage("data:decode")
+
+
+# Where frames are dropped, only the clips that some later job lacks are sampled. That takes
+# knowing those jobs' networks.
+def fetched_networks(plan, _):
+    stages = [] if KEEP_FRAMES else plan.extracted(plan.stores)
+    return {
+        f"readers/{name}/record": f"results/{plan.name}/weights/{name}.json"
+        for name in stages
+        if not plan.extractor(name).trained_as
+    }
+
+
+def frame_readers(plan, w):
+    return {} if KEEP_FRAMES else {name: plan.frame_reader(name, w.shard) for name in EXTRACTORS}
+
+
+def network_trainers(plan, _):
+    trainers = {} if KEEP_FRAMES else {"train_detector": "regions", "train_motion": "motion"}
+    return {
+        trainer: plan.kept_network(name)
+        for trainer, name in trainers.items()
+        if plan.extractor(name).trained_as
+    }
 
 
 rule sample:
     input:
-        PLAN.inputs("sample"),
+        unpack(planned(fetched_networks)),
+        timings="results/{dataset}/stores/index/{shard}.h5",
     output:
-        store("frames") if RUN.machine.keep_frames else temp(store("frames")),
-        FILES.failures("{shard}"),
+        frames=FRAMES if KEEP_FRAMES else temp(FRAMES),
+        failures="results/{dataset}/stores/failures/{shard}.json",
     params:
-        request=PLAN.request("sample"),
+        clips=shard_clips,
+        sampling=setting("sampling"),
+        window=planned(lambda plan, _: plan.window),
+        readers=planned(frame_readers),
+        trainers=planned(network_trainers),
+        pool=pool("frames"),
     log:
         "results/logs/sample/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/sample/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=False),
+        dataset=datasets(imported=False),
+    priority: 2 if KEEP_FRAMES else -1
     conda:
         RUN.conda
-    priority: 2 if RUN.machine.keep_frames else -1
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(6000),
         runtime=growing(720),
     shell:
-        RUN.command()
+        stage("data:sample")
 
 
 rule screen:
     input:
-        PLAN.inputs("screen"),
+        corpus="results/{dataset}/corpus.json",
+        failures=every_shard("results/{dataset}/stores/failures/{shard}.json"),
     output:
-        FILES.usable,
+        usable="results/{dataset}/usable.json",
     params:
-        request=PLAN.request("screen"),
+        skip=planned(lambda plan, _: plan.config.on_bad_video == "skip"),
+        indexes=planned(lambda plan, _: [plan.root / f"stores/index/{s}.h5" for s in plan.shards]),
     log:
         "results/logs/screen/{dataset}.log",
     benchmark:
         "results/benchmarks/screen/{dataset}.tsv"
-    conda:
-        RUN.conda
     localrule: True
     retries: 0
     priority: 3
-    threads: 1
+    conda:
+        RUN.conda
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("data:screen")

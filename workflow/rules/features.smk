@@ -1,63 +1,81 @@
 # The networks and their features, or else a release's features.
+from vidgraph.features.extractors import EXTRACTORS
+from vidgraph.features.importers.release_files import IMPORT_VERSION
+
+
+def trained_network(plan, w):
+    name = plan.extractor(w.stage).trained_as
+    return f"results/{plan.name}/networks/{name}" if name else []
 
 
 # Local, since a cluster's nodes may have no internet.
 rule fetch:
     input:
-        PLAN.inputs("fetch"),
+        trained=planned(trained_network),
     output:
-        FILES.weights("{stage}"),
+        record="results/{dataset}/weights/{stage}.json",
     params:
-        request=PLAN.request("fetch"),
+        settings=planned(lambda plan, w: getattr(plan.config, w.stage)),
+        version=planned(lambda plan, w: plan.extractor(w.stage).version),
+        local_weights=planned(lambda plan, w: plan.local_weights(w.stage)),
+        local_copy=planned(lambda plan, w: plan.root / "weights" / w.stage),
     log:
         "results/logs/fetch/{dataset}/{stage}.log",
     benchmark:
         "results/benchmarks/fetch/{dataset}/{stage}.tsv"
     wildcard_constraints:
-        stage="regions|appearance|motion",
-    conda:
-        RUN.conda
+        stage=any_of(EXTRACTORS),
     localrule: True
     priority: 1
-    threads: 1
+    conda:
+        RUN.conda
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(120),
     shell:
-        RUN.command()
+        stage("features:fetch")
 
 
 rule train_detector:
     input:
-        PLAN.inputs("train_detector"),
+        corpus="results/{dataset}/usable.json",
+        frames=every_shard("results/{dataset}/stores/frames/{shard}.h5"),
     output:
-        directory(FILES.network("regions")),
+        network=directory("results/{dataset}/networks/regions"),
     params:
-        request=PLAN.request("train_detector"),
+        stage="regions",
+        trainer=planned(lambda plan, _: plan.trainer("regions")),
+        settings=setting("regions"),
+        training=setting("detector_training"),
+        kept=planned(lambda plan, _: plan.kept_network("regions")),
     log:
         "results/logs/train_detector/{dataset}.log",
     benchmark:
         "results/benchmarks/train_detector/{dataset}.tsv"
+    priority: 1
     conda:
         RUN.conda
-    priority: 1
     threads: NETWORK_THREADS
     resources:
         gpu=GPU,
         mem_mb=growing(8000),
         runtime=growing(240),
     shell:
-        RUN.command(GPU)
+        stage("features:train_network", GPU)
 
 
 rule train_motion:
     input:
-        PLAN.inputs("train_motion"),
+        corpus="results/{dataset}/usable.json",
+        frames=every_shard("results/{dataset}/stores/frames/{shard}.h5"),
     output:
-        directory(FILES.network("motion")),
+        network=directory("results/{dataset}/networks/motion"),
     params:
-        request=PLAN.request("train_motion"),
+        stage="motion",
+        trainer=planned(lambda plan, _: plan.trainer("motion")),
+        settings=setting("motion"),
+        training=setting("motion_training"),
+        kept=planned(lambda plan, _: plan.kept_network("motion")),
     log:
         "results/logs/train_motion/{dataset}.log",
     benchmark:
@@ -70,22 +88,24 @@ rule train_motion:
         mem_mb=growing(8000),
         runtime=growing(240),
     shell:
-        RUN.command(GPU)
+        stage("features:train_network", GPU)
 
 
 rule regions:
     input:
-        PLAN.inputs("regions"),
+        network="results/{dataset}/weights/regions.json",
+        frames="results/{dataset}/stores/frames/{shard}.h5",
     output:
-        store("regions"),
+        store="results/{dataset}/stores/regions/{shard}.h5",
     params:
-        request=PLAN.request("regions"),
+        version=planned(lambda plan, _: plan.extractor("regions").version),
+        pool=pool("regions"),
     log:
         "results/logs/regions/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/regions/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=False),
+        dataset=datasets(imported=False),
     conda:
         RUN.conda
     threads: NETWORK_THREADS
@@ -94,22 +114,24 @@ rule regions:
         mem_mb=growing(12000),
         runtime=growing(720),
     shell:
-        RUN.command(GPU)
+        stage("features:extract", GPU)
 
 
 rule appearance:
     input:
-        PLAN.inputs("appearance"),
+        network="results/{dataset}/weights/appearance.json",
+        frames="results/{dataset}/stores/frames/{shard}.h5",
     output:
-        store("appearance"),
+        store="results/{dataset}/stores/appearance/{shard}.h5",
     params:
-        request=PLAN.request("appearance"),
+        version=planned(lambda plan, _: plan.extractor("appearance").version),
+        pool=pool("appearance"),
     log:
         "results/logs/appearance/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/appearance/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=False),
+        dataset=datasets(imported=False),
     conda:
         RUN.conda
     threads: NETWORK_THREADS
@@ -118,22 +140,24 @@ rule appearance:
         mem_mb=growing(12000),
         runtime=growing(720),
     shell:
-        RUN.command(GPU)
+        stage("features:extract", GPU)
 
 
 rule motion:
     input:
-        PLAN.inputs("motion"),
+        network="results/{dataset}/weights/motion.json",
+        frames="results/{dataset}/stores/frames/{shard}.h5",
     output:
-        store("motion"),
+        store="results/{dataset}/stores/motion/{shard}.h5",
     params:
-        request=PLAN.request("motion"),
+        version=planned(lambda plan, _: plan.extractor("motion").version),
+        pool=pool("motion"),
     log:
         "results/logs/motion/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/motion/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=False),
+        dataset=datasets(imported=False),
     conda:
         RUN.conda
     threads: NETWORK_THREADS
@@ -142,77 +166,83 @@ rule motion:
         mem_mb=growing(12000),
         runtime=growing(720),
     shell:
-        RUN.command(GPU)
+        stage("features:extract", GPU)
 
 
 rule import_features:
     input:
-        PLAN.inputs("import_features"),
+        corpus="results/{dataset}/corpus.json",
     output:
-        store("regions"),
-        store("appearance"),
-        store("motion"),
-        FILES.failures("{shard}"),
+        regions="results/{dataset}/stores/regions/{shard}.h5",
+        appearance="results/{dataset}/stores/appearance/{shard}.h5",
+        motion="results/{dataset}/stores/motion/{shard}.h5",
+        failures="results/{dataset}/stores/failures/{shard}.json",
     params:
-        request=PLAN.request("import_features"),
+        clips=shard_clips,
+        release=setting("release"),
+        release_files=planned(lambda plan, _: plan.release),
+        weights=planned(lambda plan, _: plan.release_weights),
+        first_weights=planned(lambda plan, _: plan.kept / "first-release-weights.json"),
+        version=IMPORT_VERSION,
+        sampling=setting("sampling"),
+        region_count=setting("regions.count"),
+        pools=planned(lambda plan, w: {name: plan.pool(name, w.shard) for name in EXTRACTORS}),
     log:
         "results/logs/import_features/{dataset}/{shard}.log",
     benchmark:
         "results/benchmarks/import_features/{dataset}/{shard}.tsv"
     wildcard_constraints:
-        dataset=PLAN.dataset_pattern(imported=True),
+        dataset=datasets(imported=True),
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(8000),
         runtime=growing(480),
     shell:
-        RUN.command()
+        stage("features:import_features")
 
 
 rule classes:
     input:
-        PLAN.inputs("classes"),
+        network=when(lambda plan, _: not plan.imported, "results/{dataset}/weights/regions.json"),
     output:
-        directory(FILES.classes),
+        classes=directory("results/{dataset}/detector-classes"),
     params:
-        request=PLAN.request("classes"),
+        release=setting("release"),
+        release_files=planned(lambda plan, _: plan.release),
+        weights=planned(lambda plan, _: plan.release_weights),
     log:
         "results/logs/classes/{dataset}.log",
     benchmark:
         "results/benchmarks/classes/{dataset}.tsv"
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(2000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("features:classes")
 
 
 rule recall:
     input:
-        PLAN.inputs("recall"),
+        corpus="results/{dataset}/usable.json",
+        regions=every_shard("results/{dataset}/stores/regions/{shard}.h5"),
     output:
-        FILES.recall,
+        recall="results/{dataset}/proposal-recall.json",
     params:
-        request=PLAN.request("recall"),
+        min_score=setting("min_region_score"),
+        code=code("metrics.recall"),
     log:
         "results/logs/recall/{dataset}.log",
     benchmark:
         "results/benchmarks/recall/{dataset}.tsv"
+    priority: 1
     conda:
         RUN.conda
-    priority: 1
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(60),
     shell:
-        RUN.command()
+        stage("features:recall")

@@ -1,13 +1,17 @@
 # HAST's initial graphs.
+from vidgraph.graphs import GRAPHS
 
 
 rule knn:
     input:
-        PLAN.inputs("knn"),
+        regions="results/{dataset}/stores/regions/{shard}.h5",
     output:
-        store("knn"),
+        store="results/{dataset}/stores/knn/{shard}.h5",
     params:
-        request=PLAN.request("knn"),
+        version=GRAPHS["knn"].version,
+        neighbours=setting("kept_neighbours"),
+        min_score=setting("min_region_score"),
+        pool=pool("knn"),
     log:
         "results/logs/knn/{dataset}/{shard}.log",
     benchmark:
@@ -20,16 +24,21 @@ rule knn:
         mem_mb=growing(4000),
         runtime=growing(120),
     shell:
-        RUN.command(GPU)
+        stage("graphs:graph", GPU)
 
 
 rule train_relations:
     input:
-        PLAN.inputs("train_relations"),
+        detector="results/{dataset}/weights/regions.json",
+        generated=generated_clips,
     output:
-        directory(FILES.network("relations")),
+        classifier=directory("results/{dataset}/networks/relations"),
     params:
-        request=PLAN.request("train_relations"),
+        version=GRAPHS["relation"].version,
+        settings=setting("relations"),
+        labels=planned(lambda plan, _: plan.relation_labels),
+        pool=planned(lambda plan, _: plan.pool("relation-examples")),
+        kept=planned(lambda plan, _: plan.kept / "networks"),
     log:
         "results/logs/train_relations/{dataset}.log",
     benchmark:
@@ -42,16 +51,20 @@ rule train_relations:
         mem_mb=growing(24000),
         runtime=growing(1440),
     shell:
-        RUN.command(GPU)
+        stage("graphs:train_relations", GPU)
 
 
 rule relation:
     input:
-        PLAN.inputs("relation"),
+        regions="results/{dataset}/stores/regions/{shard}.h5",
+        classifier="results/{dataset}/networks/relations",
     output:
-        store("relation"),
+        store="results/{dataset}/stores/relation/{shard}.h5",
     params:
-        request=PLAN.request("relation"),
+        version=GRAPHS["relation"].version,
+        neighbours=setting("kept_neighbours"),
+        min_score=setting("min_region_score"),
+        pool=pool("relation"),
     log:
         "results/logs/relation/{dataset}/{shard}.log",
     benchmark:
@@ -64,4 +77,4 @@ rule relation:
         mem_mb=growing(8000),
         runtime=growing(240),
     shell:
-        RUN.command(GPU)
+        stage("graphs:graph", GPU)

@@ -1,13 +1,41 @@
 # Training, and what each model says. Checkpoints are not outputs: Snakemake would delete them.
+from vidgraph.models.card import ExtractionRecipe
+from vidgraph.models.families import family_of
+from vidgraph.runtime.keys import changed
+
+
+def reads(store):
+    return lambda plan, w: store in plan.reads(w.variant)
+
+
+def stores_read(plan, w):
+    """Only those that the variant's family asks for."""
+    path = "results/{dataset}/stores/{store}/{shard}.h5"
+    return {
+        f"stores/{store}": expand(path, dataset=plan.name, store=store, shard=plan.shards)
+        for store in plan.reads(w.variant)
+    }
+
+
+def origin_in_this_run(plan, w):
+    origin = plan.origin(w.variant)
+    return local(str(origin)) if origin and origin.is_relative_to(RUN.results) else []
 
 
 rule fit:
     input:
-        PLAN.inputs("fit"),
+        unpack(planned(stores_read)),
+        corpus="results/{dataset}/usable.json",
+        classes=when(reads("regions"), "results/{dataset}/detector-classes"),
+        origin=planned(origin_in_this_run),
     output:
-        directory(FILES.trained("{variant}", "{seed}")),
+        trained=directory("results/{dataset}/trained/{variant}/seed{seed}"),
     params:
-        request=PLAN.request("fit"),
+        training=planned(lambda plan, w: plan.checked_training(w.variant)),
+        outside_weights=planned(lambda plan, w: plan.outside_weights(w.variant)),
+        checkpoints=planned(lambda plan, w: plan.root / f"checkpoints/{w.variant}/seed{w.seed}"),
+        kept=planned(lambda plan, _: plan.kept / "trained"),
+        released=planned(lambda plan, _: plan.kept / "released"),
     log:
         "results/logs/fit/{dataset}/{variant}/seed{seed}.log",
     benchmark:
@@ -21,39 +49,67 @@ rule fit:
         runtime=growing(1440),
         nodes=1,
     shell:
-        RUN.command(GPU * PROCESSES, PROCESSES)
+        stage("models:fit", GPU * PROCESSES, PROCESSES)
+
+
+def trained_weights(plan, w):
+    """Variants that differ only in how they decode share one training."""
+    return f"results/{plan.name}/trained/{plan.trained_as(w.variant)}/seed{w.seed}"
+
+
+def networks_used(plan, w):
+    found = {
+        f"networks/{name}": f"results/{plan.name}/weights/{name}.json"
+        for name in plan.extracted(plan.reads(w.variant))
+    }
+    if found and "relation" in plan.reads(w.variant):
+        found["relations"] = f"results/{plan.name}/networks/relations"
+    return found
+
+
+def extraction(plan, _):
+    recipe = ExtractionRecipe(plan.config.sampling, plan.window, plan.config.kept_neighbours)
+    return None if plan.imported else recipe
 
 
 rule model:
     input:
-        PLAN.inputs("model"),
+        unpack(planned(networks_used)),
+        trained=planned(trained_weights),
     output:
-        directory(FILES.model("{variant}", "{seed}")),
+        model=directory("results/{dataset}/models/{variant}/seed{seed}"),
     params:
-        request=PLAN.request("model"),
+        recipe=planned(lambda plan, w: changed(plan.variants[w.variant].recipe, ["family"])),
+        extraction=planned(extraction),
     log:
         "results/logs/model/{dataset}/{variant}/seed{seed}.log",
     benchmark:
         "results/benchmarks/model/{dataset}/{variant}/seed{seed}.tsv"
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(2000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("models:model")
+
+
+def family_code(plan, w):
+    return source_digest("vidgraph.models.inference", family_of(plan.variants[w.variant].recipe).model)
 
 
 rule predict:
     input:
-        PLAN.inputs("predict"),
+        unpack(planned(stores_read)),
+        model="results/{dataset}/models/{variant}/seed{seed}",
+        corpus="results/{dataset}/usable.json",
+        classes=when(reads("regions"), "results/{dataset}/detector-classes"),
     output:
-        [FILES.predictions("{variant}", "{seed}", split) for split in SCORED_SPLITS],
+        val="results/{dataset}/predictions/{variant}/seed{seed}/val.json",
+        test="results/{dataset}/predictions/{variant}/seed{seed}/test.json",
     params:
-        request=PLAN.request("predict"),
+        code=planned(family_code),
     log:
         "results/logs/predict/{dataset}/{variant}/seed{seed}.log",
     benchmark:
@@ -66,26 +122,25 @@ rule predict:
         mem_mb=growing(12000),
         runtime=growing(120),
     shell:
-        RUN.command(GPU)
+        stage("models:predict", GPU)
 
 
 rule submission:
     input:
-        PLAN.inputs("submission"),
+        corpus="results/{dataset}/usable.json",
+        predictions="results/{dataset}/predictions/{variant}/seed{seed}/test.json",
     output:
-        directory(FILES.submission("{variant}", "{seed}")),
+        folder=directory("results/{dataset}/submissions/{variant}/seed{seed}"),
     params:
-        request=PLAN.request("submission"),
+        code=code("metrics.submissions"),
     log:
         "results/logs/submission/{dataset}/{variant}/seed{seed}.log",
     benchmark:
         "results/benchmarks/submission/{dataset}/{variant}/seed{seed}.tsv"
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("models:submission")

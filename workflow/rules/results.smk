@@ -1,140 +1,201 @@
 # Scores, and everything that shows them.
+from vidgraph.report.papers import figures_of, tables_of
+from vidgraph.settings.fields import plain
+
+PAPERS = [paper for plan in PLANS.values() for paper in plan.papers]
+TABLES, FIGURES = tables_of(PAPERS), figures_of(PAPERS)  # Name -> its paper.
+SPLITS = ("val", "test")
 
 
+# Apart from scoring, which may run without the internet.
 rule spice:
-    input:
-        PLAN.inputs("spice"),
     output:
-        FILES.spice,
+        jars="results/{dataset}/spice-jars.json",
     params:
-        request=PLAN.request("spice"),
+        choice=setting("scores.spice"),
     log:
         "results/logs/spice/{dataset}.log",
     benchmark:
         "results/benchmarks/spice/{dataset}.tsv"
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(2000),
         runtime=growing(60),
     shell:
-        RUN.command()
+        stage("results:spice")
+
+
+def prediction_files(plan, _):
+    return {
+        f"predictions/{variant}/{seed}/{split}": (
+            f"results/{plan.name}/predictions/{variant}/seed{seed}/{split}.json"
+        )
+        for variant in plan.distinct()
+        for seed in plan.seeds
+        for split in SPLITS
+    }
 
 
 rule score:
     input:
-        PLAN.inputs("score"),
+        unpack(planned(prediction_files)),
+        corpus="results/{dataset}/usable.json",
+        jars=when(lambda plan, _: plan.config.scores.spice, "results/{dataset}/spice-jars.json"),
     output:
-        FILES.scores,
+        scores="results/{dataset}/scores.json",
     params:
-        request=PLAN.request("score"),
+        variants=planned(lambda plan, _: {name: plan.predicted_as(name) for name in plan.chosen}),
+        against=planned(lambda plan, _: plan.compared_with()),
+        shuffled=planned(lambda plan, _: next(iter(plan.dataset.full_models.values()))),
+        seeds=setting("seeds"),
+        settings=setting("scores"),
+        code=code("metrics.run_scores"),
     log:
         "results/logs/score/{dataset}.log",
     benchmark:
         "results/benchmarks/score/{dataset}.tsv"
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(16000),
         runtime=growing(720),
     shell:
-        RUN.command()
+        stage("results:score")
+
+
+def shown(wildcards):
+    """The data sets in a table, a figure or the whole run, each with the paper to show, if one."""
+    paper = (TABLES | FIGURES).get(wildcards.get("name"))
+    return [(plan, paper) for plan in PLANS.values() if paper in (None, *plan.papers)]
+
+
+def summaries(wildcards):
+    return {plan.name: plan.summary(paper) for plan, paper in shown(wildcards)}
+
+
+def files_shown(captions=False, models=False):
+    def files(wildcards):
+        found = {}
+        for plan, paper in shown(wildcards):
+            own = {"usable": "usable.json", "scores": "scores.json"}
+            if plan.measures_recall:
+                own["recall"] = "proposal-recall.json"
+            for variant in plan.distinct(paper):
+                for split in SPLITS if captions else ():
+                    own[f"predictions/{variant}/{split}"] = f"predictions/{variant}/seed0/{split}.json"
+                if models:
+                    own[f"models/{variant}"] = [f"models/{variant}/seed{s}" for s in plan.seeds]
+            if models:
+                own["networks"] = [f"weights/{name}.json" for name in plan.extracted(plan.stores)]
+            for name, paths in own.items():
+                under = f"results/{plan.name}/{{}}".format
+                whole = under(paths) if isinstance(paths, str) else [*map(under, paths)]
+                found[f"datasets/{plan.name}/{name}"] = whole
+        return found
+
+    return files
 
 
 rule scores_csv:
     input:
-        PLAN.inputs("scores_csv"),
+        unpack(files_shown()),
     output:
-        "results/scores.csv",
+        table=report("results/scores.csv", category="Tables"),
     params:
-        request=PLAN.request("scores_csv"),
+        datasets=summaries,
+        code=code("report.tables"),
     log:
         "results/logs/scores_csv/all.log",
     benchmark:
         "results/benchmarks/scores_csv/all.tsv"
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(2000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("results:scores_csv")
 
 
 rule table:
     input:
-        PLAN.inputs("table"),
+        unpack(files_shown()),
     output:
-        multiext("results/tables/{name}", ".md", ".csv", ".tex"),
+        md="results/tables/{name}.md",
+        csv=report("results/tables/{name}.csv", category="Tables"),
+        tex="results/tables/{name}.tex",
     params:
-        request=PLAN.request("table"),
+        datasets=summaries,
+        code=code("report.tables"),
     log:
         "results/logs/table/{name}.log",
     benchmark:
         "results/benchmarks/table/{name}.tsv"
     wildcard_constraints:
-        name=PLAN.pattern(PLAN.tables()),
+        name=any_of(TABLES),
+    localrule: True
     conda:
         RUN.conda
-    localrule: True
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(4000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("results:table")
 
 
 rule figure:
     input:
-        PLAN.inputs("figure"),
+        unpack(files_shown(captions=True)),
     output:
-        multiext("results/figures/{name}", ".png", ".pdf"),
+        png=report("results/figures/{name}.png", category="Figures"),
+        pdf="results/figures/{name}.pdf",
     params:
-        request=PLAN.request("figure"),
+        datasets=summaries,
+        code=code("report.figures"),
     log:
         "results/logs/figure/{name}.log",
     benchmark:
         "results/benchmarks/figure/{name}.tsv"
     wildcard_constraints:
-        name=PLAN.pattern(PLAN.figures()),
+        name=any_of(FIGURES),
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(8000),
         runtime=growing(30),
     shell:
-        RUN.command()
+        stage("results:figure")
+
+
+def settings_shown(_):
+    """Less the variants, since the page has each one's own recipe."""
+    return {
+        name: {key: value for key, value in plain(plan.config).items() if key != "variants"}
+        for name, plan in PLANS.items()
+    }
 
 
 rule page:
     input:
-        PLAN.inputs("page"),
+        unpack(files_shown(captions=True, models=True)),
     output:
-        "results/report.html",
+        page=report("results/report.html", category="Report"),
     params:
-        request=PLAN.request("page"),
+        datasets=summaries,
+        settings=settings_shown,
+        benchmarks=RUN.results / "benchmarks",
+        code=code("report.page"),
     log:
         "results/logs/page/all.log",
     benchmark:
         "results/benchmarks/page/all.tsv"
     conda:
         RUN.conda
-    threads: 1
     resources:
-        gpu=0,
         mem_mb=growing(8000),
         runtime=growing(60),
     shell:
-        RUN.command()
+        stage("results:page")

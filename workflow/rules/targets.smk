@@ -13,24 +13,58 @@ localrules:
     report,
 
 
+def of_each_dataset(*questions):
+    """Each question gives paths within a data set's folder."""
+    return lambda _: [
+        f"results/{name}/{path}"
+        for name, plan in PLANS.items()
+        for question in questions
+        for path in question(plan)
+    ]
+
+
+def fetched(plan):
+    stages = (name for name in plan.extracted(plan.stores) if not plan.extractor(name).trained_as)
+    jars = ["spice-jars.json"] if plan.config.scores.spice else []
+    return [*(f"weights/{name}.json" for name in stages), *jars]
+
+
+def stores_among(kinds):
+    path = "stores/{store}/{shard}.h5"
+    return lambda plan: expand(path, store=[s for s in plan.stores if s in kinds], shard=plan.shards)
+
+
+def proposal_recall(plan):
+    return ["proposal-recall.json"] if plan.measures_recall else []
+
+
+def model_folders(plan):
+    return expand("models/{variant}/seed{seed}", variant=plan.chosen, seed=plan.seeds)
+
+
+def submission_folders(plan):
+    variants = plan.distinct() if plan.submits else []
+    return expand("submissions/{variant}/seed{seed}", variant=variants, seed=plan.seeds)
+
+
 rule weights:
     input:
-        PLAN.gather(lambda jobs: jobs.fetched_weights()),
+        of_each_dataset(fetched),
 
 
 rule features:
     input:
-        PLAN.gather(lambda jobs: jobs.features() + jobs.recalls()),
+        of_each_dataset(lambda _: ["usable.json"], stores_among(EXTRACTORS), proposal_recall),
 
 
 rule graphs:
     input:
-        PLAN.gather(lambda jobs: jobs.graphs()),
+        of_each_dataset(stores_among(GRAPHS)),
 
 
 rule train:
     input:
-        PLAN.gather(lambda jobs: jobs.models() + jobs.recalls()),
+        of_each_dataset(model_folders, proposal_recall),
 
 
 rule scores:
@@ -40,18 +74,18 @@ rule scores:
 
 rule tables:
     input:
-        rules.scores.input,
-        expand("results/tables/{name}.{kind}", name=PLAN.tables(), kind=["md", "csv", "tex"]),
+        "results/scores.csv",
+        expand("results/tables/{name}.{kind}", name=TABLES, kind=["md", "csv", "tex"]),
 
 
 rule figures:
     input:
-        expand("results/figures/{name}.{kind}", name=PLAN.figures(), kind=["png", "pdf"]),
+        expand("results/figures/{name}.{kind}", name=FIGURES, kind=["png", "pdf"]),
 
 
 rule submissions:
     input:
-        PLAN.gather(lambda jobs: jobs.submissions()),
+        of_each_dataset(submission_folders),
 
 
 rule report:

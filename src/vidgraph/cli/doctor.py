@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import EXTRACTORS
 from vidgraph.io.files import cache_folder
-from vidgraph.layout import FEATURE_STAGES
 from vidgraph.runtime.gpus import visible_gpus
 
 if TYPE_CHECKING:  # `vidgraph --help` imports this file, so what is slow waits until it is used.
@@ -116,9 +116,7 @@ def _weights(project: "Project | None") -> Iterator[Finding]:
         yield Finding("note", "weights", f"fetched as a project needs them, into {cache_folder()}")
         return
     configs = [d.config for d in project.datasets.values() if not d.config.release.kind]
-    for stage, section in dict.fromkeys(
-        (s, getattr(c, s)) for c in configs for s in FEATURE_STAGES
-    ):
+    for stage, section in dict.fromkeys((s, getattr(c, s)) for c in configs for s in EXTRACTORS):
         if extractor_of(stage, section).trained_as:
             yield Finding("ok", "weights", f"{stage}: trained by the run")
         elif (

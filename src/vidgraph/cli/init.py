@@ -1,13 +1,26 @@
-"""Start a project: write a commented config.yaml into a folder."""
+"""Start a project: write a commented config.yaml and a Snakefile into a folder."""
 
 import argparse
 import shlex
 import sys
 from pathlib import Path
 
+from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
 
 NEEDS: tuple[str, ...] = ()
+SNAKEFILE = """\
+# For plain `snakemake`. The settings are in config.yaml, and rules of your own can go below.
+try:
+    from vidgraph.bundle import BUNDLE
+except ImportError:  # This Snakemake runs in another Python than vidgraph.
+    SNAKEFILE = {snakefile!r}
+else:
+    SNAKEFILE = str(BUNDLE / "Snakefile")
+
+
+include: SNAKEFILE
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +41,13 @@ def main(arguments: argparse.Namespace) -> int:
     if path.exists() and path.read_bytes() != text.encode():
         raise VidgraphError(f"{path} exists already. Edit it, or choose another folder.")
     write_text(path, text)
+    profile = Path("profiles/default/config.yaml")
+    for name, content in (
+        ("Snakefile", SNAKEFILE.format(snakefile=str(BUNDLE / "Snakefile"))),
+        (profile, (BUNDLE / profile).read_text(encoding="utf-8")),
+    ):
+        if not (arguments.folder / name).exists():
+            write_text(arguments.folder / name, content)
     print(
         f"Wrote {path}. Its comments say which data it needs.\n"
         f"Next: cd {shlex.quote(str(arguments.folder))} && vidgraph run",

@@ -11,8 +11,9 @@ import sys
 from vidgraph import __version__
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import explained
 
-COMMANDS = ("init", "check", "run", "caption", "score", "frames", "doctor")
+COMMANDS = ("init", "check", "run", "caption", "score", "frames", "clean", "doctor")
 INSIDE = "VIDGRAPH_INSIDE_ENVIRONMENT"
 
 
@@ -28,7 +29,7 @@ def main(words: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(f"{error.filename or 'vidgraph'}: {error.strerror or error}.", file=sys.stderr)
+        print(explained(error), file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

@@ -1,7 +1,10 @@
 """The table of extractors, and what the workflow asks of one. Imports no torch or numpy."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 
     from vidgraph.features.batching import Extractor
 
+_NAMED_FILE = re.compile(r"""\b(_BASE_|WEIGHTS): *["']?([^"'#,}\n]*[^"'#,}\s])""")
+
 
 @dataclass(frozen=True)
 class ExtractorSpec:
@@ -26,6 +31,7 @@ class ExtractorSpec:
     prepare: str | None = None  # Fills a folder, from (settings, folder). None if the run trains.
     version: int = 1  # Bump it when the features change, or the training, or a default.
     trained_as: str | None = None  # The stage whose trained network it reads.
+    train: str | None = None  # Trains that network, in the spec of that stage.
     window: Window | Callable[[MotionSettings], Window] | None = None  # For motion, as trained.
 
 
@@ -40,7 +46,9 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
             "vidgraph.features.regions.detr:Detr", "vidgraph.features.regions.detr:make_folder"
         ),
         "trained": ExtractorSpec(
-            "vidgraph.features.regions.faster_rcnn:FasterRCNN", trained_as="regions"
+            "vidgraph.features.regions.faster_rcnn:FasterRCNN",
+            trained_as="regions",
+            train="vidgraph.features.regions.training:train_detector",
         ),
     },
     "appearance": {
@@ -70,6 +78,7 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "trained": ExtractorSpec(
             "vidgraph.features.motion.small:SmallMotion",
             trained_as="motion",
+            train="vidgraph.features.motion.small:train_motion",
             window=Window(4, 3, 64),
         ),
     },
@@ -123,6 +132,18 @@ def run_of(settings: MotionSettings) -> MotionRun:
     """The frame window that the sampler stores around each time step."""
     window = window_of(settings)
     return MotionRun(window.frames, window.stride, window.short_side)
+
+
+def local_names(settings: Any) -> Iterator[str]:
+    """What a network is made from, where that may be a file or a folder here."""
+    yield from filter(None, [settings.weights, getattr(settings, "class_names", None)])
+    names = [settings.model.removeprefix("hf-hub:")]
+    for name in names:  # A detectron2 config names its base, and may name its weights.
+        yield name
+        if (path := Path(name).expanduser()).suffix in (".yaml", ".yml") and path.is_file():
+            for key, value in _NAMED_FILE.findall(path.read_text("utf-8", "replace")):
+                base = os.path.normpath(path.parent / Path(value).expanduser())
+                names += {base if key == "_BASE_" else value} - {*names}
 
 
 def load_extractor(record: NetworkRecord, device: "torch.device") -> "Extractor":

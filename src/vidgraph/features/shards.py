@@ -2,57 +2,78 @@
 
 import logging
 import time
-from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import count, groupby, takewhile
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
-
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.batching import Extractor
-from vidgraph.features.extractors import load_extractor
-from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.features.extractors import extractor_of, load_extractor
+from vidgraph.features.network_folder import NetworkRecord, settings_of
 from vidgraph.io.files import digest
+from vidgraph.io.pool import Pool, made_from
+from vidgraph.io.read_ahead import read_ahead
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
+from vidgraph.runtime.keys import changed, versioned
 from vidgraph.video.sampled import SampledClip
 
-T = TypeVar("T")
+if TYPE_CHECKING:  # A shard whose features were all kept needs no torch.
+    from vidgraph.features.batching import Extractor
+
 REPORT_SECONDS = 60.0
+# Version 1 of the store format names these even at their defaults. Don't add to them.
+_SPELLED_OUT = ("extractor", "model", "count", "short_side", "frames", "stride", "size")
 log = logging.getLogger(__name__)
+
+
+def feature_settings(record: NetworkRecord, frames: dict[str, Any]) -> dict[str, Any]:
+    """All that a store's features depend on but their clips. `frames` are that store's settings."""
+    section = settings_of(record)
+    # The digest stands for the weights and the classes, wherever their files lie.
+    own = changed(section, _SPELLED_OUT)
+    own = {key: value for key, value in own.items() if key not in ("weights", "class_names")}
+    # Only the motion network reads frame windows, so a new one leaves the other features alone.
+    source = {k: v for k, v in frames.items() if k != "run" or record.stage == "motion"}
+    version = versioned(extractor_of(record.stage, section).version)
+    return own | {"network": record.digest, "frames_from": source} | version
+
+
+def feature_key(frames_key: str) -> str:
+    return digest(made_from(frames_key))
 
 
 def extract_shard(
     record: NetworkRecord,
     frames: Path,
     out: Path,
-    device: torch.device,
-    extractor: Extractor | None = None,
+    device: str,
+    pool: Pool | None = None,
+    extractor: "Extractor | None" = None,
 ) -> None:
-    """Extracts only what an earlier attempt left undone. `extractor` saves loading it again."""
+    """Extracts only what the pool lacks. `extractor` saves loading it again."""
     sampled = Store([frames])
-    # The digest stands for the weights and the classes, wherever their files lie.
-    kept = {k: v for k, v in record.settings.items() if k not in ("weights", "class_names")}
-    # Only the motion network reads the runs, so a new one leaves the other features alone.
-    source = {k: v for k, v in sampled.settings.items() if k != "run" or record.stage == "motion"}
-    settings = kept | {"network": record.digest, "frames_from": source}
-    writer = StoreWriter(out, settings, {clip: digest(sampled.key(clip)) for clip in sampled})
+    keys = {clip: sampled.key(clip) for clip in sampled} | sampled.omitted
+    keys = {clip: feature_key(key) for clip, key in keys.items()}
+    writer = StoreWriter(out, feature_settings(record, sampled.settings), keys, pool)
     for clip, reason in sampled.failures.items():
         writer.fail(clip, reason)
-    if missing := writer.missing():
-        log.info("Extracting %d of %d clips", len(missing), len(sampled))
-        _extract(extractor or load_extractor(record, device), sampled, missing, writer)
+    missing = writer.missing()
+    if sampled.omitted.keys() & missing:
+        sampled.require_whole()
+    log.info("Extracting %d of %d clips", len(missing), len(keys))
+    if missing:
+        from vidgraph.runtime.devices import choose_device
+
+        extractor = extractor or load_extractor(record, choose_device(device))
+        _extract(extractor, sampled, missing, writer)
     writer.finish()
 
 
-def _extract(extractor: Extractor, sampled: Store, clips: list[str], writer: StoreWriter) -> None:
-    def prepare() -> Iterator[tuple[tuple[str, SampledClip], Tensor]]:
+def _extract(extractor: "Extractor", sampled: Store, clips: list[str], writer: StoreWriter) -> None:
+    def prepare() -> Iterator[Any]:
         for name in clips:
             clip = SampledClip(sampled[name])
             try:
@@ -60,12 +81,14 @@ def _extract(extractor: Extractor, sampled: Store, clips: list[str], writer: Sto
                     yield (name, clip), prepared
             except OSError as error:  # Pillow's, for a JPEG that it can't decode.
                 raise VidgraphError(
-                    f"{sampled.files[0].path}: the frames of {name} are damaged. Delete it and "
-                    "the `.resume` folder beside it, and run again to remake it."
+                    f"{sampled.files[0].path}: the frames of {name} are damaged. "
+                    "Remove them with `vidgraph clean frames`, and run again."
                 ) from error
 
-    with closing(_ahead(prepare(), 2 * extractor.batch_size)) as stream:
-        by_clip = groupby(stream, key=itemgetter(0))
+    inputs = prepare()
+    ahead = read_ahead(lambda _: next(inputs, None), count(), 2 * extractor.batch_size)
+    with closing(ahead):
+        by_clip = groupby(takewhile(bool, ahead), key=itemgetter(0))
         reported = time.monotonic()
         for done, ((name, clip), items) in enumerate(by_clip):
             if time.monotonic() - reported > REPORT_SECONDS:
@@ -77,12 +100,3 @@ def _extract(extractor: Extractor, sampled: Store, clips: list[str], writer: Sto
                 writer.save()
                 raise VidgraphError(f"Stopped at the clip {name}. {error}") from error
             writer.add(name, features)
-
-
-def _ahead(items: Iterator[T], depth: int) -> Generator[T, None, None]:
-    """`items`, made in another thread and at most `depth` early, so that memory stays flat."""
-    with ThreadPoolExecutor(max_workers=1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(depth))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
-            yield item

@@ -1,24 +1,56 @@
 """Turns a shard of regions into a shard of initial graphs."""
 
+import logging
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from vidgraph.features.network_folder import folder_digest
+from vidgraph.graphs import GRAPHS
+from vidgraph.io.pool import Pool
 from vidgraph.io.store import Arrays, Store
 from vidgraph.io.store_writer import StoreWriter
+from vidgraph.runtime.keys import versioned
+
+log = logging.getLogger(__name__)
 
 
 def graph_shard(
-    neighbours: Callable[[Arrays], np.ndarray], settings: dict[str, Any], regions: Path, out: Path
+    regions: Path,
+    out: Path,
+    kept: int,
+    min_score: float,
+    device: str,
+    classifier: Path | None = None,
+    pool: Pool | None = None,
 ) -> None:
-    """`settings` hold all that `neighbours` depends on, such as the digest of a classifier."""
+    """By the relation classifier if there is one, and otherwise by KNN."""
     source = Store([regions])
-    keys = {clip: source.key(clip) for clip in source}
-    writer = StoreWriter(out, settings | {"regions": source.settings}, keys)
+    settings: dict[str, Any] = {"kept": kept, "min_score": min_score}
+    settings |= {"network": folder_digest(classifier)} if classifier else {}
+    version = versioned(GRAPHS["relation" if classifier else "knn"].version)
+    # A `+` in a key marks a store's own repeats, so that of the regions must go.
+    keys = {clip: source.key(clip).replace("+", "-") for clip in source}
+    writer = StoreWriter(out, settings | {"regions": source.settings} | version, keys, pool)
     for clip, reason in source.failures.items():
         writer.fail(clip, reason)
-    for clip in writer.missing():
-        writer.add(clip, {"neighbours": neighbours(source[clip])})
+    missing = writer.missing()
+    log.info("Linking the regions of %d of %d clips", len(missing), len(keys))
+    if missing:
+        rank = ranking(classifier, device)
+        for clip in missing:
+            writer.add(clip, {"neighbours": rank(source[clip], kept, min_score)})
     writer.finish()
+
+
+def ranking(classifier: Path | None, device: str) -> Callable[[Arrays, int, float], np.ndarray]:
+    from vidgraph.graphs.knn import knn_neighbours  # A shard that was all kept needs no torch.
+    from vidgraph.graphs.relations import RelationGraph
+    from vidgraph.runtime.devices import choose_device
+
+    if classifier:
+        return RelationGraph(classifier, choose_device(device)).neighbours
+    return partial(knn_neighbours, device=choose_device(device))

@@ -13,6 +13,11 @@ from typing import Any
 
 from vidgraph.errors import VidgraphError
 
+_DISK_FULL = (
+    "the disk or your quota is full.\nFree some space (`vidgraph clean` shows what takes it), "
+    "and run the same command again; finished work is kept."
+)
+
 
 def cache_folder() -> Path:
     """Where environments and weights live, shared by all of a user's projects."""
@@ -42,6 +47,18 @@ def is_disk_full(error: BaseException | None) -> bool:
     return False
 
 
+def explained(error: BaseException) -> str:
+    """A fault of the user's or of the system's, with its cure."""
+    place = getattr(error, "filename", None) or Path.cwd()
+    if is_disk_full(error) and not isinstance(error, VidgraphError):
+        return f"{place}: {_DISK_FULL}"
+    if not isinstance(error, OSError):
+        return str(error)
+    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return f"{place}: {error.strerror}. Change its permissions, or use another folder."
+    return f"{place}: {error.strerror or error}."
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a path at which to write a file or folder, and renames it to `path` on success."""
@@ -55,10 +72,7 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     except Exception as error:
         if is_disk_full(error):
-            raise VidgraphError(
-                f"{path}: the disk or your quota is full.\n"
-                "Free some space and run the same command again; finished work is kept."
-            ) from error
+            raise VidgraphError(f"{path}: {_DISK_FULL}") from error
         raise
     finally:
         if draft.exists():

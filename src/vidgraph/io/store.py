@@ -2,6 +2,7 @@
 
 A file holds `ids`, `keys` (what each entry was made from), and for each array `values/<name>`,
 all entries joined along the first axis, with `offsets/<name>`.
+`failures` says why a clip is absent, and `omitted` has the keys of clips that nothing needed.
 """
 
 import json
@@ -39,6 +40,8 @@ class StoreFile:
                 STORE_FORMAT.check(path, dict(file.attrs))
                 self.settings: dict[str, Any] = json.loads(file.attrs["settings"])
                 self.failures: dict[str, str] = json.loads(file["failures"][()])
+                omitted = file["omitted"][()] if "omitted" in file else "{}"
+                self.omitted: dict[str, str] = json.loads(omitted)
                 self.ids: list[str] = list(file["ids"].asstr()[:])
                 self.keys: list[str] = list(file["keys"].asstr()[:])
                 self.columns = {
@@ -90,6 +93,7 @@ class Store(Mapping[str, Arrays]):
                     "Delete it and run again to remake it."
                 )
         self.failures = {k: v for file in self.files for k, v in file.failures.items()}
+        self.omitted = {k: v for file in self.files for k, v in file.omitted.items()}
         self._places = {id_: (file, row) for file in self.files for row, id_ in enumerate(file.ids)}
 
     def __len__(self) -> int:
@@ -104,6 +108,16 @@ class Store(Mapping[str, Arrays]):
     def __getitem__(self, clip: str) -> Arrays:
         file, row = self._places[clip]
         return {name: file.read(row, name) for name in file.columns}
+
+    def require_whole(self) -> None:
+        """Files that omit clips are deleted, so that the next run makes them for what it needs."""
+        if short := [file.path for file in self.files if file.omitted]:
+            for path in short:
+                path.unlink(missing_ok=True)
+            raise VidgraphError(
+                f"{short[0]} leaves out clips that an earlier run had no need of, and is now "
+                "deleted. Run the same command again."
+            )
 
     def key(self, clip: str) -> str:
         file, row = self._places[clip]

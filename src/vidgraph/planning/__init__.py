@@ -1,1 +1,1 @@
-"""What the Snakefile knows. Needs only what Snakemake installs."""
+"""What each job needs. It runs inside Snakemake, so it imports no torch."""

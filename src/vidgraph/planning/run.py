@@ -1,19 +1,25 @@
-"""One Snakemake run: its plan, its lock, and the command that its jobs share."""
+"""One Snakemake run: its settings, its plans, its lock and its environment."""
 
 import json
 import os
 import shlex
+import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from vidgraph.bundle import LAUNCHER
+from vidgraph.bundle import CONFIG_FILES
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import remove
+from vidgraph.io.files import Format, explained, remove
 from vidgraph.io.locks import Busy, hold, share
-from vidgraph.planning.plan import Plan, plain_errors
-from vidgraph.project.load import load_project
+from vidgraph.planning.dataset import DatasetPlan
+from vidgraph.planning.edits import report_edits
+from vidgraph.planning.file_hashes import FileHashes
+from vidgraph.planning.released import take_over
+from vidgraph.project.load import Project, load_project, project_from
 from vidgraph.runtime.environment import (
     ensure_environment,
     environment_file,
@@ -22,74 +28,129 @@ from vidgraph.runtime.environment import (
     uses_cuda,
 )
 from vidgraph.runtime.gpus import visible_gpus
-from vidgraph.settings.fields import plain
-from vidgraph.stamps import STAMPS
+from vidgraph.runtime.job import JOBS_FOLDER, RUN_LOCK
 
-STATE = Path(".snakemake")
-# A cluster's jobs inherit the main process's choice, whatever GPUs their own node has.
-DEVICE = "VIDGRAPH_RUN_DEVICE"
+RUN_FORMAT = Format("run", 1)
+_locks: list[IO[str] | None] = []  # One for the process, however many modules it uses.
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Ends the run with a message. Snakemake would wrap even SystemExit in a traceback."""
+    try:
+        yield
+    except (VidgraphError, OSError, KeyboardInterrupt) as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        with suppress(OSError):
+            sys.stdout.flush()
+            print("Interrupted." if interrupted else explained(error), file=sys.stderr, flush=True)
+        os._exit(130 if interrupted else 1)
 
 
 class Run:
-    def __init__(self, workflow: Any) -> None:
-        self.started, leads = time.time(), workflow.is_main_process
-        with plain_errors():
-            given = workflow.config_settings
-            self.plan = Plan(load_project(given.configfiles, given.config), decides=leads)
-            self.machine = machine = self.plan.machine
-            own = own_environment(machine.environment)
-            if leads:
-                self.plan.check()
-        if leads and not workflow.output_settings.dryrun:
-            self._lock = _take_over()
-        if leads or DEVICE not in os.environ:
-            os.environ[DEVICE] = "cuda" if uses_cuda(machine.device) else "cpu"
-        device = os.environ[DEVICE]
-        methods = {method.name for method in workflow.deployment_settings.deployment_method}
-        self.conda = str(environment_file(device)) if "CONDA" in methods and not own else None
-        prefix = own or shared_environment(device)
-        self._python = "python" if self.conda else shlex.quote(str(prefix / "bin" / "python"))
-        self.gpu = int(device == "cuda")
-        if self.gpu and visible_gpus() and "gpu" not in workflow.global_resources:
-            workflow.register_resource("gpu", max(len(visible_gpus()), machine.training_processes))
+    """Only the leading process plans. On a cluster each job starts a Snakemake of its own, which
+    takes the leader's settings: the config and the data may have changed meanwhile."""
 
-    def command(self, gpus: int = 0, processes: int = 1) -> str:
-        machine = shlex.quote(json.dumps(plain(self.machine)))
-        fixed = (
-            f"{self._python} -I {shlex.quote(str(LAUNCHER))} vidgraph.stages --machine {machine}"
-        )
-        fixed = fixed.replace("{", "{{").replace("}", "}}")
-        counts = f"--gpus {gpus} --processes {processes}"
-        return f"exec {fixed} {counts} --threads {{threads}} --log {{log:q}} {{params.request:q}}"
+    def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
+        self.workflow, self.leads = workflow, workflow.is_main_process
+        self.dry = workflow.output_settings.dryrun
+        self.results = Path(
+            workflow.modifier.modify_path("results", "output")
+        )  # A module's prefix.
+        self.jobs = self.results / JOBS_FOLDER
+        self._began, self._started, self._interrupted = time.time(), False, False
+        with plain_errors():
+            if self.leads:
+                self._project = _project(workflow, config)
+                self._device = "cuda" if uses_cuda(self._project.machine.device) else "cpu"
+            else:
+                told = RUN_FORMAT.read(self.jobs / "run.json")
+                self._project, self._device = (
+                    project_from(told["config"], "the run"),
+                    told["device"],
+                )
+            self.machine = self._project.machine
+            hashes = FileHashes(self.jobs / "file-hashes.json")
+            self.datasets = {
+                name: DatasetPlan(dataset, self.results, hashes)
+                for name, dataset in self._project.datasets.items()
+            }
+            own = own_environment(self.machine.environment)
+            if self.leads:
+                self._lead()
+        methods = {method.name for method in workflow.deployment_settings.deployment_method}
+        self.conda = str(environment_file(self._device)) if "CONDA" in methods and not own else None
+        prefix = own or shared_environment(self._device)
+        self.python = "python" if self.conda else shlex.quote(str(prefix / "bin" / "python"))
+        self.gpu = int(self._device == "cuda")
+        if self.gpu and visible_gpus() and "gpu" not in workflow.global_resources:
+            count = max(len(visible_gpus()), self.machine.training_processes)
+            workflow.register_resource("gpu", count)
+
+    def _lead(self) -> None:
+        for plan in self.datasets.values():
+            _ = plan.shards, plan.release  # So that bad data stops the run before any job.
+        if not self.dry and not _locks:
+            _locks.append(_join_or_take_over())
+        for plan in self.datasets.values():
+            take_over(plan, self.dry)
+            report_edits(plan, self.dry)
 
     def start(self) -> None:
+        """Comes before the first job. Snakemake would skip `onstart` in a module."""
+        if self._started:
+            return
+        self._started = True
         if not self.conda:
-            try:
-                ensure_environment(self.machine.device, self.machine.environment)
-            except VidgraphError as error:
-                sys.exit(str(error))  # Not at once: Snakemake has a lock to release.
+            ensure_environment(self.machine.device, self.machine.environment)
+        told = {"config": self._project.values, "device": self._device}
+        RUN_FORMAT.write(self.jobs / "run.json", told)
+        for plan in self.datasets.values():
+            for store in plan.root.glob("stores/*/[0-9][0-9][0-9].*"):
+                if store.stem not in plan.shards:
+                    remove(store)  # It would pass for current. Its entries are kept.
+        with suppress(ValueError):  # Only the main thread may.
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+        raise KeyboardInterrupt
 
     def repeat_errors(self) -> None:
         """So that the last thing on the screen is the cause, not Snakemake's account of it."""
-        recent = [path for path in STAMPS.rglob("*.error") if path.stat().st_mtime > self.started]
+        if self._interrupted:
+            print(
+                "\nInterrupted. Finished work is kept; the same command goes on.", file=sys.stderr
+            )
+            return
         jobs_of: dict[str, list[str]] = {}
-        for path in sorted(recent):
-            job = str(path.relative_to(STAMPS).with_suffix(""))
-            jobs_of.setdefault(path.read_text(encoding="utf-8"), []).append(job)
+        for path in sorted(self.jobs.rglob("*.error")):
+            if path.stat().st_mtime > self._began:
+                job = str(path.relative_to(self.jobs).with_suffix(""))
+                jobs_of.setdefault(path.read_text(encoding="utf-8"), []).append(job)
         for message, jobs in jobs_of.items():
             print(f"\nFailed: {', '.join(jobs)}\n{message}", file=sys.stderr)
 
 
-def _take_over() -> IO[str] | None:
+def _project(workflow: Any, config: dict[str, Any]) -> Project:
+    """Files are read again, since Snakemake keeps no line numbers and takes `001` for a number."""
+    if workflow.modifier.skip_configfile:
+        return project_from(config, "the module's `config:`")
+    given = [Path(file) for file in workflow.config_settings.configfiles]
+    declared = [Path(file) for file in workflow.configfiles if Path(file) not in given]
+    given += map(Path, json.loads(os.environ.get(CONFIG_FILES, "[]")))
+    return load_project([*declared, *given], workflow.config_settings.config)
+
+
+def _join_or_take_over() -> IO[str] | None:
     """Clears what a dead run left. Every live run shares our lock, so its own is never touched."""
-    path = STATE / "vidgraph.lock"
     try:
-        if (lock := hold(path, wait=False)) is None:
+        if (lock := hold(RUN_LOCK, wait=False)) is None:
             return None
-        for stale in (STATE / "locks").glob("*"):
+        for stale in (RUN_LOCK.parent / "locks").glob("*"):
             remove(stale)
     except Busy:
         print(f"Another run is at work in {Path.cwd()}. Don't unlock it.", file=sys.stderr)
-        lock = path.open("a+")
+        lock = RUN_LOCK.open("a+")
     share(lock)
     return lock

@@ -32,6 +32,7 @@ class Paper:
 class Variant:
     paper: str
     recipe: Any  # Of its family's own class.
+    written: dict[str, Any] = field(compare=False)  # With what its family ignores.
 
 
 @cache
@@ -66,7 +67,7 @@ def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[
         if (family := str(given.get("family")).lower()) in FAMILIES:
             given = given | {"family": family}
         recipe = check_recipe(build_recipe(given, place), place, config.kept_neighbours)
-        resolved[name] = Variant(paper, recipe)
+        resolved[name] = Variant(paper, recipe, given)
 
     def resolve(name: str, chain: tuple[str, ...]) -> Variant:
         if name not in resolved:

@@ -61,7 +61,13 @@ def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
         return chosen
     prefix = shared_environment(device)
     if not (prefix / READY).exists():
-        lock = hold(prefix.with_suffix(".lock"), wait=True)
+        try:
+            lock = hold(prefix.with_suffix(".lock"), wait=True)
+        except OSError as error:
+            raise VidgraphError(
+                f"The environment can't be installed in {prefix.parent} ({error.strerror}). "
+                "Set VIDGRAPH_CACHE to a folder that you can write to, with 10 GB free."
+            ) from error
         if not (prefix / READY).exists():
             _create(environment_file(device), prefix)
         del lock

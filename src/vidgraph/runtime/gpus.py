@@ -1,16 +1,18 @@
 """Finds the machine's GPUs without torch, and deals them out to jobs."""
 
 import os
-import socket
 import subprocess
 import time
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import IO
 
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import cache_folder
 from vidgraph.io.locks import Busy, hold
+
+# On the node, since a home may be read-only or have no locks. TMPDIR can differ between jobs.
+LOCKS = "/tmp"
 
 
 @cache
@@ -44,7 +46,7 @@ def claim_gpus(count: int) -> list[IO[str]]:
         held = {}
         for gpu in visible:
             with suppress(Busy):
-                lock = cache_folder() / "gpus" / f"{socket.gethostname()}-{gpu}.lock"
+                lock = Path(LOCKS) / f"vidgraph-{os.getuid()}" / f"gpu-{gpu}.lock"
                 held[gpu] = hold(lock, wait=False)
             if len(held) == count:
                 os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held)

@@ -1,26 +1,25 @@
-"""Runs one job of the workflow: the `run` function of a stage, with its log and its lock."""
+"""Runs one job of the workflow: a stage's function, with its log and its lock."""
 
 import argparse
-import importlib
-import json
+import inspect
 import logging
 import os
 import signal
 import subprocess
 import sys
 import traceback
-import typing
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import digest, is_disk_full
+from vidgraph.io.files import explained, is_disk_full
 from vidgraph.io.locks import Busy, hold
 from vidgraph.runtime.gpus import claim_gpus
-from vidgraph.settings.fields import convert
-from vidgraph.stamps import Stamp
+from vidgraph.runtime.job import REQUEST_FORMAT, Job, JobFiles
 
 log = logging.getLogger("vidgraph")
 _SUDDEN_END = "The job was killed or crashed, most likely for lack of memory or time."
@@ -28,41 +27,38 @@ _SUDDEN_END = "The job was killed or crashed, most likely for lack of memory or 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("request", help="The stage, its arguments and its code's digest, as JSON.")
-    parser.add_argument("--machine", type=json.loads, required=True)
+    parser.add_argument("stage", help="As file:function.")
+    parser.add_argument("request", type=Path, help="The file with the function's arguments.")
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--gpus", type=int, default=0)
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--worker", action="store_true", help="One process of torchrun's.")
     options = parser.parse_args()
-    request = json.loads(options.request)
-    stamp = Stamp(request["name"])
+    files = JobFiles(options.request)
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(max(1, options.threads // options.processes))
     try:
-        terminal = _start_logging(options.log, stamp.job, 1 if options.worker else 2)
+        request = REQUEST_FORMAT.read(files.request)
+        terminal = _start_logging(options.log, request["name"], 1 if options.worker else 2)
+        job = replace(_typed(Job, request), worker=options.worker)
         if options.worker:
-            _call(request, options.machine)
+            _call(options.stage, job)
             return 0
-        held = [_job_lock(stamp), *(claim_gpus(options.gpus) if options.gpus else [])]
-        stamp.file("done").unlink(missing_ok=True)
-        stamp.file("error").write_text(f"{_SUDDEN_END} Its log is {options.log}.", encoding="utf-8")
-        if options.processes == 1:
-            _call(request, options.machine)
-        elif code := _torchrun(options.processes, terminal):
-            return code
-        stamp.record(digest(request))
-        stamp.file("error").unlink(missing_ok=True)
+        held = [_job_lock(files), *(claim_gpus(options.gpus) if options.gpus else [])]
+        files.record.unlink(missing_ok=True)
+        files.error.write_text(f"{_SUDDEN_END} Its log is {options.log}.", encoding="utf-8")
+        if options.processes > 1:
+            job = replace(job, spread=lambda: _torchrun(options.processes, terminal))
+        _call(options.stage, job)
+        files.finish(job.digest)
         del held
-    except KeyboardInterrupt:
-        return 130
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         message = _explain(error, options.log)
         log.error("%s", message)
         with suppress(OSError):
-            stamp.file("error").write_text(message, encoding="utf-8", errors="replace")
-        return 1
+            files.error.write_text(message, encoding="utf-8", errors="replace")
+        return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0
 
 
@@ -83,23 +79,32 @@ def _start_logging(path: Path, job: str, screen: int) -> int:
     return terminal
 
 
-def _job_lock(stamp: Stamp) -> Any:
+def _job_lock(files: JobFiles) -> Any:
     """A job can outlive a killed run. Two of them must never write the same files."""
     try:
-        return hold(stamp.file("lock"), wait=False)
+        return hold(files.lock, wait=False)
     except Busy:
         log.info("Waiting for the same job of an earlier run to end.")
-        return hold(stamp.file("lock"), wait=True)
+        return hold(files.lock, wait=True)
 
 
-def _call(request: dict[str, Any], machine: dict[str, Any]) -> None:
-    run = importlib.import_module(f"vidgraph.stages.{request['stage']}").run
-    given = request["arguments"] | {"machine": machine, "identity": digest(request)}
-    kinds = {k: kind for k, kind in typing.get_type_hints(run).items() if k != "return"}
-    run(**{name: convert(kind, given[name], name) for name, kind in kinds.items()})
+def _typed(kind: Any, value: Any) -> Any:
+    from pydantic import TypeAdapter  # A user's own environment may lack it.
+
+    return TypeAdapter(kind).validate_python(value)
 
 
-def _torchrun(processes: int, terminal: int) -> int:
+def _call(stage: str, job: Job) -> None:
+    """With the arguments that it names. A rule may have more, which only decide when it reruns."""
+    run = resolve_name(f"vidgraph.stages.{stage}")
+    kinds, names = get_type_hints(run), inspect.signature(run).parameters
+    given = {
+        name: _typed(kinds[name], job.arguments[name]) for name in names & job.arguments.keys()
+    }
+    run(**given, **({"job": job} if "job" in names else {}))
+
+
+def _torchrun(processes: int, terminal: int) -> None:
     rendezvous = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     torchrun = [sys.executable, "-I", "-m", "torch.distributed.run", *rendezvous, "--nnodes=1"]
     worker = [sys.executable, "-I", str(LAUNCHER), "vidgraph.stages", *sys.argv[1:], "--worker"]
@@ -107,14 +112,17 @@ def _torchrun(processes: int, terminal: int) -> int:
     # The workers reach the terminal through stdout, so torchrun's own tracebacks stay in the log.
     with subprocess.Popen(command, stdout=terminal) as workers:
         signal.signal(signal.SIGTERM, lambda *_: workers.terminate())
-        return workers.wait()
+        if code := workers.wait():
+            sys.exit(code)  # A worker has said why.
 
 
-def _explain(error: Exception, path: Path) -> str:
+def _explain(error: BaseException, path: Path) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
     if isinstance(error, VidgraphError):
         return str(error)
     if is_disk_full(error):
-        return "The disk or your quota is full. Free some space and run the same command again."
+        return explained(error)
     if isinstance(error, ModuleNotFoundError):
         return f"The environment {sys.prefix} lacks `{error.name}`. Install it there."
     if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":

@@ -58,7 +58,7 @@ def record(tmp_path):
 
 def test_a_clip_has_the_same_bytes_alone_and_in_a_shard(tmp_path, record):
     frames = write_frames(tmp_path / "frames.h5", {"a": 1, "b": 2, "c": 3}, rows=5, bad=["d"])
-    extract_shard(record, frames, tmp_path / "out.h5", CPU)
+    extract_shard(record, frames, tmp_path / "out.h5", "cpu")
     stored, extractor = Store([tmp_path / "out.h5"]), load_extractor(record, CPU)
     assert stored.failures == {"d": "no picture"} and stored.settings["network"] == record.digest
     for name in "cab":
@@ -68,26 +68,26 @@ def test_a_clip_has_the_same_bytes_alone_and_in_a_shard(tmp_path, record):
 
 def test_only_new_and_replaced_clips_are_extracted(tmp_path, record):
     frames, out = write_frames(tmp_path / "frames.h5", {"a": 1, "b": 2}), tmp_path / "out.h5"
-    extract_shard(record, frames, out, CPU, Brightness())
+    extract_shard(record, frames, out, "cpu", None, Brightness())
     write_frames(frames, {"a": 1, "b": 7, "c": 3})
-    extract_shard(record, frames, out, CPU, second := Brightness())
+    extract_shard(record, frames, out, "cpu", None, second := Brightness())
     assert second.batches == [3, 3] and list(Store([out])) == ["a", "b", "c"]
     out.unlink()
     remove(record.folder)  # With nothing to do, the network isn't even looked for.
-    extract_shard(record, frames, out, CPU)
+    extract_shard(record, frames, out, "cpu")
     assert len(Store([out])) == 3
 
 
 def test_pictures_are_prepared_only_a_few_batches_ahead(tmp_path, record):
     frames, extractor = write_frames(tmp_path / "frames.h5", {"long": 1}, rows=80), Brightness()
-    extract_shard(record, frames, tmp_path / "out.h5", CPU, extractor)
+    extract_shard(record, frames, tmp_path / "out.h5", "cpu", None, extractor)
     assert sum(extractor.batches) == 80 and extractor.lead <= 3 * 8
 
 
 def test_features_beyond_half_precision_stop_the_job_and_name_the_clip(tmp_path, record):
     frames, before = write_frames(tmp_path / "frames.h5", {"a": 1}), threading.enumerate()
     with pytest.raises(VidgraphError, match="clip a. .*too large for half precision"):
-        extract_shard(record, frames, tmp_path / "out.h5", CPU, Brightness(gain=1e4))
+        extract_shard(record, frames, tmp_path / "out.h5", "cpu", None, Brightness(gain=1e4))
     assert not (tmp_path / "out.h5").exists()
     assert not [
         thread for thread in threading.enumerate() if thread not in before and not thread.daemon
@@ -98,7 +98,7 @@ def test_damaged_frames_name_their_store(tmp_path, record):
     frames = write_frames(tmp_path / "frames.h5", {"a": 1})
     frames.write_bytes(frames.read_bytes().replace(b"\xff\xd8\xff\xe0", bytes(4)))
     with pytest.raises(VidgraphError, match="frames.h5: the frames of a are damaged"):
-        extract_shard(record, frames, tmp_path / "out.h5", CPU)
+        extract_shard(record, frames, tmp_path / "out.h5", "cpu")
 
 
 def test_the_batch_halves_until_it_fits_in_memory():

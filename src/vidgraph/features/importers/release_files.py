@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import digest, file_digest
+from vidgraph.io.files import digest
 from vidgraph.settings.data import ReleaseSettings
 from vidgraph.video.fingerprint import fingerprint
 
@@ -83,15 +83,10 @@ def release_fingerprint(release: ReleaseSettings) -> str:
         return digest({role: _mark(path) for role, path in release_files(release).items()})
 
 
-def release_weights_digest(release: ReleaseSettings) -> str | None:
-    """Of every byte of the detector's layers, at which the fingerprint only glances.
-
-    The imported regions and classes depend on it. None if the release has no weights.
-    """
+def detector_layers(release: ReleaseSettings) -> list[Path]:
+    """The weights that an import reads, at which the fingerprint only glances."""
     with reading(release):
-        files = release_files(release)
-        whole = {role: file_digest(files[role]) for role in _DETECTOR_LAYERS if role in files}
-    return digest(whole) if whole else None
+        return [path for role, path in release_files(release).items() if role in _DETECTOR_LAYERS]
 
 
 @contextmanager

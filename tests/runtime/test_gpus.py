@@ -8,7 +8,7 @@ from vidgraph.runtime import environment, gpus
 
 @pytest.fixture(autouse=True)
 def two_gpus(tmp_path, monkeypatch):
-    monkeypatch.setenv("VIDGRAPH_CACHE", str(tmp_path))
+    monkeypatch.setattr(gpus, "LOCKS", tmp_path)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
     monkeypatch.delenv("SLURM_JOB_ID", raising=False)
     monkeypatch.setattr(gpus, "_installed", lambda: ("GPU-a", "GPU-b"))

@@ -1,0 +1,127 @@
+"""Training, and what each model says."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.errors import VidgraphError
+from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.features.network_folder import folder_digest
+from vidgraph.io.files import digest, file_digest, remove
+from vidgraph.io.store import Store
+from vidgraph.models.card import WEIGHTS_FILE, ExtractionRecipe, assemble
+from vidgraph.models.families import build_recipe, own_file
+from vidgraph.models.predictions import load_predictions, save_predictions
+from vidgraph.planning.dataset import Training
+from vidgraph.planning.released import ReleasedTrainings
+from vidgraph.runtime.job import Job
+from vidgraph.runtime.kept import keep, link
+from vidgraph.runtime.keys import key_of
+from vidgraph.runtime.sources import file_code
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    job: Job,
+    seed: int,
+    training: Training,
+    kept: Path,
+    released: Path,
+    checkpoints: Path,
+    corpus: Path,
+    stores: dict[str, list[Path]],
+    trained: Path,
+    classes: Path | None = None,
+) -> None:
+    usable, opened = Corpus.load(corpus), {name: Store(paths) for name, paths in stores.items()}
+    recipe = build_recipe(training.recipe)
+    if (file := own_file(recipe.family)) and file_code(file) != training.own_code:
+        raise VidgraphError(f"{file} has changed since the run was planned. Run it again.")
+    key = _training_key(training, seed, recipe.train.start_from, usable, opened, classes)
+    earlier = ReleasedTrainings(released, training, usable, opened)
+
+    def train(folder: Path) -> None:
+        if job.spread:
+            job.spread()
+            return
+        from vidgraph.training.fit import fit
+        from vidgraph.training.loop import Saving
+
+        name = digest([key, "repeat"]) if job.repeat else earlier.checkpoint(checkpoints) or key
+        saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds)
+        detector = DetectorClasses.load(classes) if classes else None
+        min_score = training.min_score or 0.0
+        fit(recipe, seed, usable, opened, detector, min_score, saving, job.machine, folder)
+
+    if job.worker:
+        train(kept / key)
+        return
+    if not (job.repeat or (kept / key).exists()) and (found := earlier.finished(seed)):
+        link(found, kept / key)
+    if keep(kept / key, {**training.recipe, "seed": seed}, train, trained, job.repeat):
+        log.info(
+            "These settings and data were trained before. To repeat it: --forcerun %s", trained
+        )
+    for name in (key, digest([key, "repeat"])):
+        remove(checkpoints / name)
+
+
+def _training_key(
+    training: Training,
+    seed: int,
+    origin: str | None,
+    corpus: Corpus,
+    stores: dict[str, Store],
+    classes: Path | None,
+) -> str:
+    """All that the weights depend on. The test split is no part of that."""
+    clips = [clip for clip in corpus.clips if clip.split != "test"]
+    return key_of(
+        training.versions,
+        [training.recipe, training.min_score, training.own_code, seed],
+        [clips, corpus.classes, corpus.box_width, corpus.has_boxes],
+        {name: [s.settings, [s.key(clip.id) for clip in clips]] for name, s in stores.items()},
+        classes and folder_digest(classes),
+        origin and file_digest(Path(origin).expanduser() / WEIGHTS_FILE),
+    )
+
+
+def model(
+    recipe: dict[str, Any],
+    extraction: ExtractionRecipe | None,
+    trained: Path,
+    model: Path,
+    networks: dict[str, Path] | None = None,
+    relations: Path | None = None,
+) -> None:
+    """Makes a folder that stands alone, from trained weights and the run's extractors."""
+    assemble(trained, build_recipe(recipe).decode, extraction, networks or {}, relations, model)
+
+
+def predict(
+    job: Job,
+    seed: int,
+    model: Path,
+    corpus: Path,
+    stores: dict[str, list[Path]],
+    val: Path,
+    test: Path,
+    classes: Path | None = None,
+) -> None:
+    from vidgraph.models.inference import predict
+    from vidgraph.runtime.devices import choose_device
+
+    opened = {name: Store(paths) for name, paths in stores.items()}
+    detector = DetectorClasses.load(classes) if classes else None
+    device = choose_device(job.machine.device)
+    said = predict(model, Corpus.load(corpus), opened, detector, device, explain=seed == 0)
+    save_predictions(val, said["val"])
+    save_predictions(test, said["test"])
+
+
+def submission(corpus: Path, predictions: Path, folder: Path) -> None:
+    from vidgraph.metrics.submissions import write_submission
+
+    write_submission(Corpus.load(corpus), load_predictions(predictions), folder)
