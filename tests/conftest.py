@@ -22,5 +22,7 @@ def shared():
 def pytest_collection_modifyitems(items):
     """Tests that share a costly fixture go to one process, so that it is made once."""
     for item in items:
-        whole_run = "finished" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group("finished" if whole_run else item.path.parent.name))
+        shared = (name for name in ("finished", "trained") if name in item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group(next(shared, item.path.parent.name)))
+        if item.get_closest_marker("workflow"):
+            item.add_marker(pytest.mark.slow)

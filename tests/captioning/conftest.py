@@ -9,8 +9,8 @@ import pytest
 import timm
 import torch
 from safetensors.torch import save_file
-from vidgraph.layout import Layout
 
+from tests.layout import Layout
 from tests.models.own_class import SUBSETS, write_own_class
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.corpus.types import Box, Clip, Corpus
@@ -22,8 +22,7 @@ from vidgraph.features.regions.training import train_detector
 from vidgraph.features.shards import extract_shard
 from vidgraph.features.timm_encoder import make_folder
 from vidgraph.graphs import GRAPHS
-from vidgraph.graphs.knn import knn_neighbours
-from vidgraph.graphs.relations import RelationClassifier, RelationGraph
+from vidgraph.graphs.relations import RelationClassifier
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.store import Store
 from vidgraph.models.batches import Features
@@ -75,20 +74,17 @@ def make_networks(layout, corpus, frames):
 def make_stores(layout, corpus):
     path = partial(layout.store, shard="000")
     clips = list(corpus.clips)
-    decode_shard(corpus, clips, path("index"), 60)
-    sample_shard(corpus, clips, path("index"), path("frames"), SAMPLING, run_of(MOTION), 60)
+    decode_shard(corpus.files, path("index"), 60)
+    sample_shard(corpus.files, clips, path("index"), path("frames"), SAMPLING, run_of(MOTION), 60)
     for record in make_networks(layout, corpus, Store([path("frames")])):
         record.save(layout.weights(record.stage))
-        extract_shard(record, path("frames"), path(record.stage), CPU)
+        extract_shard(record, path("frames"), path(record.stage), "cpu")
     width = Store([path("regions")]).shape("whole", "features")[-1]
     layout.network("relations").mkdir()
     RelationClassifier(width, 8, ["near"]).save(layout.network("relations"))
-    relations = RelationGraph(layout.network("relations"), CPU)
-    graphs = {"knn": partial(knn_neighbours, device=CPU), "relation": relations.neighbours}
-    for stage, graph in graphs.items():
-        graph_shard(
-            partial(graph, kept=KEPT, min_score=MIN_SCORE), {}, path("regions"), path(stage)
-        )
+    graphs = {"knn": None, "relation": layout.network("relations")}
+    for stage, classifier in graphs.items():
+        graph_shard(path("regions"), path(stage), KEPT, MIN_SCORE, "cpu", classifier)
     return {stage: Store([path(stage)]) for stage in ("regions", "appearance", "motion", *graphs)}
 
 

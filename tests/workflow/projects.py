@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -21,9 +22,18 @@ ENVIRONMENT = {"VIDGRAPH_ENVIRONMENT": sys.prefix, **os.environ} | {
 }
 
 
-def vidgraph(folder, *words, fails=False):
+def vidgraph(folder, *words, **options):
+    return call(folder, *COMMAND, *words, **options)
+
+
+def snakemake(folder, *words, **options):
+    return call(folder, sys.executable, "-m", "snakemake", *words, **options)
+
+
+def call(folder, *command, fails=False, env=None):
+    environment = {k: str(v) for k, v in (ENVIRONMENT | (env or {})).items() if v is not None}
     done = subprocess.run(
-        [*COMMAND, *map(str, words)], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True
+        [*map(str, command)], cwd=folder, env=environment, capture_output=True, text=True
     )
     assert (done.returncode != 0) == fails, done.stderr[-6000:]
     assert "Traceback" not in done.stdout + done.stderr, done.stderr[-6000:]
@@ -47,8 +57,35 @@ def job_counts(output):
     return {rule: count for rule, count in counts.items() if rule not in ("all", "total")}
 
 
-def planned(folder, *words):
-    done = vidgraph(folder, "run", *words, "--dry-run")
+def work(folder, *words, **options):
+    """Runs, and counts the costly work by the log's phrases."""
+    return work_in(vidgraph(folder, "run", *words, **options).stderr)
+
+
+def work_in(log):
+    found = Counter()
+    for rule, clips in re.findall(
+        r"\[(\w+)/\S+ (?:Sampling|Extracting|Importing|.* regions of) (\d+)", log
+    ):
+        found[rule] += int(clips)
+    jobs = set(re.findall(r"\[((?:fit|train_\w+)/\S+)\] (?:epoch|step) \d", log))
+    found.update(job.partition("/")[0] for job in jobs)
+    return dict(+found)
+
+
+def manuals_class():
+    pages = (page.read_text() for page in (CLONE / "docs").rglob("*.md"))
+    [code] = (
+        c
+        for page in pages
+        for c in re.findall(r"```python\n(import torch\n.*?)```", page, re.S)
+        if "MeanLSTM" in c
+    )
+    return code
+
+
+def planned(folder, *words, **options):
+    done = vidgraph(folder, "run", *words, "--dry-run", **options)
     return job_counts(done.stdout + done.stderr)
 
 

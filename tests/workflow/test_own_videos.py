@@ -3,39 +3,12 @@ import shutil
 
 import pytest
 
-from tests.features.extractors.made_up import save_timm
 from tests.video.numbered import encode
+from tests.workflow.own_videos import SPLITS, add
 from tests.workflow.projects import configure, planned, vidgraph
 from vidgraph.corpus.types import Corpus
 
 pytestmark = pytest.mark.workflow
-SPLITS = {"001": "train", "NA": "train", "-4ws_5_15": "val", "l'été 2": "test"}
-
-
-@pytest.fixture
-def own(tmp_path):
-    folder = tmp_path / "my project"
-    (folder / "videos").mkdir(parents=True)
-    for number, name in enumerate(SPLITS):
-        encode(folder / "videos" / f"{name}.mp4", frames=20 + number)
-    rows = [f"{name};a bar moves;{split}" for name, split in SPLITS.items()]
-    (folder / "captions.csv").write_text("\n".join(["Video;Caption;Split", *rows, ""]), "utf-8")
-    save_timm(folder / "resnet")
-    return configure(
-        folder,
-        datasets=["own"],
-        run=["baseline"],
-        data={"kind": "table"},
-        sampling={"frames": 2},
-        appearance={"extractor": "timm", "model": "resnet"},
-        motion={"extractor": "inflated", "model": "resnet", "frames": 2, "size": 32},
-    )
-
-
-def add(folder, name):
-    with (folder / "captions.csv").open("a") as table:
-        table.write(f"{name};a bar moves;train\n")
-    return folder / "videos" / f"{name}.mp4"
 
 
 def test_bad_videos_are_all_named_at_once_or_else_counted(own):
@@ -62,7 +35,7 @@ def test_only_new_and_replaced_videos_are_extracted(own):
     encode(add(own, "new"), frames=30)
     shutil.copyfile(own / "videos/001.mp4", own / "videos/NA.mp4")
     said = vidgraph(own, "run", target).stderr
-    assert "Sampling 2 of 5 clips" in said and "Extracting 2 of 5 clips" in said
+    assert "Sampling 2 of 7 clips" in said and "Extracting 2 of 7 clips" in said
 
 
 def test_an_empty_split_stops_training_at_once_but_not_features(own):
@@ -74,5 +47,5 @@ def test_an_empty_split_stops_training_at_once_but_not_features(own):
 
 def test_frames_can_be_dropped_once_their_features_exist(own):
     vidgraph(configure(own, keep_frames=False), "run", "features")
-    assert not list((own / "results/own/stores/frames").rglob("*.h5"))
+    assert not list(own.glob("results/own/*/frames/**/*.h5"))
     assert planned(own, "features") == {}

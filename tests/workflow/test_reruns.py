@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.workflow.projects import configure, planned, vidgraph
+from tests.workflow.projects import configure, planned, vidgraph, work
 
 pytestmark = pytest.mark.workflow
 SHOWING = {"score", "scores_csv", "table", "figure", "page"}
@@ -57,9 +57,17 @@ def test_a_changed_setting_is_noticed_without_snakemakes_records(project):
     }
 
 
-def test_a_deleted_model_folder_is_trained_again(project):
-    shutil.rmtree(project / "results/shapes/models/d-lsg/seed0")
-    assert planned(project, "train") == {"fit": 1, "model": 1, "train": 1}
+def test_deleted_folders_come_back_without_work(project, finished):
+    for folder in ("models", "trained", "networks/motion", "stores/regions"):
+        shutil.rmtree(project / "results/shapes" / folder)
+    assert work(project, "train") == {}
+    weights = "results/shapes/models/d-lsg/seed0/model.safetensors"
+    assert (project / weights).read_bytes() == (finished / weights).read_bytes()
+
+
+def test_new_shards_need_no_frames_even_for_networks_that_the_run_trains(project):
+    vidgraph(project, "clean", "frames")
+    assert work(configure(project, keep_frames=False, shards=2), "train") == {}
 
 
 def test_a_truncated_store_is_named_and_its_cure_works(project):

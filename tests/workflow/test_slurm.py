@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workflow.projects import COMMAND, ENVIRONMENT, configure, scores
+from tests.workflow.projects import COMMAND, ENVIRONMENT, configure, planned, scores
 
 pytestmark = pytest.mark.workflow
 
@@ -21,6 +21,9 @@ def test_a_run_through_sbatch_has_the_scores_of_a_local_run(finished, tmp_path):
     hurry = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1"
     hurry += " --seconds-between-status-checks 1 --slurm-no-account --retries 0"
     script = f"{shlex.join(COMMAND)} run tables --workflow-profile slurm {hurry}"
+    # A config that is edited while jobs wait in the queue must not reach them.
+    spoil = "until [ -e results/shapes/corpus.json ]; do sleep 1; done; mv config.yaml away.yaml"
+    script = f"({spoil}) & {script} && mv away.yaml config.yaml"
     script += " && scontrol --oneliner show job > jobs.txt"
 
     done = subprocess.run(
@@ -34,6 +37,7 @@ def test_a_run_through_sbatch_has_the_scores_of_a_local_run(finished, tmp_path):
 
     assert done.returncode == 0, done.stderr[-6000:]
     assert scores(tmp_path) == scores(finished)
+    assert planned(tmp_path, "tables") == {}
     trainings = [
         job for job in (tmp_path / "jobs.txt").read_text().split("\n") if "rule_fit" in job
     ]

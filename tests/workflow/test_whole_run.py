@@ -4,9 +4,8 @@ import json
 import shutil
 
 import pytest
-from vidgraph.layout import Layout
 
-from tests.workflow.projects import CLONE, configure, scores, vidgraph
+from tests.workflow.projects import configure, manuals_class, scores, vidgraph
 from vidgraph.corpus.types import Corpus
 from vidgraph.models.predictions import load_predictions
 
@@ -34,23 +33,22 @@ def test_a_run_makes_every_table_and_figure_and_the_page(finished):
 
 @pytest.mark.parametrize("variant", ["d-lsg", "rg-hast"])
 def test_a_copied_model_folder_repeats_the_workflows_predictions(finished, tmp_path, variant):
-    layout = Layout("shapes", finished / "results")
-    shutil.copytree(layout.model(variant, 0), tmp_path / "model")
-    corpus = Corpus.load(layout.usable)
+    root = finished / "results/shapes"
+    shutil.copytree(root / "models" / variant / "seed0", tmp_path / "model")
+    corpus = Corpus.load(root / "usable.json")
     clips = corpus.split("test")
     videos = [finished / corpus.files[clip.video] for clip in clips]
 
     done = vidgraph(tmp_path, "caption", *videos, "--model", "model", "--format", "json")
 
-    expected = load_predictions(layout.predictions(variant, 0, "test"))
+    expected = load_predictions(root / "predictions" / variant / "seed0/test.json")
     for clip, said in zip(clips, json.loads(done.stdout), strict=True):
         assert said["caption"] == expected[clip.id].caption
         assert bool(said["objects"]) == bool(expected[clip.id].objects)
 
 
 def test_the_manuals_model_class_trains_and_needs_trust_elsewhere(project):
-    page = (CLONE / "docs" / "extending.md").read_text()
-    (project / "mean_lstm.py").write_text(page.partition("```python\n")[2].partition("```")[0])
+    (project / "mean_lstm.py").write_text(manuals_class())
     own = {"mean-lstm": {"extends": "baseline", "family": "mean_lstm.py:MeanLSTM"}}
     vidgraph(configure(project, variants=own), "run", "results/shapes/models/mean-lstm/seed0")
     (project / "mean_lstm.py").unlink()
