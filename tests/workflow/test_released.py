@@ -1,4 +1,4 @@
-"""Projects that the released commit ran, taken from this clone's history, go on with no work lost."""
+"""Projects that the released commit ran, from this clone's history, go on with no work lost."""
 
 import json
 import os
