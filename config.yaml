@@ -1,6 +1,6 @@
 # The settings of a run in this clone: the demo, which needs no download.
 # workflow/presets/demo.yaml holds its settings. Whatever you add here goes over them.
-# docs/configuration.md lists every setting, and the other presets.
+# docs/reference/configuration.md lists every setting, and the other presets.
 preset: demo
 
 # seeds: 3

@@ -1,6 +1,6 @@
-# HAST-Graph2Seq on ActivityNet-Entities, with the paper's settings. docs/reproducing.md says
+# HAST-Graph2Seq on ActivityNet-Entities, with the paper's settings. docs/how-to/reproducing.md says
 # where to get the data.
-# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+# A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: activitynet
 datasets: [activitynet]
 papers: [hast]

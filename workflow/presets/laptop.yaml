@@ -1,5 +1,5 @@
 # Your own videos, sized for a CPU. The pretrained networks come from huggingface.co, once.
-# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+# A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: laptop
 datasets: [own-videos]
 

@@ -1,5 +1,6 @@
-# D-LSG on MSVD, with the paper's settings. docs/reproducing.md says where to get the data.
-# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+# D-LSG on MSVD, with the paper's settings.
+# docs/how-to/reproducing.md says where to get the data.
+# A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: msvd
 datasets: [msvd]
 papers: [dlsg]

@@ -1,5 +1,5 @@
 # Your own videos, with models of the papers' size. It wants a GPU; `laptop` suits a CPU.
-# A line that you delete keeps the preset's value. docs/configuration.md lists every setting.
+# A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: own-videos
 datasets: [own-videos]
 

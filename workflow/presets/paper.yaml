@@ -1,5 +1,6 @@
 # All five tables: D-LSG on MSVD and MSR-VTT, and HAST-Graph2Seq on ActivityNet-Entities.
-# docs/reproducing.md says where to get the data. docs/configuration.md lists every setting.
+# docs/how-to/reproducing.md says where to get the data.
+# docs/reference/configuration.md lists every setting.
 # Each data set starts from its own preset. A setting at the top level applies to all three.
 preset: paper
 datasets: [msvd, msrvtt, activitynet]

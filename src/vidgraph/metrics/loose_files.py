@@ -50,5 +50,5 @@ def laid_out_as(place: object, kind: str) -> Iterator[None]:
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         fault = f"the key {error} is missing" if isinstance(error, KeyError) else error
         raise VidgraphError(
-            f"{place} is not laid out as {kind} ({fault}). docs/scores.md shows the forms."
+            f"{place} is not laid out as {kind} ({fault}). See docs/reference/scores.md."
         ) from error

@@ -21,7 +21,7 @@ from vidgraph.settings.fields import build, plain
 from vidgraph.training.objectives import OBJECTIVES
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
-PAGE_FILE = BUNDLE / "docs" / "configuration.md"
+PAGE_FILE = BUNDLE / "docs" / "reference" / "configuration.md"
 MARK = "<!-- The rest is generated: python -m vidgraph.project.reference -->\n"
 _RECIPE = "#/$defs/recipe"
 
