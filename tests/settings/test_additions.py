@@ -6,12 +6,12 @@ from pkgutil import resolve_name
 import jsonschema
 import pytest
 
+from tools.reference import page, schema
 from vidgraph.corpus.read import read_corpus
 from vidgraph.corpus.readers import READERS, find_annotations
 from vidgraph.errors import VidgraphError
 from vidgraph.project import variants
 from vidgraph.project.load import project_from
-from vidgraph.project.reference import page, schema
 
 THIRD_PAPER = """
 third:

@@ -5,10 +5,10 @@ import pytest
 import yaml
 from vidgraph.planning.model_jobs import DatasetJobs
 
+from tools.reference import generated_files, schema
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
 from vidgraph.project.load import load_project, preset_file, preset_names
-from vidgraph.project.reference import generated_files, schema
 
 TEXT = """\
 # Café
@@ -168,4 +168,4 @@ def test_the_schema_refuses_what_a_run_would(text):
 
 def test_the_schema_and_the_reference_page_are_current():
     for path, text in generated_files().items():
-        assert path.read_text() == text, "run: python -m vidgraph.project.reference"
+        assert path.read_text() == text, "run: python -m tools.reference"

@@ -1,6 +1,6 @@
 """The config's JSON schema and its reference page, both made from the settings themselves.
 
-`python -m vidgraph.project.reference` rewrites the two files in a clone.
+`python -m tools.reference` rewrites the two files in a clone.
 """
 
 import json
@@ -22,7 +22,7 @@ from vidgraph.training.objectives import OBJECTIVES
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
 PAGE_FILE = BUNDLE / "docs" / "reference" / "configuration.md"
-MARK = "<!-- The rest is generated: python -m vidgraph.project.reference -->\n"
+MARK = "<!-- The rest is generated: python -m tools.reference -->\n"
 _RECIPE = "#/$defs/recipe"
 
 
