@@ -1,0 +1,1 @@
+"""For working on a clone. Without this file, the `tools` that detectron2 installs would win."""
