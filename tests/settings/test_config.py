@@ -3,11 +3,11 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from vidgraph.planning.model_jobs import DatasetJobs
 
 from tools.reference import generated_files, schema
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
+from vidgraph.planning.dataset import DatasetPlan
 from vidgraph.project.load import load_project, preset_file, preset_names
 
 TEXT = """\
@@ -130,7 +130,8 @@ def test_the_paper_preset_holds_each_papers_settings():
     [("msvd", "lsg-k8", "lsg"), ("msrvtt", "lsg-k5", "lsg"), ("msrvtt", "lsg-k8", "lsg-k8")],
 )
 def test_a_sweep_point_that_equals_a_named_variant_trains_once(preset, point, source):
-    assert DatasetJobs(load(f"preset: {preset}").datasets[preset]).trained_as(point) == source
+    plan = DatasetPlan(load(f"preset: {preset}").datasets[preset], Path("results"), hashes=None)
+    assert plan.trained_as(point) == source
 
 
 def test_imported_features_get_no_relation_graph_unless_it_is_asked_for(caplog):

@@ -1,6 +1,5 @@
 """The data sets that can be read, and which of them some files belong to."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -84,6 +83,7 @@ def _parts_by_kind(files: list[Path]) -> dict[str, dict[str, list[Path]]]:
 
 
 def _head(file: Path) -> str:
+    """Only its ASCII, which is all that the patterns need, and is alike in every encoding."""
     if not file.is_file():  # A pipe can be read only once.
         return ""
     try:
@@ -91,4 +91,4 @@ def _head(file: Path) -> str:
             head = stream.read(_HEAD_BYTES)
     except OSError as error:
         raise VidgraphError(f"{file}: {error.strerror}. Check the path.") from error
-    return re.sub(r"\r\n?", "\n", head.decode(json.detect_encoding(head), errors="replace"))
+    return re.sub(r"\r\n?", "\n", head.replace(b"\0", b"").decode("ascii", "ignore"))

@@ -2,18 +2,21 @@
 
 import json
 import logging
-import re
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Any
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from vidgraph.errors import VidgraphError
 
 log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 32
-# A phrase of letters, spaces and bytes past ASCII, long enough for its encoding to be judged.
-_PHRASE = re.compile(rb"[A-Za-z \x80-\xff]{6,}")
+# In order of preference. `utf_16` and `utf_32` are tried only after their BOM.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+_MAX_WESTERN_CHAOS = 0.6  # Tables in Western languages reach 0.5; those in other scripts, 0.6 to 2.
 
 
 def read_bytes(path: Path) -> bytes:
@@ -37,22 +40,25 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
-    encoding = json.detect_encoding(data)  # By the BOM or the zero bytes; not only for JSON.
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        if encoding != "utf-8" or (western := _as_western(data)) is None:
+    # No threshold, which would throw out valid Unicode that looks odd, as short files do.
+    matches = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    fitting = [one for match in matches for one in (match, *match.submatch) if _fits(one)]
+    match = min(fitting, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
+    if match is None or match.encoding == "cp1252":
+        fault = len(data.decode("utf-8", "replace").partition("\ufffd")[0].encode())
+        line = data.count(b"\n", 0, fault) + 1
+        if match is None:
             raise VidgraphError(
                 f"{path}, line {line}: this is not text in UTF-8, UTF-16 or Windows-1252, and "
                 "another encoding can't be told for sure. Save it as UTF-8 (Excel: CSV UTF-8)."
-            ) from error
-        text = western
+            )
         log.warning(
             "%s is read as Windows-1252, so line %d holds %r. If it doesn't, save it as UTF-8.",
-            *(path, line, text[error.start]),
+            *(path, line, str(match)[fault]),
         )
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+    text = str(match).replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise VidgraphError(
@@ -62,25 +68,12 @@ def decode(data: bytes, path: Path) -> str:
     return text
 
 
-def _as_western(data: bytes) -> str | None:
-    """The text in Windows-1252, or None if that makes a mess of it.
-
-    Given a whole file, charset_normalizer looks at samples, and so misses a few foreign lines.
-    Given Unicode as a choice, it misreads short files.
-    """
-    import charset_normalizer  # Few files need it, and it is slow to import.
-
-    lines = [line for line in data.splitlines() if not line.isascii()]
-    found = (phrase for line in lines for phrase in _PHRASE.findall(line) if not phrase.isascii())
-    phrases = b"\n".join(dict.fromkeys(found))
-    match = charset_normalizer.from_bytes(phrases, cp_isolation=["cp1252"], threshold=1.0).best()
-    text = data.decode("cp1252", "replace")
-    partly_utf8 = any("\ufffd" not in line.decode("utf-8", "replace") for line in lines)
-    # It takes ³ and ¹, as which Polish letters come out, for digits.
-    words = phrases.decode("cp1252", "replace")
-    triples = zip(words, words[1:], words[2:], strict=False)
-    garbled = any(b.isdigit() and a.isalpha() and c.islower() for a, b, c in triples)
-    return None if match is None or partly_utf8 or garbled or "\ufffd" in text else text
+def _fits(match: CharsetMatch) -> bool:
+    """Almost any bytes are valid UTF-16, so without a BOM it must start with a Latin character."""
+    start = str(match)[:2]
+    if match.encoding in ("utf_16_le", "utf_16_be"):
+        return start[0] <= "\xff"
+    return "\0" not in start and (match.encoding != "cp1252" or match.chaos < _MAX_WESTERN_CHAOS)
 
 
 def read_json(path: Path) -> Any:
@@ -105,6 +98,7 @@ def parse_json(text: str, place: str, *, numbers_as_text: bool = False, first_li
             parse_float=number,
             strict=False,
         )
+        _check_nesting(value)
     except json.JSONDecodeError as error:
         raise VidgraphError(
             f"{place}, line {error.lineno + first_line - 1}, column {error.colno}: not valid JSON "
@@ -113,12 +107,13 @@ def parse_json(text: str, place: str, *, numbers_as_text: bool = False, first_li
     except ValueError as error:
         raise VidgraphError(f"{place} holds a number that is too long. Remove it.") from error
     except RecursionError:
-        raise _too_deep(place) from None
-    _check_nesting(value, place)
+        raise VidgraphError(
+            f"{place} is nested more than {MAX_NESTING} levels deep. Use a plain list of objects."
+        ) from None
     return value
 
 
-def _check_nesting(value: Any, place: str) -> None:
+def _check_nesting(value: Any) -> None:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
         level = [
@@ -129,10 +124,4 @@ def _check_nesting(value: Any, place: str) -> None:
         ]
         if not level:
             return
-    raise _too_deep(place)
-
-
-def _too_deep(place: str) -> VidgraphError:
-    return VidgraphError(
-        f"{place} is nested more than {MAX_NESTING} levels deep. Use a plain list of objects."
-    )
+    raise RecursionError
