@@ -2,9 +2,18 @@
 
 import json
 
+from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.read import inspect_annotations
+
 CLASSES = ["man", "dog", "ball", "he"]
 _SUBJECTS = ("man", "dog")
 _ACTIONS = ("kicks", "drops", "holds", "finds")
+
+
+def read_annotations(path, kind="table"):
+    annotations = inspect_annotations(path, kind)
+    stop_on(annotations.problems)
+    return annotations.corpus
 
 
 def write_json(path, content):

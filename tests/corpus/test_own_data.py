@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.corpus.samples import read_annotations
 from vidgraph.corpus.own_table import hashed_split
-from vidgraph.corpus.read import read_annotations, read_corpus, require_splits
+from vidgraph.corpus.read import read_corpus, require_splits
 from vidgraph.corpus.types import Box
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.data import DataSettings

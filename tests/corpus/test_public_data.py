@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.corpus.samples import write_activitynet, write_json, write_msvd
-from vidgraph.corpus.read import read_annotations, read_corpus
+from tests.corpus.samples import read_annotations, write_activitynet, write_json, write_msvd
+from vidgraph.corpus.read import read_corpus
 from vidgraph.corpus.types import SPLITS, Box, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.data import DataSettings

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.corpus.samples import read_annotations
 from vidgraph.corpus import table
-from vidgraph.corpus.read import read_annotations
 from vidgraph.corpus.table import parse_seconds, read_table
 from vidgraph.errors import VidgraphError
 from vidgraph.io import text as saved_text

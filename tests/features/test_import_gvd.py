@@ -9,9 +9,8 @@ import h5py
 import numpy as np
 import pytest
 
-from tests.corpus.samples import write_activitynet
+from tests.corpus.samples import read_annotations, write_activitynet
 from tests.features.releases import write_gvd
-from vidgraph.corpus.read import read_annotations
 from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_array
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses

@@ -6,9 +6,8 @@ import h5py
 import numpy as np
 import pytest
 
-from tests.corpus.samples import write_msvd
+from tests.corpus.samples import read_annotations, write_msvd
 from tests.features.releases import write_rmn
-from vidgraph.corpus.read import read_annotations
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.importers.release_files import release_fingerprint

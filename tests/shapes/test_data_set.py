@@ -8,9 +8,9 @@ import av
 import numpy as np
 import pytest
 
+from vidgraph.corpus.shapes import video_names
 from vidgraph.corpus.shapes.drawing import PAINTS
 from vidgraph.corpus.shapes.generate import generate
-from vidgraph.corpus.shapes.names import video_names
 from vidgraph.corpus.shapes.scenes import invent_scene
 from vidgraph.corpus.types import Corpus
 from vidgraph.settings.data import ShapesSettings
@@ -39,7 +39,7 @@ def scenes():
 
 
 def test_names_are_known_before_the_videos_exist(corpus):
-    assert [clip.video for clip in corpus.clips] == video_names(ShapesSettings(40, 4, 4))
+    assert [clip.video for clip in corpus.clips] == list(video_names(ShapesSettings(40, 4, 4)))
 
 
 def test_videos_are_two_seconds_of_h264(corpus, videos):

@@ -2,10 +2,9 @@
 
 import pytest
 
-from tests.corpus.samples import write_activitynet, write_msvd
+from tests.corpus.samples import read_annotations, write_activitynet, write_msvd
 from tests.features.releases import write_gvd, write_rmn
 from tests.workflow.projects import configure, vidgraph
-from vidgraph.corpus.read import read_annotations
 from vidgraph.settings.fields import plain
 
 pytestmark = pytest.mark.workflow

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from tests.corpus.samples import read_annotations
 from tests.workflow.projects import planned, vidgraph
-from vidgraph.corpus.read import read_annotations
 
 pytestmark = pytest.mark.workflow
 

@@ -1,20 +1,26 @@
 """Looks a data set over for everything that would stop a run or spoil its result."""
 
 import logging
+import math
 import os
-import statistics
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import SimpleQueue
+from statistics import median
+from typing import Any
 
+from vidgraph.cli.disk import estimate_disk
 from vidgraph.corpus.annotations import Annotations
 from vidgraph.corpus.locate import VideoFolder, locate
 from vidgraph.corpus.read import empty_splits, inspect_annotations
+from vidgraph.corpus.readers import READERS
 from vidgraph.corpus.text import words_of
-from vidgraph.corpus.types import SPLITS, Corpus
+from vidgraph.corpus.types import SPLITS, Clip
 from vidgraph.errors import VidgraphError
+from vidgraph.project.load import CONFIG_FILE, Dataset, load_project
 from vidgraph.video.fingerprint import fingerprint
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.probe import index_video
@@ -27,77 +33,98 @@ _LOG_EVERY_VIDEOS = 200
 
 
 @dataclass
-class VideoSurvey:
+class _Videos:
     indexes: dict[str, VideoIndex] = field(default_factory=dict)  # Of the intact videos.
     missing: dict[str, str] = field(default_factory=dict)  # Video -> message.
     broken: dict[str, str] = field(default_factory=dict)  # Video, or clip past its end -> message.
     unused: list[str] = field(default_factory=list)  # Paths.
 
 
-@dataclass(frozen=True)
-class Survey:
-    corpus: Corpus
-    counts: dict[str, dict[str, int]]  # Split -> its numbers of videos, clips and captions.
-    lengths: list[int]  # Words of each caption.
-    training_words: int  # Different words in the training split.
-    videos: VideoSurvey | None
-    errors: list[str]  # Faulty rows and names. Each stops a run, whatever its settings.
-    notes: list[str]
-
-    @property
-    def length_summary(self) -> dict[str, float]:
-        lengths = self.lengths or [0]
-        median = statistics.median(lengths)
-        return {"shortest": min(lengths), "median": median, "longest": max(lengths)}
-
-
-def survey(captions: Path, videos: Path | None, timeout: float) -> Survey:
+def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[str, Any], list[str]]:
+    """The report that `--json` prints, and those of its problems that would stop a run."""
     if videos and not videos.is_dir():
         raise VidgraphError(f"{videos} is not a folder. Give --videos the folder of the videos.")
     folder = VideoFolder(videos) if videos else None
     annotations = inspect_annotations(captions, video_stems=folder.stems if folder else ())
-    corpus = annotations.corpus
-    errors, notes = list(annotations.problems), list(annotations.notes)
+    corpus, errors, notes = annotations.corpus, annotations.problems, annotations.notes
     notes += [f"{clip} is left out: {why}." for clip, why in corpus.left_out.items()]
     if empty := empty_splits(corpus):
         notes.append(
             f"No clip is in the split {' or '.join(empty)}, and a run needs all three. "
             "Add videos, or give each one a `split`."
         )
-    found = _survey_videos(annotations, folder, timeout, errors, notes) if folder else None
+    found = _survey_videos(annotations, folder, timeout) if folder else _Videos()
+    dataset, settings_name = _settings(captions, notes)
 
-    counts, known = {}, set()
-    lengths: list[int] = []
-    for split in SPLITS:
-        clips = corpus.split(split)
-        sentences = [words_of(caption.text) for clip in clips for caption in clip.captions]
-        counts[split] = {
-            "videos": len({clip.video for clip in clips}),
-            "clips": len(clips),
-            "captions": len(sentences),
-        }
-        lengths += map(len, sentences)
-        if split == "train":
-            known = {word for sentence in sentences for word in sentence}
-    return Survey(corpus, counts, lengths, len(known), found, errors, notes)
+    sentences = [(c.split, words_of(caption.text)) for c in corpus.clips for caption in c.captions]
+    lengths = [len(words) for _, words in sentences] or [0]
+    known = {word for split, words in sentences if split == "train" for word in words}
+    recipes = (dataset.variants[name].recipe for name in dataset.chosen)
+    limit = min((r.text.max_words for r in recipes if hasattr(r, "text")), default=math.inf)
+    if cut := sum(length > limit for length in lengths):
+        notes.append(
+            f"Training reads the first {limit} words of a caption (`text.max_words`), "
+            f"which cuts {cut:,} of them. Scores use the whole captions."
+        )
+
+    broken, missing = list(found.broken.values()), list(found.missing.values())
+    unused = [f"{path} is unused: no caption names it." for path in found.unused]
+    spread = {"shortest": min(lengths), "median": median(lengths), "longest": max(lengths)}
+    disk = estimate_disk(corpus, found.indexes, dataset, len(known))
+    report = {
+        "source": corpus.source,
+        "clips": [
+            {name: getattr(clip, name) for name in ("id", "video", "start", "end", "split")}
+            | {"captions": [caption.text for caption in clip.captions]}
+            for clip in corpus.clips
+        ],
+        "problems": [*errors, *broken, *missing, *unused],
+        "notes": notes,
+        "splits": {split: _counts(corpus.split(split)) for split in SPLITS},
+        "caption_words": spread,
+        "training_words": len(known),
+        "classes": len(corpus.classes),
+        "boxes": sum(len(caption.boxes) for clip in corpus.clips for caption in clip.captions),
+        "videos": folder
+        and {
+            "intact": len(found.indexes),
+            "missing": list(found.missing),
+            "broken": list(found.broken),
+            "unused": found.unused,
+        },
+        "disk": {"settings": settings_name, "bytes": disk},
+    }
+    if found.indexes and dataset.config.on_bad_video == "skip":
+        return report, errors
+    subset = found.indexes and dataset.config.data.allow_subset
+    return report, [*errors, *broken, *(() if subset else missing)]
 
 
-def _survey_videos(
-    annotations: Annotations,
-    folder: VideoFolder,
-    timeout: float,
-    errors: list[str],
-    notes: list[str],
-) -> VideoSurvey:
+def _counts(clips: list[Clip]) -> dict[str, int]:
+    videos, captions = {clip.video for clip in clips}, sum(len(clip.captions) for clip in clips)
+    return {"videos": len(videos), "clips": len(clips), "captions": captions}
+
+
+def _settings(captions: Path, notes: list[str]) -> tuple[Dataset, str]:
+    """Those of the project in this folder, or else of the preset `own-videos`; and which."""
+    try:
+        datasets = load_project().datasets.values() if CONFIG_FILE.exists() else ()
+        if real := [d for d in datasets if not READERS[d.config.data.kind].generated]:
+            same = [d for d in real if Path(d.config.data.captions).resolve() == captions.resolve()]
+            return (same or real)[0], str(CONFIG_FILE)
+    except VidgraphError as error:
+        notes.append(f"{CONFIG_FILE} is not used for the estimates: {error}")
+    [dataset] = load_project(overrides={"preset": "own-videos"}).datasets.values()
+    return dataset, "the preset own-videos"
+
+
+def _survey_videos(annotations: Annotations, folder: VideoFolder, timeout: float) -> _Videos:
+    """Also adds to the problems and the notes of `annotations`."""
     located = locate(annotations, folder)
+    annotations.problems.extend(located.problems)
     missing = {v: f"{where} Fix the name, or add the file." for v, where in located.missing.items()}
-    found = VideoSurvey(missing=missing, unused=located.unused)
-    for video, result in _probe(located.files, timeout).items():
-        if isinstance(result, str):
-            found.broken[video] = result
-        else:
-            found.indexes[video] = result
-    errors += located.problems
+    found = _Videos(missing=missing, unused=located.unused)
+    _probe(located.files, timeout, found)
     splits = {}
     for clip in annotations.corpus.clips:
         if index := found.indexes.get(clip.video):
@@ -106,44 +133,40 @@ def _survey_videos(
                 span_of(Path(located.files[clip.video]), index, clip.start, clip.end)
             except VidgraphError as error:
                 found.broken[clip.id] = str(error)
-    notes += _copies_across_splits(located.files, splits)
+    annotations.notes.extend(_copies_across_splits(located.files, splits))
     if found.missing and splits:
         present = Counter(splits.values())
-        notes.append(
+        annotations.notes.append(
             "With `allow_subset: true` a run takes the videos that are there: "
             f"{', '.join(f'{present[split]:,} {split}' for split in SPLITS)}."
         )
     return found
 
 
-def _probe(files: dict[str, str], timeout: float) -> dict[str, VideoIndex | str]:
-    """Each video's index, or else what is wrong with it, as the decode stage would find."""
-    decoders = [DecoderProcess(timeout) for _ in range(min(os.cpu_count() or 1, _MAX_DECODERS))]
+def _probe(files: dict[str, str], timeout: float, found: _Videos) -> None:
+    """Enters each video's index, or else what is wrong with it, as the decode stage would find."""
     idle: SimpleQueue[DecoderProcess] = SimpleQueue()
-    for decoder in decoders:
-        idle.put(decoder)
 
-    def probe(path: str) -> VideoIndex | str:
+    def index(path: str) -> VideoIndex:
         decoder = idle.get()
         try:
             return decoder.call(index_video, Path(path))
-        except VidgraphError as error:
-            return str(error)
         finally:
             idle.put(decoder)
 
-    results = {}
-    pool = ThreadPoolExecutor(len(decoders))
-    try:
-        for video, result in zip(files, pool.map(probe, files.values()), strict=True):
-            results[video] = result
-            if len(results) % _LOG_EVERY_VIDEOS == 0:
-                log.info("Checked %d of %d videos", len(results), len(files))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for decoder in decoders:
-            decoder.close()
-    return results
+    with ExitStack() as stack:
+        for _ in range(min(os.cpu_count() or 1, _MAX_DECODERS)):
+            idle.put(stack.enter_context(DecoderProcess(timeout)))
+        pool = ThreadPoolExecutor(idle.qsize())
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        jobs = {video: pool.submit(index, path) for video, path in files.items()}
+        for number, (video, job) in enumerate(jobs.items(), 1):
+            try:
+                found.indexes[video] = job.result()
+            except VidgraphError as error:
+                found.broken[video] = str(error)
+            if number % _LOG_EVERY_VIDEOS == 0:
+                log.info("Checked %d of %d videos", number, len(files))
 
 
 def _copies_across_splits(files: dict[str, str], splits: dict[str, str]) -> list[str]:

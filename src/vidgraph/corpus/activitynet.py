@@ -64,30 +64,28 @@ def read_activitynet(files: AnnotationFiles) -> Annotations:
         durations={v: e.duration for v, e in (entities | first).items() if v in splits},
         left_out=left_out,
     )
-    notes = _notes(files, splits, corpus, bool(second))
+    notes = list(_notes(files, splits, corpus, bool(second)))
     return Annotations(corpus, problems, notes, optional_prefix="v_")
 
 
 def _notes(
     files: AnnotationFiles, splits: dict[str, str], corpus: Corpus, has_second: bool
-) -> list[str]:
-    notes = []
+) -> Iterator[str]:
     if undescribed := splits.keys() - {clip.video for clip in corpus.clips}:
-        notes.append(
+        yield (
             f"{files.path} has no sentences for {len(undescribed):,} videos of the splits, such "
             f"as {min(undescribed)}. They are in train.json and val_1.json."
         )
     if not corpus.has_boxes:
-        notes.append(
+        yield (
             f"{files.path} has no boxes, so grounding is neither supervised nor scored. They are "
             "in anet_entities_cleaned_class_thresh50_trainval.json."
         )
     if not has_second:
-        notes.append(
+        yield (
             f"{files.path} lacks val_2.json, so the dense scores use one reference file where "
             "the published ones use two."
         )
-    return notes
 
 
 def read_splits(files: AnnotationFiles) -> dict[str, str]:
@@ -115,9 +113,8 @@ def _by_video(paths: list[Path]) -> dict[str, _Entry]:
             for video, content in read_json(path).items():
                 if len(content["timestamps"]) != len(content["sentences"]):
                     raise ValueError(f"{video} has not as many sentences as timestamps")
-                earlier = entries.setdefault(
-                    video, _Entry(path, float(content["duration"]), content)
-                )
+                entry = _Entry(path, float(content["duration"]), content)
+                earlier = entries.setdefault(video, entry)
                 if earlier.content["timestamps"] != content["timestamps"]:
                     raise VidgraphError(
                         f"{earlier.path} and {path} give {video} different segments. Remove one, "
@@ -156,11 +153,8 @@ def _clips(
                 said_start, said_end, caption = segments.get(number, alone)
                 if max(abs(start - said_start), abs(end - said_end)) > _SAME_TIME:
                     raise ValueError(f"it starts at {start} s, and its sentence at {said_start} s")
-                segments[number] = (
-                    said_start,
-                    said_end,
-                    grounded_caption(caption.text, segment, classes),
-                )
+                grounded = grounded_caption(caption.text, segment, classes)
+                segments[number] = (said_start, said_end, grounded)
     for number, (start, end, caption) in sorted(segments.items()):
         yield Clip(f"{video}_segment_{number:02d}", video, split, (caption,), start, end, number)
 

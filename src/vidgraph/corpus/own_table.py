@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, caption_fault
@@ -47,7 +46,10 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     for path in files["table"]:
         # In a folder, train.csv, val.csv and test.csv need no `split` column.
         file_split = _SPLIT_NAMES.get(path.stem.lower()) if len(files["table"]) > 1 else None
-        for row in _rows(path):
+        table = read_table(path, ("video", "caption"), ("start", "end", "split", "boxes"))
+        if not table:
+            raise VidgraphError(f"{path} has no rows. Add a row for each caption.")
+        for row in table:
             try:
                 entries.append(_entry(row, file_split))
             except VidgraphError as error:
@@ -66,13 +68,6 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     classes = tuple(sorted({name for box in boxes for name in box.classes}))
     source = ", ".join(path.name for path in files["table"])
     return Annotations(Corpus(tuple(clips), source, classes), problems, places=places)
-
-
-def _rows(path: Path) -> list[Row]:
-    rows = read_table(path, ("video", "caption"), ("start", "end", "split", "boxes"))
-    if not rows:
-        raise VidgraphError(f"{path} has no rows. Add a row for each caption.")
-    return rows
 
 
 def _entry(row: Row, file_split: str | None) -> _Entry:

@@ -23,12 +23,6 @@ def inspect_annotations(
     return READERS[files.kind].read(files)
 
 
-def read_annotations(path: Path, kind: str = "table") -> Corpus:
-    annotations = inspect_annotations(path, kind)
-    stop_on(annotations.problems)
-    return annotations.corpus
-
-
 def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) -> Corpus:
     """Without `need_videos`, as with imported features, every clip stays and `files` is empty."""
     folder = VideoFolder(Path(data.videos).expanduser())

@@ -11,7 +11,7 @@ from vidgraph.errors import VidgraphError, closest
 
 READERS: dict[str, ReaderSpec] = {
     "table": resolve_name("vidgraph.corpus.own_table:READER"),
-    "shapes": resolve_name("vidgraph.corpus.shapes.names:READER"),
+    "shapes": resolve_name("vidgraph.corpus.shapes:READER"),
     "msvd": resolve_name("vidgraph.corpus.msvd:READER"),
     "msrvtt": resolve_name("vidgraph.corpus.msrvtt:READER"),
     "activitynet": resolve_name("vidgraph.corpus.activitynet:READER"),

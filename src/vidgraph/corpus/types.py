@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from vidgraph.io.files import Format
+from vidgraph.settings.fields import convert
 
 CORPUS_FORMAT = Format("corpus", 1)
 SPLITS = ("train", "val", "test")
@@ -68,37 +71,8 @@ class Corpus:
         return any(caption.boxes for clip in self.clips for caption in clip.captions)
 
     def save(self, path: Path) -> None:
-        clips = [
-            vars(clip)
-            | {
-                "captions": [
-                    vars(c) | {"boxes": [vars(b) for b in c.boxes]} for c in clip.captions
-                ],
-                "objects": [vars(box) for box in clip.objects],
-            }
-            for clip in self.clips
-        ]
-        CORPUS_FORMAT.write(path, vars(self) | {"clips": clips})
+        CORPUS_FORMAT.write(path, TypeAdapter(Any).dump_python(self))
 
     @classmethod
     def load(cls, path: Path) -> "Corpus":
-        stored = CORPUS_FORMAT.read(path)
-        stored["clips"] = tuple(map(_clip, stored["clips"]))
-        return cls(**_frozen(stored))
-
-
-def _frozen(stored: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-
-
-def _boxes(stored: list[dict[str, Any]]) -> tuple[Box, ...]:
-    return tuple(Box(**_frozen(box)) for box in stored)
-
-
-def _clip(stored: dict[str, Any]) -> Clip:
-    captions = tuple(
-        Caption(c["text"], tuple(c["tokens"]), _boxes(c["boxes"]), tuple(map(tuple, c["withheld"])))
-        for c in stored["captions"]
-    )
-    stored.update(captions=captions, objects=_boxes(stored["objects"]))
-    return Clip(**stored)
+        return convert(cls, CORPUS_FORMAT.read(path), str(path))

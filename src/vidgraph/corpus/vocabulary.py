@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 PAD, START, END, UNKNOWN = range(4)
 MARKERS = ("<pad>", "<start>", "<end>", "<unk>")
@@ -29,13 +30,8 @@ class Vocabulary:
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The words before the first END, less PAD and START."""
-        words = []
-        for id_ in ids:
-            if id_ == END:
-                break
-            if id_ not in (PAD, START):
-                words.append(self.words[id_])
-        return words
+        said = takewhile(lambda id_: id_ != END, ids)
+        return [self.words[id_] for id_ in said if id_ not in (PAD, START)]
 
     def __len__(self) -> int:
         return len(self.words)

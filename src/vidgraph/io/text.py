@@ -22,11 +22,11 @@ _MAX_WESTERN_CHAOS = 0.6  # Tables in Western languages reach 0.5; those in othe
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            data = b"" if path.stat().st_size > MAX_FILE_BYTES else stream.read(MAX_FILE_BYTES + 1)
-        too_large = max(len(data), path.stat().st_size) > MAX_FILE_BYTES
+            too_large = path.stat().st_size > MAX_FILE_BYTES  # A pipe's size shows only in reading.
+            data = b"" if too_large else stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise VidgraphError(f"{path}: {error.strerror}. Check the path.") from error
-    if too_large:
+    if too_large or len(data) > MAX_FILE_BYTES:
         raise VidgraphError(
             f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. "
             "Check that it is the right file, or split it."

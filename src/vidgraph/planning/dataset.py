@@ -9,7 +9,7 @@ from typing import Any
 
 from vidgraph.corpus.read import read_corpus, require_splits
 from vidgraph.corpus.readers import READERS
-from vidgraph.corpus.shapes.names import BOX_FRAMES, video_names
+from vidgraph.corpus.shapes import BOX_FRAMES, video_names
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import (

@@ -15,7 +15,7 @@ from vidgraph.models.families import stages_read
 from vidgraph.project.variants import Variant, check_name, paper_defaults, papers, resolve_variants
 from vidgraph.settings.config import Config, DatasetConfig, Machine
 from vidgraph.settings.fields import SettingError, build, check_keys, choose, merge
-from vidgraph.settings.yaml_file import Written, read_mapping, read_yaml
+from vidgraph.settings.yaml_file import Written, read_yaml
 
 log = logging.getLogger(__name__)
 CONFIG_FILE = Path("config.yaml")
@@ -61,7 +61,7 @@ def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None
     """Each source goes over the one before, but a source that names a preset starts afresh."""
     sources = [read_yaml(path) for path in files]
     if overrides:
-        sources.append(read_mapping(overrides, "--config"))
+        sources.append(Written(overrides, "--config"))
     if not any("preset" in source.values for source in sources):
         if CONFIG_FILE.exists():
             sources.insert(0, read_yaml(CONFIG_FILE))
@@ -75,7 +75,7 @@ def load_project(files: Sequence[Path] = (), overrides: Mapping[str, Any] | None
 
 def project_from(values: Mapping[str, Any], source: str) -> Project:
     """From these settings alone, typed or as text. `source` names them in errors."""
-    return _checked([read_mapping(values, source)])
+    return _checked([Written(values, source)])
 
 
 def machine_settings() -> Machine:
@@ -160,7 +160,7 @@ def _project(sources: list[Written]) -> Project:
             layers = (paper_defaults(), _only(keys, _preset(own)), _only(keys, written), own)
             datasets[name] = _dataset(name, reduce(merge, layers))
         except SettingError as error:
-            if error.place not in read_mapping(own, name).lines:
+            if error.place not in Written(own, name).lines:
                 raise
             raise SettingError(f"per_dataset.{name}.{error.place}", error.problem) from error
     return Project(build(Machine, _only(_names(Machine), written)), datasets, written)

@@ -59,11 +59,9 @@ def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
 
 def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[str, Variant]:
     """A variant inherits what was written, even settings that its parent's family ignores."""
-    values: dict[str, dict[str, Any]] = {}
     resolved: dict[str, Variant] = {}
 
     def add(name: str, paper: str, given: dict[str, Any], place: str) -> None:
-        values[name] = given
         if (family := str(given.get("family")).lower()) in FAMILIES:
             given = given | {"family": family}
         recipe = check_recipe(build_recipe(given, place), place, config.kept_neighbours)
@@ -79,7 +77,8 @@ def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[
             if parent in (*chain, name):
                 circle = " -> ".join((*chain, name, parent))
                 raise SettingError(f"{place}.extends", f"{circle} is a circle. Break it.")
-            add(name, resolve(parent, (*chain, name)).paper, merge(values[parent], own), place)
+            base = resolve(parent, (*chain, name))
+            add(name, base.paper, merge(base.written, own), place)
         return resolved[name]
 
     for paper in papers():

@@ -20,12 +20,11 @@ from PIL import Image
 from pytorchvideo.models import hub
 from safetensors.torch import save_file
 
-from tests.corpus.samples import write_activitynet, write_msvd
+from tests.corpus.samples import read_annotations, write_activitynet, write_msvd
 from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
 from tests.features.releases import write_gvd, write_rmn
 from tests.video.numbered import encode, number_of
 from tests.video.packing import pack
-from vidgraph.corpus.read import read_annotations
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.extractors import EXTRACTORS, load_extractor, run_of

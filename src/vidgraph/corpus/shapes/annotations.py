@@ -5,8 +5,8 @@ import math
 import random
 from typing import Any
 
+from vidgraph.corpus.shapes import BOX_FRAMES
 from vidgraph.corpus.shapes.drawing import box_of
-from vidgraph.corpus.shapes.names import BOX_FRAMES
 from vidgraph.corpus.shapes.scenes import CLEARANCE, CLOSEST, FRAME_COUNT, FRAME_RATE, Scene, Thing
 from vidgraph.corpus.types import Box, Caption
 

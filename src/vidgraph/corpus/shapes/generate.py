@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from vidgraph.corpus.shapes import BOX_FRAMES, video_names
 from vidgraph.corpus.shapes.annotations import captions_of, objects_of, relationships_of
 from vidgraph.corpus.shapes.drawing import draw_frames
-from vidgraph.corpus.shapes.names import BOX_FRAMES, places, video_name
 from vidgraph.corpus.shapes.scenes import FRAME_RATE, HEIGHT, SHAPES, WIDTH, invent_scene
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.settings.data import ShapesSettings
@@ -24,8 +24,8 @@ def generate(folder: Path, settings: ShapesSettings) -> None:
     videos.mkdir(parents=True, exist_ok=True)
     images.mkdir(parents=True, exist_ok=True)
     clips, files, relationships = [], {}, []
-    for split, number in tqdm(places(settings), "shapes", unit="clip", disable=None):
-        name = video_name(split, number)
+    names = tqdm(video_names(settings).items(), "shapes", unit="clip", disable=None)
+    for name, (split, number) in names:
         # A clip has a generator of its own, so that asking for more clips changes no other.
         chance = random.Random(f"{settings.seed}/{name}")
         scene = invent_scene(split, number, chance)
