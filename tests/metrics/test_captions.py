@@ -7,6 +7,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
+from vidgraph.corpus.types import Caption, Clip
 from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.cider import quick_cider
 from vidgraph.metrics.java import find_java
@@ -29,7 +30,8 @@ CLIPS = {
 
 
 def corpus_entry(clips):
-    return Entry(CorpusProtocol(list(clips.values()), list(clips)), tuple(clips))
+    truth = [Clip(said, said, "val", tuple(map(Caption, texts))) for said, texts in clips.items()]
+    return Entry(CorpusProtocol(truth), tuple(clips))
 
 
 @pytest.mark.slow

@@ -4,11 +4,11 @@ import zipfile
 
 import pytest
 
+from tests.metrics.test_captions import corpus_entry
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics import java, spice_jars
-from vidgraph.metrics.captions import CaptionScores, Entry
+from vidgraph.metrics.captions import CaptionScores
 from vidgraph.metrics.meteor import running_meteor
-from vidgraph.metrics.protocols import CorpusProtocol
 from vidgraph.metrics.specs import METRICS
 from vidgraph.metrics.spice import spice_scores
 from vidgraph.metrics.tokenizer import tokenize
@@ -146,7 +146,7 @@ def test_spice_is_scored_with_the_jars_that_the_settings_name(release, fake_java
         f'while [ "$1" != -out ]; do shift; done; echo \'{json.dumps(answer)}\' > "$2"'
     )
     monkeypatch.setitem(METRICS, "METEOR", METRICS["ROUGE-L"])
-    entry = Entry(CorpusProtocol([["a"], ["b"]], ["v", "w"]), ("c", "d"))
+    entry = corpus_entry({"c": ["a"], "d": ["b"]})
     assert CaptionScores([entry], ScoreSettings("fetch")).outcomes(entry)["SPICE"].percent == 37.5
 
 

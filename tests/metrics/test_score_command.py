@@ -48,7 +48,7 @@ def files(tmp_path, monkeypatch):
 
 def matched(predictions, references):
     said = read_predictions(predictions).captions
-    clips = read_references([references], {one.name for one in said}).corpus.clips
+    clips = read_references([references], {one.name for one in said}).clips
     return {clip: one.caption for clip, one in match(said, clips).items()}
 
 
@@ -73,7 +73,7 @@ def test_predictions_read_the_same_in_every_form(files, form, encoding):
     ],
 )
 def test_references_read_the_same_in_every_form(files, references):
-    [clip] = read_references([files("", references)[1]], ()).corpus.clips
+    [clip] = read_references([files("", references)[1]], ()).clips
     assert (clip.id, [caption.text for caption in clip.captions]) == ("1", ["a dog", "a puppy"])
 
 

@@ -15,8 +15,6 @@ from vidgraph.metrics.specs import METRICS, MetricSpec
 from vidgraph.metrics.tokenizer import tokenize
 from vidgraph.settings.config import ScoreSettings
 
-_Compute = Callable[..., Any]
-
 log = logging.getLogger(__name__)
 
 
@@ -32,29 +30,27 @@ class CaptionScores:
     """Compares each distinct (caption, references) of the entries once."""
 
     def __init__(self, entries: Sequence[Entry], settings: ScoreSettings) -> None:
-        computes = {name: _with_needs(spec, settings) for name, spec in METRICS.items()}
+        needs = {name: [resolve_name(n)(settings) for n in s.needs] for name, s in METRICS.items()}
         self._pairs, self._rows = _distinct_pairs(entries)
         log.info("Scoring %s distinct captions", f"{len(self._pairs):,}")
         with ExitStack() as programs:
-            waits = {
-                name: programs.enter_context(compute(self._pairs))
-                for name, compute in computes.items()
-                if METRICS[name].kind == "java" and callable(compute)
-            }
-            self._outcomes = {
-                name: self._score(METRICS[name], compute)
-                for name, compute in computes.items()
-                if name not in waits
-            }
-            for name, wait in waits.items():
-                self._outcomes[name] = self._combined(METRICS[name], wait())
+            waits = {name: self._start(METRICS[name], needs[name], programs) for name in METRICS}
+            java_last = sorted(METRICS, key=lambda name: METRICS[name].kind == "java")
+            self._outcomes = {name: waits[name]() for name in java_last}
 
-    def _score(self, spec: MetricSpec, compute: _Compute | Unavailable) -> dict[Entry, Outcome]:
-        if isinstance(compute, Unavailable):
-            return dict.fromkeys(self._rows, compute)
+    def _start(
+        self, spec: MetricSpec, needs: list[Any], programs: ExitStack
+    ) -> Callable[[], dict[Entry, Outcome]]:
+        """Starts the metric's program, if it has one. What it returns does the rest."""
+        if lacking := [need for need in needs if isinstance(need, Unavailable)]:
+            return lambda: dict.fromkeys(self._rows, lacking[0])
+        compute = resolve_name(spec.compute)
         if spec.kind == "system":
-            return {entry: compute(entry.protocol, self.pairs(entry)) for entry in self._rows}
-        return self._combined(spec, compute(self._pairs))
+            return lambda: {e: compute(e.protocol, self.pairs(e), *needs) for e in self._rows}
+        if spec.kind == "java":
+            wait = programs.enter_context(compute(self._pairs, *needs))
+            return lambda: self._combined(spec, wait())
+        return lambda: self._combined(spec, compute(self._pairs, *needs))
 
     def _combined(self, spec: MetricSpec, values: Any) -> dict[Entry, Outcome]:
         statistics = counted(values) if np.ndim(values) == 1 else values
@@ -67,13 +63,6 @@ class CaptionScores:
 
     def outcomes(self, entry: Entry) -> Outcomes:
         return {name: self._outcomes[name][entry] for name in METRICS}
-
-
-def _with_needs(spec: MetricSpec, settings: ScoreSettings) -> _Compute | Unavailable:
-    needs = [resolve_name(need)(settings) for need in spec.needs]
-    if lacking := [need for need in needs if isinstance(need, Unavailable)]:
-        return lacking[0]
-    return lambda *given: resolve_name(spec.compute)(*given, *needs)
 
 
 def _distinct_pairs(entries: Sequence[Entry]) -> tuple[list[Pair], dict[Entry, np.ndarray]]:

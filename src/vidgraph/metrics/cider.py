@@ -1,33 +1,26 @@
 """pycocoevalcap's CIDEr-D. It needs no Java, so training can validate with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from pycocoevalcap.cider.cider_scorer import CiderScorer, cook_refs, cook_test
 
 from vidgraph.corpus.text import words_of
 
 
-class CiderReferences:
-    """The tokenized references of some clips, counted once for any number of candidates."""
+def cider_against(references: Sequence[Sequence[str]]) -> Callable[[int, str], float]:
+    """Counts the clips' tokenized references once. Gives (clip, caption) -> a score up to 10."""
+    counts, scorer = [cook_refs(sentences) for sentences in references], CiderScorer()
+    scorer.crefs = counts.copy()
+    scorer.compute_doc_freq()
 
-    def __init__(self, references: Sequence[Sequence[str]]) -> None:
-        self._counts = [cook_refs(sentences) for sentences in references]
-        self._scorer = CiderScorer()
-        self._scorer.crefs = self._counts
-        self._scorer.compute_doc_freq()
+    @cache
+    def score(clip: int, caption: str) -> float:
+        # The scorer takes the corpus's size from `crefs`, and stops at the last candidate.
+        scorer.ctest, scorer.crefs[0] = [cook_test(caption)], counts[clip]
+        return float(scorer.compute_cider()[0])
 
-    def scores(self, candidates: Sequence[tuple[int, str]]) -> list[float]:
-        """The score, from 0 to 10, of each (clip number, tokenized caption)."""
-        clips = len(self._counts)
-        scores: list[float] = []
-        for first in range(0, len(candidates), clips):
-            batch = candidates[first : first + clips]
-            self._scorer.ctest = [cook_test(caption) for _, caption in batch]
-            # The scorer takes the corpus's size from this list, and stops at the last candidate.
-            padding = [None] * (clips - len(batch))
-            self._scorer.crefs = [self._counts[clip] for clip, _ in batch] + padding
-            scores.extend(map(float, self._scorer.compute_cider()))
-        return scores
+    return score
 
 
 def quick_cider(candidates: Mapping[str, str], references: Mapping[str, list[str]]) -> float:
@@ -39,6 +32,6 @@ def quick_cider(candidates: Mapping[str, str], references: Mapping[str, list[str
     def tokenized(sentence: str) -> str:
         return " ".join(words_of(sentence))
 
-    scorer = CiderReferences([[tokenized(s) for s in references[clip]] for clip in candidates])
-    scores = scorer.scores(list(enumerate(map(tokenized, candidates.values()))))
+    score = cider_against([[tokenized(s) for s in references[clip]] for clip in candidates])
+    scores = [score(clip, tokenized(caption)) for clip, caption in enumerate(candidates.values())]
     return 100 * sum(scores) / len(scores)

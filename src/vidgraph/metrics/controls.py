@@ -84,7 +84,7 @@ def _similarity(
 
 
 def shuffled_order(videos: Sequence[str], seed: int) -> list[int]:
-    """For each clip, the clip of another video whose caption it gets. It needs two videos.
+    """For each clip, the clip of another video whose caption it gets. Empty with one video.
 
     Each caption is used once, unless one video holds more than half of the clips.
     """
@@ -93,6 +93,8 @@ def shuffled_order(videos: Sequence[str], seed: int) -> list[int]:
     for clip, video in enumerate(videos):
         clips_of.setdefault(video, []).append(clip)
     groups = list(clips_of.values())
+    if len(groups) < 2:
+        return []
     rng.shuffle(groups)
     # With each video's clips side by side, a step as long as the longest run leaves the video.
     circle = [clip for group in groups for clip in group]

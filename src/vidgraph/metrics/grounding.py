@@ -98,26 +98,17 @@ def _class_accuracy(sums: np.ndarray) -> np.ndarray:
     return ratio(ratio(found, wanted).sum(axis=-1), (wanted > 0).sum(axis=-1))
 
 
-class _Tally:
-    """Counts by video and by annotated class. Other classes have no hits, and so add nothing."""
-
-    def __init__(self, sentences: Sequence[Sentence], kinds: int) -> None:
-        self.videos = numbered([sentence.video for sentence in sentences])
-        self._classes = numbered([name for s in sentences for _, name in s.annotated()])
-        self._counts = np.zeros((len(self.videos), kinds, len(self._classes)))
-
-    def add(self, video: str, kind: int, names: Sequence[str]) -> None:
-        for name in filter(self._classes.__contains__, names):
-            self._counts[self.videos[video], kind, self._classes[name]] += 1
-
-    def add_verdicts(self, video: str, kind: int, verdicts: Sequence[Verdict]) -> None:
-        """Hits go to `kind`, and all of the words to the next."""
-        self.add(video, kind, [name for name, hit in verdicts if hit])
-        self.add(video, kind + 1, [name for name, _ in verdicts])
-
-    @property
-    def statistics(self) -> np.ndarray:
-        return self._counts.reshape(len(self.videos), -1)
+def _tally(sentences: Sequence[Sentence], verdicts: Sequence[list[Verdict]]) -> np.ndarray:
+    """[hits or words, video, annotated class]. Other classes have no hits, and so add nothing."""
+    videos = numbered([sentence.video for sentence in sentences])
+    classes = numbered([name for sentence in sentences for _, name in sentence.annotated()])
+    counts = np.zeros((2, len(videos), len(classes)))
+    for sentence, own in zip(sentences, verdicts, strict=True):
+        for name, hit in own:
+            if name in classes:
+                counts[0, videos[sentence.video], classes[name]] += hit
+                counts[1, videos[sentence.video], classes[name]] += 1
+    return counts
 
 
 def _hit_rate(verdicts: Sequence[Verdict]) -> np.ndarray:
@@ -126,22 +117,19 @@ def _hit_rate(verdicts: Sequence[Verdict]) -> np.ndarray:
 
 def _f1(sentences: Sequence[Sentence], count_wrong_words: bool) -> tuple[Measure, Measure]:
     """Averaged over classes, and over sentences."""
-    tally = _Tally(sentences, kinds=5)
-    by_sentence = np.zeros((len(tally.videos), 2))
-    for sentence in sentences:
-        video, has_boxes = sentence.video, bool(sentence.truth.boxes)
-        precision = _precision(sentence, count_wrong_words) if has_boxes else []
-        recall = _recall(sentence, count_wrong_words)
-        tally.add_verdicts(video, 0, precision)
-        tally.add_verdicts(video, 2, recall)
-        if sentence.grounded is None:
-            continue
-        tally.add(video, 4, [name for _, name in sentence.annotated()])
+    precisions = [_precision(s, count_wrong_words) if s.truth.boxes else [] for s in sentences]
+    recalls = [_recall(sentence, count_wrong_words) for sentence in sentences]
+    uses = [[(name, s.grounded is not None) for _, name in s.annotated()] for s in sentences]
+    by_class = [*_tally(sentences, precisions), *_tally(sentences, recalls)]
+    submitted, _ = _tally(sentences, uses)
+    videos = numbered([sentence.video for sentence in sentences])
+    by_sentence = np.zeros((len(videos), 2))
+    for sentence, precision, recall in zip(sentences, precisions, recalls, strict=True):
         # Officially, a submitted segment that has no boxes at all stays in the divisor.
-        if recall or not has_boxes:
+        if sentence.grounded is not None and (recall or not sentence.truth.boxes):
             f1 = _harmonic_mean(_hit_rate(precision), _hit_rate(recall))
-            by_sentence[tally.videos[video]] += (f1, 1)
-    return Measure(tally.statistics, _class_f1), Measure(by_sentence, mean_formula)
+            by_sentence[videos[sentence.video]] += (f1, 1)
+    return Measure(np.hstack([*by_class, submitted]), _class_f1), Measure(by_sentence, mean_formula)
 
 
 def f1_scores(sentences: Sequence[Sentence]) -> Outcomes:
@@ -153,18 +141,14 @@ def f1_scores(sentences: Sequence[Sentence]) -> Outcomes:
 
 def localization(sentences: Sequence[Sentence]) -> Measure:
     """For words grounded in the true sentences, which are looked up by their index."""
-    tally = _Tally(sentences, kinds=2)
-    for sentence in sentences:
-        first = {word.index: word for word in reversed(sentence.grounded or ())}
-        verdicts = [
-            (name, sentence.hits(token, first.get(token)))
-            for token, name in sentence.classes().items()
-        ]
-        tally.add_verdicts(sentence.video, 0, verdicts)
-    return Measure(tally.statistics, _class_accuracy)
+    verdicts = []
+    for s in sentences:
+        first = {word.index: word for word in reversed(s.grounded or ())}
+        verdicts.append([(name, s.hits(at, first.get(at))) for at, name in s.classes().items()])
+    return Measure(np.hstack([*_tally(sentences, verdicts)]), _class_accuracy)
 
 
-def no_grounding(reason: str) -> Outcomes:
+def no_grounding(reason: str = DOES_NOT_GROUND) -> Outcomes:
     return dict.fromkeys(GROUNDING_METRICS, Unavailable(reason))
 
 
@@ -176,7 +160,7 @@ def grounding_outcomes(
     The words of a clip that has no prediction are misses.
     """
     if all(prediction.objects is None for prediction in predictions.values()):
-        return no_grounding(DOES_NOT_GROUND)
+        return no_grounding()
     if not any(box.words for clip in clips for caption in clip.captions for box in caption.boxes):
         withheld = any(clip.split in corpus.withheld_splits for clip in clips)
         return no_grounding(WITHHELD if withheld else "no word of these captions has a box")

@@ -22,6 +22,11 @@ def named(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names[:_NAMED]) + more
 
 
+def warn_of(fault: str, names: Sequence[str]) -> None:
+    if names:
+        log.warning("%s (%d): %s.", fault, len(names), named(names))
+
+
 def nothing_matches(place: object, name: str, known: Sequence[str]) -> VidgraphError:
     return VidgraphError(
         f'{place}: no prediction has a reference. The first is for "{name}"{closest(name, known)}, '
@@ -77,14 +82,6 @@ def _gap(clip: Clip, caption: Candidate) -> float:
     return max(abs((clip.start or 0.0) - (caption.start or 0.0)), ends)
 
 
-def _label(caption: Candidate) -> str:
-    return (
-        caption.name
-        if caption.end is None
-        else f"{caption.name} ({caption.start or 0:g} to {caption.end:g} s)"
-    )
-
-
 def match(captions: Sequence[Candidate], clips: Sequence[Clip]) -> dict[str, Candidate]:
     """By clip id. Two predictions for one clip stop it; one for no clip is named and left out."""
     finder = ClipFinder(clips)
@@ -92,7 +89,8 @@ def match(captions: Sequence[Candidate], clips: Sequence[Clip]) -> dict[str, Can
     extra, repeats = [], []
     for caption in captions:
         if (clip := finder.clip(caption)) is None:
-            extra.append(_label(caption))
+            times = "" if caption.end is None else f" ({caption.start or 0:g} to {caption.end:g} s)"
+            extra.append(caption.name + times)
         elif (first := matched.setdefault(clip.id, caption)) is not caption:
             repeats.append(
                 f'{caption.place}: a second caption for "{caption.name}", after {first.place}. '
@@ -101,8 +99,7 @@ def match(captions: Sequence[Candidate], clips: Sequence[Clip]) -> dict[str, Can
     stop_on(repeats)
     if not matched:
         raise nothing_matches(captions[0].place, extra[0], [clip.id for clip in clips])
-    if extra:
-        log.warning("Not scored, having no reference (%d): %s.", len(extra), named(extra))
+    warn_of("Not scored, having no reference", extra)
     return matched
 
 

@@ -1,17 +1,19 @@
-"""Reads anyone's predictions. The kind of file is told from its content."""
+"""Reads files of captions that anyone wrote. The kind of file is told from its content."""
 
 import json
 import math
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS
+from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS, caption_fault
 from vidgraph.corpus.columns import ALIASES
 from vidgraph.corpus.table import read_table
 from vidgraph.errors import VidgraphError
-from vidgraph.metrics.loose_files import headerless_rows, is_ours, json_object, laid_out_as
+from vidgraph.io.text import decode, parse_json, read_bytes
 from vidgraph.models.predictions import GroundedWord, Prediction, load_predictions
 
 _ALIASES = {
@@ -24,7 +26,8 @@ _ALIASES = {
     ),
 }
 _WRAPPER_KEYS = {"caption", "image_id", "id", "cap_id"}
-_DENSE = "a dense-captioning submission"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ONE_OBJECT = re.compile(r'\s*\{\s*"(?![^\n]*\}[ \t]*\n\s*\{)')  # And not JSON Lines.
 _GROUNDING = "an ActivityNet-Entities submission"
 
 
@@ -43,36 +46,45 @@ class PredictionFile:
     protocol: str  # The one that its form is meant for.
     captions: list[Candidate] = field(default_factory=list)
     ours: dict[str, Prediction] = field(default_factory=dict)
-    # An official grounding submission, by video and segment; and `gen`, `GT` or nothing.
+    # An official grounding submission, by video and segment; and `gen`, `gt` or nothing.
     grounded: dict[tuple[str, str], list[GroundedWord]] = field(default_factory=dict)
     eval_mode: str = ""
 
 
 def read_predictions(path: Path) -> PredictionFile:
-    content = {} if is_ours(path) else json_object(path)
-    results = content.get("results")
-    if is_ours(path):
-        with laid_out_as(path, "vidgraph's own predictions"):
-            ours = load_predictions(path)
-        captions = [Candidate(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
-        read = PredictionFile(path, "corpus", captions, ours)
-    elif content and results is None and all(map(_is_wrapped_caption, content.values())):
-        read = PredictionFile(path, "corpus", list(_wrapped(path, content)))
-    elif {type(value) for value in content.values()} == {str, type(None)}:
-        name = next(name for name, value in content.items() if value is None)
-        raise VidgraphError(f'{path}: "{name}" is null. Give it a caption, or remove it.')
-    elif not isinstance(results, dict):
-        read = PredictionFile(path, "corpus", list(_rows(path)))
-    elif any(isinstance(segments, dict) for segments in results.values()):
-        mode = str(content.get("eval_mode") or "").strip()
-        read = PredictionFile(path, "grounding", grounded=_grounded(path, results), eval_mode=mode)
-    else:
-        read = PredictionFile(path, "activitynet", list(_dense(path, results)))
+    read = _our_file(path) if is_ours(path) else _other_file(path)
     if not read.captions and not read.grounded:
         raise VidgraphError(f"{path} holds no predictions. Check the path.")
     for one in read.captions:
-        _check(one)
+        if not one.name:
+            raise VidgraphError(f"{one.place}: the video's name is empty. Name it on every row.")
+        if len(one.caption) > MAX_CAPTION_CHARACTERS:
+            raise VidgraphError(f"{one.place}: {caption_fault(one.caption)}")
     return read
+
+
+def _our_file(path: Path) -> PredictionFile:
+    with laid_out_as(path, "vidgraph's own predictions"):
+        ours = load_predictions(path)
+    captions = [Candidate(f'{path}, "{id_}"', id_, one.caption) for id_, one in ours.items()]
+    return PredictionFile(path, "corpus", captions, ours)
+
+
+def _other_file(path: Path) -> PredictionFile:
+    text = _text(path)
+    content = parse_json(text, str(path)) if _ONE_OBJECT.match(text) else {}
+    results = content.get("results")
+    if content and results is None and all(map(_is_wrapped_caption, content.values())):
+        return PredictionFile(path, "corpus", list(_wrapped(path, content)))
+    if {type(value) for value in content.values()} == {str, type(None)}:
+        name = next(name for name, value in content.items() if value is None)
+        raise VidgraphError(f'{path}: "{name}" is null. Give it a caption, or remove it.')
+    if not isinstance(results, dict):
+        return PredictionFile(path, "corpus", list(_rows(path)))
+    if any(isinstance(segments, dict) for segments in results.values()):
+        mode = str(content.get("eval_mode") or "").strip().lower()
+        return PredictionFile(path, "grounding", grounded=_grounded(path, results), eval_mode=mode)
+    return PredictionFile(path, "activitynet", list(_dense(path, results)))
 
 
 def _is_wrapped_caption(value: Any) -> bool:
@@ -87,23 +99,13 @@ def _wrapped(path: Path, content: dict[str, Any]) -> Iterator[Candidate]:
         yield Candidate(place, name.strip(), _only_caption(json.dumps(value), place))
 
 
-def _check(one: Candidate) -> None:
-    if not one.name:
-        raise VidgraphError(f"{one.place}: the video's name is empty. Name it on every row.")
-    if len(one.caption) > MAX_CAPTION_CHARACTERS:
-        raise VidgraphError(
-            f"{one.place}: the caption has {len(one.caption):,} characters, and the limit is "
-            f"{MAX_CAPTION_CHARACTERS:,}. Shorten it."
-        )
-
-
 def _rows(path: Path) -> Iterator[Candidate]:
     try:
         rows = read_table(path, ("video", "prediction"), ("start", "end"), _ALIASES)
     except VidgraphError:
         if not (plain := headerless_rows(path)):
             raise
-        yield from (Candidate(*row) for row in plain)
+        yield from plain
         return
     for row in rows:
         caption = _only_caption(row["prediction"], row.place)
@@ -126,7 +128,7 @@ def _dense(path: Path, results: dict[str, Any]) -> Iterator[Candidate]:
             raise VidgraphError(f'{path}, "{video}": write a list of `sentence` and `timestamp`.')
         for number, segment in enumerate(segments, 1):
             place = f'{path}, "{video}", entry {number}'
-            with laid_out_as(place, _DENSE):
+            with laid_out_as(place, "a dense-captioning submission"):
                 start, end = map(_finite, segment["timestamp"])
                 yield Candidate(place, video.strip(), segment["sentence"].strip(), start, end)
 
@@ -165,3 +167,38 @@ def _finite(value: Any) -> float:
     if not math.isfinite(number := float(value)):
         raise ValueError(f"{value} is not a finite number")
     return number
+
+
+def _text(path: Path) -> str:
+    if path.is_fifo() or path.is_char_device():
+        raise VidgraphError(f"{path} is a pipe, which can be read only once. Save it as a file.")
+    data = read_bytes(path)
+    return "" if data.startswith(_WORKBOOKS) else decode(data, path)
+
+
+def is_ours(path: Path) -> bool:
+    """Whether it starts as the files that `Format` writes do."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(re.match(rb'\{\s*"format":\s*"vidgraph-', stream.read(64)))
+
+
+def headerless_rows(path: Path) -> list[Candidate]:
+    """Empty unless each line is a name, a tab and a caption, as RMN's files are."""
+    lines = enumerate(_text(path).split("\n"), 1)
+    rows = [(f"{path}, line {number}", line.split("\t")) for number, line in lines if line.strip()]
+    if any(len(cells) != 2 for _, cells in rows):
+        return []
+    return [Candidate(place, name.strip(), text.strip()) for place, (name, text) in rows]
+
+
+@contextmanager
+def laid_out_as(place: object, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        fault = f"the key {error} is missing" if isinstance(error, KeyError) else error
+        raise VidgraphError(
+            f"{place} is not laid out as {kind} ({fault}). See docs/reference/scores.md."
+        ) from error

@@ -1,14 +1,15 @@
 """The caption protocols: which references a caption is compared with, and how scores add up."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from vidgraph.metrics.cider import CiderReferences
+from vidgraph.corpus.types import Clip
+from vidgraph.metrics.cider import cider_against
 from vidgraph.metrics.measure import (
     Formula,
     Measure,
@@ -22,8 +23,8 @@ from vidgraph.metrics.measure import (
 )
 from vidgraph.metrics.tokenizer import with_latin_stand_ins
 
+DenseFiles = list[dict[str, Any]]  # One {video: {timestamps, sentences}} for each file.
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
-MAX_SEGMENTS_A_VIDEO = 1000
 # The reference of a caption that overlaps none. The official script draws random letters.
 _NONSENSE = "zqxjvkwzqxjvkw"
 
@@ -33,12 +34,11 @@ class CorpusProtocol:
 
     name = "corpus"
 
-    def __init__(self, references: Sequence[Sequence[str]], videos: Sequence[str]) -> None:
-        self._references = [tuple(sentences) for sentences in references]
-        self._videos = numbered(videos)
-        self._video_of_clip = np.array([self._videos[video] for video in videos])
-        self._cider: CiderReferences | None = None
-        self._known_cider: dict[tuple[int, str], float] = {}
+    def __init__(self, clips: Sequence[Clip]) -> None:
+        self._references = [tuple(caption.text for caption in clip.captions) for clip in clips]
+        self._videos = numbered([clip.video for clip in clips])
+        self._video_of_clip = np.array([self._videos[clip.video] for clip in clips])
+        self._cider: Callable[[int, str], float] | None = None
 
     def pairs(self, captions: Sequence[str]) -> list[Pair]:
         return list(zip(captions, self._references, strict=True))
@@ -53,11 +53,8 @@ class CorpusProtocol:
 
     def clip_cider(self, pairs: Sequence[Pair]) -> list[float]:
         """The CIDEr of each of the tokenized `pairs`, as a fraction."""
-        self._cider = self._cider or CiderReferences([references for _, references in pairs])
-        candidates = [(clip, caption) for clip, (caption, _) in enumerate(pairs)]
-        new = [candidate for candidate in candidates if candidate not in self._known_cider]
-        self._known_cider.update(zip(new, self._cider.scores(new), strict=True))
-        return [self._known_cider[candidate] for candidate in candidates]
+        self._cider = self._cider or cider_against([references for _, references in pairs])
+        return [self._cider(clip, caption) for clip, (caption, _) in enumerate(pairs)]
 
 
 @dataclass(frozen=True)
@@ -77,27 +74,31 @@ def _ascii(sentence: str) -> str:
     return re.sub(r"[^\x00-\x7f]", " ", with_latin_stand_ins(sentence))
 
 
+def narrowed(files: DenseFiles, clips: Sequence[Clip]) -> DenseFiles:
+    """To these clips' videos. One that a subset lacks, or that was left out, would score 0."""
+    videos = {clip.video for clip in clips}
+    return [{video: entry for video, entry in file.items() if video in videos} for file in files]
+
+
 class DenseProtocol:
     """The ActivityNet challenge's dense-captioning score.
 
     At each threshold, a caption is paired with every reference that overlaps it enough in time, one
     reference a pair. Each video is scored alone; then videos and thresholds are averaged.
-    `references` holds one {video: {timestamps, sentences}} for each file. A video in it that has
-    no segment scores 0.
+    A video in `references` that has no segment scores 0.
     """
 
     name = "activitynet"
+    most_segments = 1000  # Of a video.
 
-    def __init__(
-        self, references: Sequence[Mapping[str, Any]], segments: Sequence[Segment]
-    ) -> None:
+    def __init__(self, references: DenseFiles, segments: Sequence[Segment]) -> None:
         videos = numbered([video for file in references for video in file])
         self._pairing: list[tuple[int, tuple[str]]] = []  # A segment's number, and a reference.
         # For each video and then each threshold, the numbers of its pairs.
         self._groups: list[list[int]] = [[] for _ in range(len(videos) * len(THRESHOLDS))]
         seen = dict.fromkeys(videos, 0)
         for number, segment in enumerate(segments):
-            if segment.video not in videos or seen[segment.video] == MAX_SEGMENTS_A_VIDEO:
+            if segment.video not in videos or seen[segment.video] == self.most_segments:
                 continue
             seen[segment.video] += 1
             entries = [file[segment.video] for file in references if segment.video in file]
@@ -129,8 +130,8 @@ class DenseProtocol:
     def cider(self, pairs: Sequence[Pair]) -> Measure:
         @cache  # Neighbouring thresholds often give a video the same pairs.
         def score(group: tuple[int, ...]) -> float:
-            scorer = CiderReferences([pairs[pair][1] for pair in group])
-            return float(np.mean(scorer.scores(list(enumerate(pairs[pair][0] for pair in group)))))
+            of_pair = cider_against([pairs[pair][1] for pair in group])
+            return float(np.mean([of_pair(at, pairs[pair][0]) for at, pair in enumerate(group)]))
 
         return self._averaged(np.array([score(tuple(g)) if g else 0.0 for g in self._groups]))
 

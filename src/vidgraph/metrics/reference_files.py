@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +13,21 @@ from vidgraph.corpus.readers import find_annotations
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.text import read_json
-from vidgraph.metrics.loose_files import headerless_rows, is_ours, laid_out_as
+from vidgraph.metrics.prediction_files import headerless_rows, is_ours, laid_out_as
+from vidgraph.metrics.protocols import narrowed
 
 NO_SPLIT = ""
+# In `dense_references`: files of ActivityNet Captions that were named singly, and so count whole.
+NAMED_FILES = "named"
 
 
-@dataclass(frozen=True)
-class References:
-    corpus: Corpus
-    # Files of ActivityNet Captions that were named one by one, and are therefore used whole.
-    dense_files: list[dict[str, Any]]
-
-
-def read_references(paths: Sequence[Path], predicted: Collection[str]) -> References:
+def read_references(
+    paths: Sequence[Path], predicted: Collection[str], split: str | None = None
+) -> Corpus:
     """`predicted` shows whether MSVD's clips go by name or by number."""
     corpora, dense_files = [], []
     splits: dict[str, str] = {}
-    loose_clips: dict[str, Clip] = {}
+    boxed: list[Clip] = []
     for path in dict.fromkeys(paths):
         if not path.exists():
             beside = [file.name for file in path.parent.glob("*")]
@@ -46,16 +44,27 @@ def read_references(paths: Sequence[Path], predicted: Collection[str]) -> Refere
         if files["splits"]:
             splits |= read_splits(files)
         if files["entities"]:
-            loose_clips |= {clip.id: clip for clip in _entities_clips(path)}
+            boxed += _entities_clips(path)
         elif files["captions"]:
             dense_files.append(_dense_file(path))
     # A second file divides the same videos in another way, so only the first one names clips.
     described = {video: entry for file in reversed(dense_files) for video, entry in file.items()}
-    if clips := [*({c.id: c for c in _dense_clips(described)} | loose_clips).values()]:
-        corpora.append(_activitynet(clips, splits))
+    segments = {clip.id: clip for clip in (*_dense_clips(described), *boxed)}
+    if clips := tuple(replace(c, split=splits.get(c.video, NO_SPLIT)) for c in segments.values()):
+        withheld = tuple({clip.split for clip in clips if clip.captions[0].withheld})
+        corpora.append(Corpus(clips, "ActivityNet", (), BOX_WIDTH, BOX_FRAMES, withheld))
     if not corpora:
         raise VidgraphError(f"{paths[0]} holds no captions. Add the file that has them.")
-    return References(_joined(corpora), dense_files)
+    corpus = _joined(corpora)
+    if split:
+        corpus = replace(corpus, clips=tuple(corpus.split(split)))
+        dense_files = narrowed(dense_files, corpus.clips)
+        if not corpus.clips:
+            raise VidgraphError(
+                f"{paths[0]} has no clip in the split {split}. Leave out --split, or for "
+                "ActivityNet add split_ids_anet_entities.json to the references."
+            )
+    return replace(corpus, dense_references=corpus.dense_references | {NAMED_FILES: dense_files})
 
 
 def _corpus(path: Path, predicted: Collection[str]) -> Corpus:
@@ -65,8 +74,8 @@ def _corpus(path: Path, predicted: Collection[str]) -> Corpus:
         if path.is_dir() or not (rows := headerless_rows(path)):
             raise
         captions = defaultdict(list)
-        for _, name, text in rows:
-            captions[name].append(Caption(text))
+        for row in rows:
+            captions[row.name].append(Caption(row.caption))
         clips = (Clip(name, name, NO_SPLIT, tuple(texts)) for name, texts in captions.items())
         return Corpus(tuple(clips), path.name)
     stop_on(annotations.problems)
@@ -107,23 +116,10 @@ def _entities_clips(path: Path) -> Iterator[Clip]:
                 yield _segment(video, int(number), caption, *map(float, segment["timestamps"]))
 
 
-def _activitynet(clips: list[Clip], splits: dict[str, str]) -> Corpus:
-    clips = [replace(clip, split=splits.get(clip.video, NO_SPLIT)) for clip in clips]
-    return Corpus(
-        tuple(clips),
-        "ActivityNet",
-        box_width=BOX_WIDTH,
-        box_frames=BOX_FRAMES,
-        withheld_splits=tuple({clip.split for clip in clips if clip.captions[0].withheld}),
-    )
-
-
 def _joined(corpora: list[Corpus]) -> Corpus:
     """A clip that is in several files has the captions of them all."""
     clips: dict[str, Clip] = {}
     for clip in (clip for corpus in corpora for clip in corpus.clips):
-        earlier = clips.get(clip.id)
-        clips[clip.id] = (
-            replace(earlier, captions=earlier.captions + clip.captions) if earlier else clip
-        )
+        if (earlier := clips.setdefault(clip.id, clip)) is not clip:
+            clips[clip.id] = replace(earlier, captions=earlier.captions + clip.captions)
     return replace(corpora[0], clips=tuple(clips.values()))

@@ -10,15 +10,8 @@ from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.controls import constant_caption, shuffled_order
 from vidgraph.metrics.grounding import grounding_outcomes, no_grounding
 from vidgraph.metrics.measure import Measure, Outcomes, Resampled, Unavailable, difference, resample
-from vidgraph.metrics.protocols import CaptionProtocol, CorpusProtocol, DenseProtocol, Segment
-from vidgraph.metrics.scores import (
-    CONSTANT,
-    DOES_NOT_GROUND,
-    SHUFFLED,
-    Difference,
-    RunScores,
-    Score,
-)
+from vidgraph.metrics.protocols import CorpusProtocol, DenseProtocol, Segment, narrowed
+from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
 from vidgraph.metrics.specs import METRICS
 from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.settings.config import ScoreSettings
@@ -26,22 +19,7 @@ from vidgraph.settings.config import ScoreSettings
 RunKey = tuple[str, int, str]  # Variant, seed and split.
 # By metric. A grounding metric's statistics are too large to keep, so its draws are.
 _Results = dict[str, Resampled | Unavailable]
-_Captions = tuple[str, ...] | Unavailable  # In the order of a split's clips.
-
-
-class _Split:
-    def __init__(self, corpus: Corpus, name: str) -> None:
-        self.clips = corpus.split(name)
-        self.videos = [clip.video for clip in self.clips]
-        references = [[caption.text for caption in clip.captions] for clip in self.clips]
-        self.corpus_protocol = CorpusProtocol(references, self.videos)
-        self.protocols: list[CaptionProtocol] = [self.corpus_protocol]
-        if files := corpus.dense_references.get(name):
-            # A video that a subset lacks, or that was left out, would otherwise score 0.
-            present = set(self.videos)
-            files = [{v: entry for v, entry in file.items() if v in present} for file in files]
-            segments = [Segment(c.video, c.start or 0.0, c.end or 0.0) for c in self.clips]
-            self.protocols.append(DenseProtocol(files, segments))
+_ONE_VIDEO = Unavailable("the split has one video, so there is no other to shuffle with")
 
 
 def score_run(
@@ -55,38 +33,37 @@ def score_run(
 
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
     """
-    splits = {name: _Split(corpus, name) for name in dict.fromkeys(key[2] for key in predictions)}
+    splits = {name: corpus.split(name) for name in dict.fromkeys(key[2] for key in predictions)}
     split_of = {path: name for (_, _, name), path in predictions.items()}  # Variants share files.
     files = {path: _read(path, corpus, name, settings) for path, name in split_of.items()}
-    captions: dict[RunKey, _Captions] = {key: files[path][0] for key, path in predictions.items()}
+    captions = {key: files[path][0] for key, path in predictions.items()}
     grounding = {key: files[path][1] for key, path in predictions.items()}
 
     variants = [variant for variant, _, _ in predictions]
     source = shuffled if shuffled and shuffled in variants else variants[0]
     constant = constant_caption(corpus.split("train"))
-    captions |= {(CONSTANT, 0, name): (constant,) * len(s.clips) for name, s in splits.items()}
-    for (variant, seed, name), path in predictions.items():
+    captions |= {(CONSTANT, 0, name): (constant,) * len(clips) for name, clips in splits.items()}
+    for variant, seed, name in predictions:
         if variant == source:
-            captions[SHUFFLED, seed, name] = _shuffled(files[path][0], splits[name].videos, seed)
+            order = shuffled_order([clip.video for clip in splits[name]], seed)
+            captions[SHUFFLED, seed, name] = tuple(captions[source, seed, name][at] for at in order)
 
+    protocols = {name: _protocols(corpus, name) for name in splits}
     entries = {
         (key, protocol.name): Entry(protocol, texts)
         for key, texts in captions.items()
-        for protocol in splits[key[2]].protocols
-        if not isinstance(texts, Unavailable)
+        for protocol in protocols[key[2]]
     }
-    scored = CaptionScores(list(entries.values()), settings)
-
+    scored = CaptionScores([entry for entry in entries.values() if entry.captions], settings)
     results: dict[tuple[RunKey, str], _Results] = {}
-    for key, texts in captions.items():
-        for protocol in splits[key[2]].protocols:
-            results[key, protocol.name] = (
-                dict.fromkeys(METRICS, texts)
-                if isinstance(texts, Unavailable)
-                else _resampled(scored.outcomes(entries[key, protocol.name]), settings)
+    for key in captions:
+        for protocol in protocols[key[2]]:
+            entry = entries[key, protocol.name]
+            outcomes = (
+                scored.outcomes(entry) if entry.captions else dict.fromkeys(METRICS, _ONE_VIDEO)
             )
-        ungrounded = _resampled(no_grounding(DOES_NOT_GROUND), settings)
-        results[key, "grounding"] = grounding.get(key, ungrounded)
+            results[key, protocol.name] = _resampled(outcomes, settings)
+        results[key, "grounding"] = grounding.get(key) or _resampled(no_grounding(), settings)
 
     scores = [
         Score(*key, protocol, metric, None, result.reason)
@@ -95,7 +72,12 @@ def score_run(
         for (key, protocol), by_metric in results.items()
         for metric, result in by_metric.items()
     ]
-    examples = _example_cider(splits, entries, scored)
+    examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
+    shown = {name: {clip.id for clip in example_clips(clips)} for name, clips in splits.items()}
+    for ((variant, seed, name), _), entry in entries.items():
+        if seed == 0 and entry.captions and isinstance(entry.protocol, CorpusProtocol):
+            ciders = zip(splits[name], entry.protocol.clip_cider(scored.pairs(entry)), strict=True)
+            examples[name][variant] = {c.id: 100 * v for c, v in ciders if c.id in shown[name]}
     return RunScores(scores, _differences(results, against), examples, constant, source)
 
 
@@ -113,10 +95,12 @@ def _read(
     return captions, _resampled(grounding_outcomes(corpus, clips, predicted), settings)
 
 
-def _shuffled(captions: tuple[str, ...], videos: list[str], seed: int) -> _Captions:
-    if len(set(videos)) < 2:
-        return Unavailable("the split has one video, so there is no other to shuffle with")
-    return tuple(captions[clip] for clip in shuffled_order(videos, seed))
+def _protocols(corpus: Corpus, split: str) -> list[CorpusProtocol | DenseProtocol]:
+    clips = corpus.split(split)
+    if not (files := corpus.dense_references.get(split)):
+        return [CorpusProtocol(clips)]
+    segments = [Segment(clip.video, clip.start or 0.0, clip.end or 0.0) for clip in clips]
+    return [CorpusProtocol(clips), DenseProtocol(narrowed(files, clips), segments)]
 
 
 def _resampled(outcomes: Outcomes, settings: ScoreSettings) -> _Results:
@@ -141,20 +125,3 @@ def _differences(
             interval = difference(ours, theirs)
             differences.append(Difference(variant, full, split, protocol, metric, *interval))
     return differences
-
-
-def _example_cider(
-    splits: dict[str, _Split], entries: dict[tuple[RunKey, str], Entry], scored: CaptionScores
-) -> dict[str, dict[str, dict[str, float]]]:
-    shown = {name: {c.id for c in example_clips(split.clips)} for name, split in splits.items()}
-    examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
-    for ((variant, seed, name), _), entry in entries.items():
-        split = splits[name]
-        if seed == 0 and entry.protocol is split.corpus_protocol:
-            values = split.corpus_protocol.clip_cider(scored.pairs(entry))
-            examples[name][variant] = {
-                clip.id: 100 * value
-                for clip, value in zip(split.clips, values, strict=True)
-                if clip.id in shown[name]
-            }
-    return examples

@@ -3,19 +3,19 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.metrics import matching
 from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.grounding import F1_METRICS, NO_TRUE_SENTENCES, grounding_outcomes
-from vidgraph.metrics.matching import ClipFinder, match, named, nothing_matches, splits_in_use
+from vidgraph.metrics.matching import ClipFinder, nothing_matches, splits_in_use, warn_of
 from vidgraph.metrics.measure import Outcomes, Unavailable
 from vidgraph.metrics.prediction_files import Candidate, PredictionFile, read_predictions
-from vidgraph.metrics.protocols import MAX_SEGMENTS_A_VIDEO, CorpusProtocol, DenseProtocol, Segment
-from vidgraph.metrics.reference_files import References, read_references
+from vidgraph.metrics.protocols import CorpusProtocol, DenseProtocol, Segment, narrowed
+from vidgraph.metrics.reference_files import NAMED_FILES, read_references
 from vidgraph.metrics.submissions import segment_keys
 from vidgraph.models.predictions import Prediction
 from vidgraph.settings.config import ScoreSettings
@@ -36,70 +36,49 @@ def score_files(
     given = read_predictions(predictions)
     if protocol is None and (protocol := given.protocol) != "corpus":
         log.info("%s is an official submission, so the protocol is %s.", predictions, protocol)
-    truth = read_references(references, {one.name for one in given.captions})
-    if split:
-        truth = _only_split(truth, split, references[0])
+    truth = read_references(references, {one.name for one in given.captions}, split)
     if protocol == "grounding":
-        return _score_grounding(given, truth.corpus)
+        return _score_grounding(given, truth)
     if not given.captions:
         raise VidgraphError(f"{predictions} holds boxes but no captions. Use --protocol grounding.")
-    if empty := [one.name for one in given.captions if not one.caption]:
-        log.warning("Empty captions, which score 0 (%d): %s.", len(empty), named(empty))
+    warn_of("Empty captions, which score 0", [c.name for c in given.captions if not c.caption])
     entry = _corpus_entry(given, truth) if protocol == "corpus" else _dense_entry(given, truth)
     return CaptionScores([entry], ScoreSettings(spice)).outcomes(entry)
 
 
-def _only_split(truth: References, split: str, path: Path) -> References:
-    if not (clips := truth.corpus.split(split)):
-        raise VidgraphError(
-            f"{path} has no clip in the split {split}. Leave out --split, or for ActivityNet add "
-            "split_ids_anet_entities.json to the references."
-        )
-    videos = {clip.video for clip in clips}
-    files = [{v: entry for v, entry in file.items() if v in videos} for file in truth.dense_files]
-    return References(replace(truth.corpus, clips=tuple(clips)), files)
-
-
-def _corpus_entry(given: PredictionFile, truth: References) -> Entry:
-    if len(truth.dense_files) > 1:
+def _corpus_entry(given: PredictionFile, truth: Corpus) -> Entry:
+    if len(truth.dense_references[NAMED_FILES]) > 1:
         log.info("In the corpus protocol a video's segments are those of its first reference file.")
-    matched = match(given.captions, truth.corpus.clips)
-    clips = splits_in_use(truth.corpus, matched)
+    matched = matching.match(given.captions, truth.clips)
+    clips = splits_in_use(truth, matched)
     if missing := [clip.id for clip in clips if clip.id not in matched]:
         log.warning(
             "The scores cover %d of %d clips. Not scored, having no prediction: %s.",
-            *(len(matched), len(clips), named(missing)),
+            *(len(matched), len(clips), matching.named(missing)),
         )
     clips = [clip for clip in clips if clip.id in matched]
-    texts = [[caption.text for caption in clip.captions] for clip in clips]
-    protocol = CorpusProtocol(texts, [clip.video for clip in clips])
-    return Entry(protocol, tuple(matched[clip.id].caption for clip in clips))
+    return Entry(CorpusProtocol(clips), tuple(matched[clip.id].caption for clip in clips))
 
 
-def _dense_entry(given: PredictionFile, truth: References) -> Entry:
-    finder = ClipFinder(truth.corpus.clips)
+def _dense_entry(given: PredictionFile, truth: Corpus) -> Entry:
+    finder = ClipFinder(truth.clips)
     segments = [_segment(one, finder) for one in given.captions]
     counts = Counter(segment.video for segment in segments)
-    predicted = {clip.id for clip in truth.corpus.clips if clip.video in counts}
+    predicted = {clip.id for clip in truth.clips if clip.video in counts}
     if not predicted:
-        videos = list(dict.fromkeys(clip.video for clip in truth.corpus.clips))
+        videos = list(dict.fromkeys(clip.video for clip in truth.clips))
         raise nothing_matches(given.path, segments[0].video, videos)
-    files = truth.dense_files or _dense_files(truth.corpus, splits_in_use(truth.corpus, predicted))
+    files = truth.dense_references[NAMED_FILES] or _dense_files(truth, predicted)
     known = dict.fromkeys(video for file in files for video in file)
     captions = tuple(one.caption for one in given.captions)
     repeated = Counter(zip(segments, captions, strict=True))
-    for fault, videos in {
-        "Videos with no prediction, which score 0": [v for v in known if v not in counts],
-        "Not scored, having no reference": [v for v in counts if v not in known],
-        "Videos with a caption given twice for the same times, which counts twice": list(
-            dict.fromkeys(segment.video for (segment, _), count in repeated.items() if count > 1)
-        ),
-        f"Videos of which only the first {MAX_SEGMENTS_A_VIDEO} captions count": [
-            video for video, count in counts.items() if count > MAX_SEGMENTS_A_VIDEO
-        ],
-    }.items():
-        if videos:
-            log.warning("%s (%d): %s.", fault, len(videos), named(videos))
+    twice = dict.fromkeys(segment.video for (segment, _), count in repeated.items() if count > 1)
+    limit = DenseProtocol.most_segments
+    warn_of("Videos with no prediction, which score 0", [v for v in known if v not in counts])
+    warn_of("Not scored, having no reference", [v for v in counts if v not in known])
+    warn_of("Videos with a caption given twice for the same times, which counts twice", [*twice])
+    too_many = [video for video, count in counts.items() if count > limit]
+    warn_of(f"Videos of which only the first {limit} captions count", too_many)
     return Entry(DenseProtocol(files, segments), captions)
 
 
@@ -109,27 +88,25 @@ def _segment(caption: Candidate, finder: ClipFinder) -> Segment:
     if caption.end is not None:
         return Segment(clips[0].video, caption.start or 0.0, caption.end)
     if (clip := finder.clip(caption)) is None or clip.end is None:
-        raise VidgraphError(
-            f"{caption.place}: the activitynet protocol needs the times of each caption. "
-            "Add `start` and `end`, or use --protocol corpus."
-        )
+        raise _needs_times(caption.place, "each caption")
     return Segment(clip.video, clip.start or 0.0, clip.end)
 
 
-def _dense_files(corpus: Corpus, clips: list[Clip]) -> list[dict[str, Any]]:
+def _needs_times(place: str, of: str) -> VidgraphError:
+    cure = "Add `start` and `end`, or use --protocol corpus."
+    return VidgraphError(f"{place}: the activitynet protocol needs the times of {of}. {cure}")
+
+
+def _dense_files(corpus: Corpus, predicted: set[str]) -> list[dict[str, Any]]:
     """The data set's own files, or else one that is made from the clips' times."""
+    clips = splits_in_use(corpus, predicted)
     splits = dict.fromkeys(clip.split for clip in clips)
     if all(split in corpus.dense_references for split in splits):
-        videos = {clip.video for clip in clips}
-        files = (file for split in splits for file in corpus.dense_references[split])
-        return [{v: entry for v, entry in file.items() if v in videos} for file in files]
+        return narrowed([f for split in splits for f in corpus.dense_references[split]], clips)
     made: dict[str, Any] = {}
     for clip in clips:
         if clip.end is None:
-            raise VidgraphError(
-                f'{corpus.source}: the activitynet protocol needs the times of "{clip.id}". '
-                "Add `start` and `end`, or use --protocol corpus."
-            )
+            raise _needs_times(corpus.source, f'"{clip.id}"')
         entry = made.setdefault(clip.video, {"timestamps": [], "sentences": []})
         entry["timestamps"] += [(clip.start or 0.0, clip.end)] * len(clip.captions)
         entry["sentences"] += [caption.text for caption in clip.captions]
@@ -147,23 +124,24 @@ def _score_grounding(given: PredictionFile, corpus: Corpus) -> Outcomes:
     if not predictions.keys() & known.keys():
         raise nothing_matches(given.path, next(iter(predictions)), list(known))
     clips = splits_in_use(corpus, predictions)
-    _check_sentences(given, clips, predictions)
-    if missing := [clip.id for clip in clips if clip.id not in predictions]:
-        log.warning(
-            "No prediction, so their words are misses (%d): %s.", len(missing), named(missing)
-        )
-    if extra := [name for name in predictions if name not in known]:
-        log.warning(
-            "No reference, so they lower the per-sentence scores, as officially (%d): %s.",
-            *(len(extra), named(extra)),
-        )
+    for clip in clips:
+        sentences = predictions[clip.id].true_sentences if clip.id in predictions else None
+        if sentences and len(sentences) != len(clip.captions):
+            raise VidgraphError(
+                f'{given.path} grounds {len(sentences)} true sentences of "{clip.id}", but the '
+                f"references have {len(clip.captions)}. Use the references that it was made from."
+            )
+    missing = [clip.id for clip in clips if clip.id not in predictions]
+    extra = [name for name in predictions if name not in known]
+    warn_of("No prediction, so their words are misses", missing)
+    warn_of("No reference, so they lower the per-sentence scores, as officially", extra)
     clips += [Clip(name, name, "", (Caption(""),)) for name in extra]
     outcomes = grounding_outcomes(corpus, clips, predictions)
     if given.ours or isinstance(outcomes["F1_all"], Unavailable):
         return outcomes
-    if given.eval_mode.lower() == "gt":
+    if given.eval_mode == "gt":
         return outcomes | dict.fromkeys(F1_METRICS, _NOT_GENERATED)
-    if given.eval_mode.lower() == "gen":
+    if given.eval_mode == "gen":
         return outcomes | {"localization": Unavailable(NO_TRUE_SENTENCES)}
     log.warning(
         "%s gives no `eval_mode` (gen or GT). The F1 scores hold if its sentences were generated, "
@@ -191,19 +169,7 @@ def _as_predictions(given: PredictionFile, corpus: Corpus) -> dict[str, Predicti
                 f"Give each word one box for each of the {frames} frames."
             )
         clip = clip_of.get((video, segment))
-        true_sentences = None if given.eval_mode.lower() == "gen" else [words]
+        true_sentences = None if given.eval_mode == "gen" else [words]
         name = clip.id if clip else f"{video}, segment {segment}"
         predictions[name] = Prediction("", [], list(range(frames)), words, true_sentences)
     return predictions
-
-
-def _check_sentences(
-    given: PredictionFile, clips: list[Clip], predictions: dict[str, Prediction]
-) -> None:
-    for clip in clips:
-        sentences = predictions[clip.id].true_sentences if clip.id in predictions else None
-        if sentences and len(sentences) != len(clip.captions):
-            raise VidgraphError(
-                f'{given.path} grounds {len(sentences)} true sentences of "{clip.id}", but the '
-                f"references have {len(clip.captions)}. Use the references that it was made from."
-            )

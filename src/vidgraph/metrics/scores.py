@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from vidgraph.io.files import Format
+from vidgraph.settings.fields import convert
 
 SCORES_FORMAT = Format("scores", 1)
 CONSTANT, SHUFFLED = "constant-caption", "shuffled-video"
@@ -49,7 +50,4 @@ class RunScores:
 
     @classmethod
     def load(cls, path: Path) -> "RunScores":
-        stored = SCORES_FORMAT.read(path)
-        stored["scores"] = [Score(**row) for row in stored["scores"]]
-        stored["differences"] = [Difference(**row) for row in stored["differences"]]
-        return cls(**stored)
+        return convert(cls, SCORES_FORMAT.read(path), str(path))

@@ -25,11 +25,13 @@ class MetricSpec:
 
 
 METRICS = {
-    "BLEU-4": MetricSpec("vidgraph.metrics.bleu:statistics", "vidgraph.metrics.bleu:formula"),
+    "BLEU-4": MetricSpec(
+        "vidgraph.metrics.overlap:bleu_statistics", "vidgraph.metrics.overlap:bleu"
+    ),
     "METEOR": MetricSpec(
         "vidgraph.metrics.meteor:running_meteor", "vidgraph.metrics.meteor:formula", "java"
     ),
-    "ROUGE-L": MetricSpec("vidgraph.metrics.rouge:rouge_l"),
+    "ROUGE-L": MetricSpec("vidgraph.metrics.overlap:rouge_l"),
     "CIDEr": MetricSpec("vidgraph.metrics.protocols:cider", kind="system"),
     "SPICE": MetricSpec(
         "vidgraph.metrics.spice:running_spice",

@@ -2,8 +2,9 @@
 
 import json
 import zipfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,9 @@ def write_submission(corpus: Corpus, predictions: dict[str, Prediction], folder:
 
 def segment_keys(clips: Sequence[Clip]) -> list[tuple[str, str]]:
     """Each clip's video and number. Clips that have no number count from 0 within their video."""
-    earlier: Counter[str] = Counter()
-    keys = []
-    for clip in clips:
-        keys.append(
-            (clip.video, str(earlier[clip.video] if clip.segment is None else clip.segment))
-        )
-        earlier[clip.video] += 1
-    return keys
+    numbers: dict[str, count[int]] = defaultdict(count)
+    counted = ((clip, next(numbers[clip.video])) for clip in clips)
+    return [(clip.video, str(n if clip.segment is None else clip.segment)) for clip, n in counted]
 
 
 def _write(path: Path, content: Any) -> None:

@@ -1,17 +1,18 @@
-"""BLEU-4 from pycocoevalcap's n-gram counts, in a form that adds up over clips."""
+"""pycocoevalcap's scores of shared words, BLEU-4 and ROUGE-L, in forms that add up over clips."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
+from pycocoevalcap.rouge.rouge import Rouge
 
 from vidgraph.metrics.measure import Pair
 
 _TINY, _SMALL = 1e-15, 1e-9  # pycocoevalcap's guards against zero counts.
 
 
-def statistics(pairs: Sequence[Pair]) -> np.ndarray:
+def bleu_statistics(pairs: Sequence[Pair]) -> np.ndarray:
     """[pair, 10]: matched 1- to 4-grams, all of them, the length, the closest true length."""
     rows_of = defaultdict(list)
     for row, (_, references) in enumerate(pairs):
@@ -25,8 +26,13 @@ def statistics(pairs: Sequence[Pair]) -> np.ndarray:
     return counts
 
 
-def formula(sums: np.ndarray) -> np.ndarray:
+def bleu(sums: np.ndarray) -> np.ndarray:
     precisions = (sums[..., :4] + _TINY) / (sums[..., 4:8] + _SMALL)
     length_ratio = (sums[..., 8] + _TINY) / (sums[..., 9] + _SMALL)
     brevity = np.exp(np.minimum(0, 1 - 1 / length_ratio))
     return brevity * precisions.prod(axis=-1) ** 0.25
+
+
+def rouge_l(pairs: Sequence[Pair]) -> list[float]:
+    # pycocoevalcap would give an empty caption full marks against an empty reference.
+    return [Rouge().calc_score([caption], set(refs)) if caption else 0.0 for caption, refs in pairs]
