@@ -69,7 +69,6 @@ def make_run(results, corpus, variants=VARIANTS, name="shapes", seeds=3, importe
     root, trained = results / name, {each.trained_as for each in runs.values()}
     run = DatasetRun(
         name,
-        "shapes",
         seeds,
         runs,
         imported,

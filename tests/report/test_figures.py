@@ -7,17 +7,16 @@ from PIL import Image
 from tests.report.made_up_run import make_run, track_of
 from vidgraph.corpus.types import Box, Caption, Clip
 from vidgraph.models.predictions import GroundedWord, Prediction, example_clips, load_predictions
-from vidgraph.report.examples import Mark, load_examples, predicted_sentence, true_sentence
+from vidgraph.report.examples import load_examples
 from vidgraph.report.figures import DRAWINGS, write_figure
-from vidgraph.report.measured import Measured
+from vidgraph.report.overlays import Mark, RegionGraph, predicted_sentence, true_sentence
 from vidgraph.report.papers import figure_spec, figures_of
-from vidgraph.report.region_graph import RegionGraph
 from vidgraph.report.sheet import Sheet, drawing
 
 
 def drawn(name, *runs):
     sheet, spec = Sheet(), figure_spec(name)
-    DRAWINGS[spec.kind](sheet, spec, [Measured(run) for run in runs])
+    DRAWINGS[spec.kind](sheet, spec, runs)
     return sheet.figure
 
 
@@ -104,13 +103,14 @@ def test_a_figure_says_what_the_run_lacks(name, variant, message, small_corpus, 
 
 def test_times_come_from_the_video_when_no_model_read_regions(small_corpus, tmp_path):
     run = make_run(tmp_path, replace(small_corpus, box_frames=4), ["baseline"], seeds=1)
-    [example] = load_examples(Measured(run), "val", ["baseline"], limit=1)
+    [example] = load_examples(run, "val", ["baseline"], limit=1)
     assert example.times == pytest.approx([0.25, 0.75, 1.25, 1.75])  # The clip lasts 2 s.
 
 
 def test_long_text_wraps_and_is_never_read_as_mathematics(tmp_path, caplog):
     with drawing([tmp_path / "text.png"]) as sheet:
-        sheet.text(r"costs $\nosuchcommand$ " * 3 + "x" * 99 + " \U000f0000", 0, width=3)
+        sheet.width = 3
+        sheet.text(r"costs $\nosuchcommand$ " * 3 + "x" * 99 + " \U000f0000")
     with Image.open(tmp_path / "text.png") as picture:
         assert picture.width <= 3.45 * 150
     assert "no installed font has them" in caplog.text

@@ -166,7 +166,7 @@ def test_a_new_metric_reaches_the_scores_the_intervals_and_a_table(
         paths[variant, 0, "test"] = path = tmp_path / f"{variant}.json"
         save_predictions(path, {n: Prediction(t, [], []) for n, t in zip("ab", texts, strict=True)})
     variants = {name: VariantRun("third", name, {}) for name in ("deep", "flat")}
-    run = DatasetRun("toy", "", 1, variants, False, tmp_path / "c.json", tmp_path / "s.json", None)
+    run = DatasetRun("toy", 1, variants, False, tmp_path / "c.json", tmp_path / "s.json", None)
     corpus.save(run.usable)
     score_run(corpus, paths, {"flat": "deep"}, ScoreSettings()).save(run.scores)
 

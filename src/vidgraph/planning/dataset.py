@@ -264,7 +264,7 @@ class DatasetPlan:
             for name in self.chosen
             if paper in (None, (variant := self.variants[name]).paper)
         }
-        about = {"name": self.name, "kind": self.config.data.kind, "seeds": self.config.seeds}
+        about = {"name": self.name, "seeds": self.config.seeds}
         return about | {"variants": variants, "imported": self.imported, "recall": None}
 
     def origin(self, variant: str) -> Path | None:

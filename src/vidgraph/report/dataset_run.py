@@ -1,8 +1,26 @@
-"""What the tables, the figures and the page need to know about one data set of a run."""
+"""One data set of a run, as the tables, the figures and the page know it. Planning imports it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from vidgraph.corpus.types import Corpus
+from vidgraph.metrics.scores import RunScores
+
+SPLIT_NAMES = {"val": "validation", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Summary:
+    mean: float | None  # None if any seed lacks the score: the others alone would flatter it.
+    spread: float | None  # The sample standard deviation; None with one seed.
+    reason: str = ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass(frozen=True)
@@ -22,7 +40,6 @@ class VariantRun:
 @dataclass(frozen=True)
 class DatasetRun:
     name: str
-    kind: str  # `DataSettings.kind`.
     seeds: int
     variants: dict[str, VariantRun]  # Those that were trained, in the config's order.
     imported: bool  # From released features, so there are no frames to show.
@@ -37,3 +54,53 @@ class DatasetRun:
     @property
     def papers(self) -> list[str]:
         return list(dict.fromkeys(variant.paper for variant in self.variants.values()))
+
+    def trained(self, names: Iterable[str]) -> list[str]:
+        """Of variants that share a model, only the first."""
+        first: dict[str, str] = {}
+        for name in names:
+            first.setdefault(self.variants[name].trained_as, name)
+        return list(first.values())
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus.load(self.usable)
+
+    @cached_property
+    def measured(self) -> RunScores:
+        return RunScores.load(self.scores)
+
+    @cached_property
+    def summaries(self) -> dict[tuple[str, str, str, str], Summary]:
+        """Over seeds, by variant, split, protocol and metric."""
+        import pandas as pd
+
+        scores = pd.DataFrame(map(vars, self.measured.scores)).astype({"value": float})
+        seeds = scores.groupby(["variant", "split", "protocol", "metric"])
+        totals = seeds["value"].agg(["mean", "std", "count", "size"])
+        totals["reason"] = seeds["reason"].max()  # Any reason sorts after the empty one.
+        return {
+            key: Summary(mean, spread if size > 1 else None)
+            if valued == size
+            else Summary(None, None, reason)
+            for key, mean, spread, valued, size, reason in totals.itertuples()
+        }
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why its scores are not those of a whole, real data set."""
+        applies = {
+            "generated clips": self.corpus.generated,
+            "a subset": self.corpus.absent,
+            f"{count(len(self.corpus.left_out), 'clip')} left out": self.corpus.left_out,
+        }
+        return [caveat for caveat, holds in applies.items() if holds]
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({', '.join(self.caveats)})" if self.caveats else self.name
+
+
+def datasets_of(paper: str, datasets: Sequence[DatasetRun]) -> Sequence[DatasetRun]:
+    """Those that trained a variant of the paper; all of them if none did."""
+    return [data for data in datasets if paper in data.papers] or datasets

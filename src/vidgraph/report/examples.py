@@ -2,8 +2,6 @@
 
 import atexit
 import logging
-import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,77 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from vidgraph.corpus.boxes import box_frame
-from vidgraph.corpus.text import words_of
-from vidgraph.corpus.types import Caption, Clip
+from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.models.predictions import EXAMPLE_CLIPS, Prediction, example_clips, load_predictions
-from vidgraph.report.measured import Measured
+from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.overlays import Sentence, true_sentence
 from vidgraph.video.probe import index_video
 from vidgraph.video.spans import Span, span_of
 from vidgraph.video.stills import frames_at
 from vidgraph.video.worker import DecoderProcess
-
-
-@dataclass(frozen=True)
-class Mark:
-    word: str
-    # Its class, and how many words before it have that class. Equal keys get equal colours.
-    key: tuple[str, int]
-    boxes: list[tuple[int, Sequence[float]]]  # A frame, and a box on it.
-    frame: int  # Where the word is annotated, or the frame that the model attended to most.
-    attention: Sequence[float] = ()
-
-
-Sentence = list[str | Mark]
-_Found = tuple[str, list[tuple[int, Sequence[float]]], int, Sequence[float]]
-
-
-def predicted_sentence(prediction: Prediction) -> Sentence:
-    found: dict[int, _Found] = {}
-    for word in prediction.objects or []:
-        attention = word.frame_attention
-        peak = attention.index(max(attention))
-        found[word.index] = (word.name, list(enumerate(word.boxes)), peak, attention)
-    return _split(prediction.caption, words_of(prediction.caption), found)
-
-
-def true_sentence(caption: Caption, clip: Clip, times: Sequence[float]) -> Sentence:
-    found: dict[int, _Found] = {}
-    for box in caption.boxes:
-        frame = box_frame(box, clip, times)
-        for token, name in zip(box.words, box.classes, strict=False):
-            found.setdefault(token, (name, [], frame, ()))[1].append((frame, box.xyxy))
-    return _split(caption.text, caption.tokens, found)
-
-
-def marks_of(sentence: Sentence) -> list[Mark]:
-    return [piece for piece in sentence if isinstance(piece, Mark)]
-
-
-def colour_numbers(sentences: Sequence[Sentence]) -> dict[tuple[str, int], int]:
-    keys = dict.fromkeys(mark.key for sentence in sentences for mark in marks_of(sentence))
-    return {key: number for number, key in enumerate(keys)}
-
-
-def _split(text: str, tokens: Sequence[str], found: dict[int, _Found]) -> Sentence:
-    """Cuts `text` at the tokens that have boxes. Joined again, the pieces are the text."""
-    sentence: Sentence = []
-    seen: Counter[str] = Counter()
-    taken = searched = 0
-    for index, token in enumerate(tokens if found else ()):
-        match = re.compile(re.escape(token), re.IGNORECASE).search(text, searched)
-        if not token or match is None:
-            continue
-        searched = match.end()
-        if index in found:
-            name, boxes, frame, attention = found[index]
-            mark = Mark(match[0], (name, seen[name]), boxes, frame, attention)
-            sentence += [text[taken : match.start()], mark]
-            seen[name] += 1
-            taken = searched
-    return [piece for piece in (*sentence, text[taken:]) if piece != ""]
-
 
 log = logging.getLogger(__name__)
 _USUAL_FRAMES = 8
@@ -92,7 +28,7 @@ atexit.register(_prober.close)
 
 @dataclass
 class Example:
-    data: Measured
+    data: DatasetRun
     clip: Clip
     predictions: dict[str, Prediction]  # By variant, under seed 0.
 
@@ -112,19 +48,17 @@ class Example:
             len(p.insights["regions"]["boxes"]) for p in predictions if "regions" in p.insights
         )
         count = max([*grounded, *graphs], default=self.data.corpus.box_frames or _USUAL_FRAMES)
-        return self._span().middles(count).tolist()
+        start, end = self.clip.start, self.clip.end
+        span = Span(start or 0, end or (start or 0) + 1)
+        if self._video is not None:
+            with suppress(VidgraphError):  # `pictures` meets the same fault, and reports it.
+                span = span_of(self._video, _prober.call(index_video, self._video), start, end)
+        return span.middles(count).tolist()
 
     @property
     def _video(self) -> Path | None:
         path = self.data.corpus.files.get(self.clip.video)
-        return None if self.data.run.imported or path is None else Path(path)
-
-    def _span(self) -> Span:
-        start, end = self.clip.start, self.clip.end
-        if self._video is not None:
-            with suppress(VidgraphError):  # `pictures` meets the same fault, and reports it.
-                return span_of(self._video, _prober.call(index_video, self._video), start, end)
-        return Span(start or 0, end or (start or 0) + 1)
+        return None if self.data.imported or path is None else Path(path)
 
     def references(self) -> list[Sentence]:
         """With their boxes, if those were drawn on the frames that this run sampled."""
@@ -145,14 +79,14 @@ class Example:
 
 
 def load_examples(
-    data: Measured, split: str, variants: Sequence[str], limit: int = EXAMPLE_CLIPS
+    data: DatasetRun, split: str, variants: Sequence[str], limit: int = EXAMPLE_CLIPS
 ) -> list[Example]:
     clips = example_clips(data.corpus.split(split))[:limit]
-    trained_as = {variant: data.run.variants[variant].trained_as for variant in variants}
+    trained_as = {variant: data.variants[variant].trained_as for variant in variants}
     kept = {}
     for trained in dict.fromkeys(trained_as.values()):
         # Only one whole file is in memory at a time.
-        everything = load_predictions(data.run.predictions[trained][split])
+        everything = load_predictions(data.predictions[trained][split])
         kept[trained] = {clip.id: everything[clip.id] for clip in clips}
     return [
         Example(data, clip, {variant: kept[t][clip.id] for variant, t in trained_as.items()})

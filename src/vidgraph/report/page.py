@@ -1,7 +1,6 @@
 """`results/report.html`: the run on one page, which needs no other file."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import write_text
 from vidgraph.models.card import History
 from vidgraph.report import provenance
-from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.report.measured import Measured, count
+from vidgraph.report.dataset_run import DatasetRun, count
 from vidgraph.report.page_clips import browsed_samples
 from vidgraph.report.papers import tables_of
 from vidgraph.report.sheet import COLOURS
@@ -27,7 +25,6 @@ _SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")
 def write_page(
     datasets: Sequence[DatasetRun], settings: dict[str, Any], benchmarks: Path, path: Path
 ) -> None:
-    measured = [Measured(run) for run in datasets]
     papers = {paper for run in datasets for paper in run.papers}
     environment = Environment(
         loader=FileSystemLoader(_FILES),
@@ -38,20 +35,19 @@ def write_page(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("report.html.j2").render(
-        datasets=measured,
-        tables=[build_table(name, measured) for name in tables_of(papers)],
+        datasets=datasets,
+        tables=[build_table(name, datasets) for name in tables_of(papers)],
         data={
             "colours": COLOURS,
-            "samples": browsed_samples(measured),
-            "trainings": [_trainings(data) for data in measured],
+            "samples": browsed_samples(datasets),
+            "trainings": [_trainings(data) for data in datasets],
         },
         settings=_yaml(plain(settings)),
         recipes={run.name: _yaml(provenance.recipes(run)) for run in datasets},
-        versions=provenance.versions(),
         networks=[(run, NetworkRecord.load(file)) for run in datasets for file in run.networks],
         stages=provenance.stage_times(benchmarks),
         count=count,
-        origin_of=provenance.origin_of,
+        provenance=provenance,
         style=(_FILES / "report.css").read_text(encoding="utf-8"),
         script="\n".join((_FILES / name).read_text(encoding="utf-8") for name in _SCRIPTS),
     )
@@ -63,14 +59,9 @@ def _yaml(settings: dict[str, Any]) -> str:
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
-def _trainings(data: Measured) -> dict[str, Any]:
-    run = data.run
-    names = {v.trained_as: name for name, v in reversed(run.variants.items())}
-    variants = [
-        {
-            "name": names[trained],
-            "seeds": [asdict(History.load(folder)) for folder in run.models[trained]],
-        }
-        for trained in dict.fromkeys(variant.trained_as for variant in run.variants.values())
-    ]
+def _trainings(data: DatasetRun) -> dict[str, Any]:
+    variants = []
+    for name in data.trained(data.variants):
+        folders = data.models[data.variants[name].trained_as]
+        variants.append({"name": name, "seeds": [plain(History.load(f)) for f in folders]})
     return {"title": data.title, "variants": variants}

@@ -9,18 +9,16 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from vidgraph.report.examples import (
-    Example,
+from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun
+from vidgraph.report.examples import Example, load_examples, spread
+from vidgraph.report.overlays import (
+    GRAPH_TITLES,
     Mark,
-    Sentence,
-    colour_numbers,
-    load_examples,
+    RegionGraph,
+    colour_marks,
     predicted_sentence,
-    spread,
 )
-from vidgraph.report.measured import SPLIT_NAMES, Measured
 from vidgraph.report.papers import foremost
-from vidgraph.report.region_graph import GRAPH_TITLES, RegionGraph
 
 # These bound the page's size, whatever the size of the run.
 MAX_CLIPS = 144
@@ -33,17 +31,17 @@ _MAX_LONG_SIDE = 320
 Record = dict[str, Any]
 
 
-def browsed_samples(datasets: list[Measured]) -> list[Record]:
+def browsed_samples(datasets: Sequence[DatasetRun]) -> list[Record]:
     """One sample for each data set and split."""
     limit = max(1, MAX_CLIPS // (len(datasets) * len(SPLIT_NAMES)))
     return [_sample(data, split, limit) for data in datasets for split in reversed(SPLIT_NAMES)]
 
 
-def _sample(data: Measured, split: str, limit: int) -> Record:
-    variants = foremost(data.run, *data.run.papers)
+def _sample(data: DatasetRun, split: str, limit: int) -> Record:
+    variants = foremost(data, *data.papers)
     examples = load_examples(data, split, variants, limit)
     title = f"{data.name}, {SPLIT_NAMES[split]} split"
-    cider = data.scores.example_cider.get(split, {})
+    cider = data.measured.example_cider.get(split, {})
     return {
         "title": title,
         "total": len(data.corpus.split(split)),
@@ -59,12 +57,8 @@ def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
     size = pictures[frames[0]].shape[1::-1] if pictures else example.size
     references = example.references()
     captions = [predicted_sentence(prediction) for prediction in predictions.values()]
-    colours = colour_numbers(references + captions)
-
-    def sentence(pieces: Sentence) -> list[str | Record]:
-        return [_mark(p, example, frames, colours) if isinstance(p, Mark) else p for p in pieces]
-
-    explained = _explained(example)
+    colour_marks(references + captions)
+    explained = {name: predictions[name].insights for name in example.data.trained(predictions)}
     return {
         "id": clip.id,
         "video": clip.video,
@@ -76,8 +70,8 @@ def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
             for frame in frames
         ],
         "lacking": lacking,
-        "references": [sentence(reference) for reference in references],
-        "captions": [sentence(caption) for caption in captions],
+        "references": [[_piece(p, example.size, frames) for p in pieces] for pieces in references],
+        "captions": [[_piece(p, example.size, frames) for p in pieces] for pieces in captions],
         "cider": [cider.get(variant, {}).get(clip.id) for variant in predictions],
         "visualWords": [
             _visual_words(variant, insights)
@@ -92,14 +86,6 @@ def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
     }
 
 
-def _explained(example: Example) -> dict[str, Record]:
-    """Insights by variant, once for each trained model."""
-    first: dict[str, str] = {}
-    for variant in example.predictions:
-        first.setdefault(example.data.run.variants[variant].trained_as, variant)
-    return {variant: example.predictions[variant].insights for variant in first.values()}
-
-
 def _uri(picture: np.ndarray) -> str:
     image, stream = Image.fromarray(picture), io.BytesIO()
     image.thumbnail((_MAX_LONG_SIDE, _MAX_LONG_SIDE))
@@ -111,17 +97,17 @@ def _percent(boxes: Any, size: Sequence[float]) -> list[Any]:
     return (100 * np.asarray(boxes, float) / np.tile(size, 2)).round(1).tolist()
 
 
-def _mark(
-    mark: Mark, example: Example, frames: list[int], colours: dict[tuple[str, int], int]
-) -> Record | str:
+def _piece(mark: Mark | str, size: Sequence[float] | None, frames: list[int]) -> Record | str:
+    if isinstance(mark, str):
+        return mark
     boxes = [(frame, box) for frame, box in mark.boxes if frame in frames]
-    if not boxes or example.size is None:
+    if not boxes or size is None:
         return mark.word
     return {
         "word": mark.word,
-        "colour": colours[mark.key],
+        "colour": mark.colour,
         "frame": min((frame for frame, _ in boxes), key=lambda frame: abs(frame - mark.frame)),
-        "boxes": [[frame, *_percent(box, example.size)] for frame, box in boxes],
+        "boxes": [[frame, *_percent(box, size)] for frame, box in boxes],
         "attention": [round(weight, 2) for weight in mark.attention],
     }
 
@@ -149,16 +135,12 @@ def _graph(variant: str, graph: RegionGraph, size: Sequence[float], frames: list
         levels = np.ceil(255 * np.sqrt(edges[frames] / top)).astype(np.uint8)
         weights = base64.b64encode(levels.tobytes()).decode()
         stages.append({"title": GRAPH_TITLES[key], "top": top, "weights": weights})
+    boxes = _percent(graph.boxes, size)
     nodes = {
-        frame: [
-            {"name": name, "box": box} if shown else None
-            for name, box, shown in zip(
-                graph.names[frame],
-                _percent(graph.boxes[frame], size),
-                connected[frame],
-                strict=True,
-            )
+        f: [
+            {"name": name, "box": box} if linked else None
+            for name, box, linked in zip(graph.names[f], boxes[f], connected[f], strict=True)
         ]
-        for frame in near
+        for f in near
     }
     return {"variant": variant, "nodes": nodes, "stages": stages}

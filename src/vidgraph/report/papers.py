@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.dataset_run import DatasetRun, VariantRun
 
 PAPERS_FILE = Path(__file__).with_name("papers.yaml")
 
@@ -51,6 +51,10 @@ class TableSpec:
     traits: Mapping[str, str] = field(default_factory=dict)  # Heading -> a switch's dotted key.
     family: str | None = None  # Rows of other families have no traits.
     notes: Sequence[str] = ()
+
+    def traits_of(self, variant: VariantRun) -> tuple[bool, ...]:
+        applies = self.family in (None, variant.setting("family"))
+        return tuple(bool(variant.setting(key)) for key in self.traits.values() if applies)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What made a run: versions, weights, recipes, and the time of each stage."""
 
 import platform
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 import vidgraph
+from vidgraph.features.extractors import EXTRACTORS
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.papers import foremost, in_order
@@ -29,21 +29,6 @@ _LIBRARIES = (
 )
 
 
-@dataclass(frozen=True)
-class StageTime:
-    rule: str
-    jobs: int
-    seconds: float  # Of wall time, summed over its jobs.
-    megabytes: float | None  # The peak of any one job. Snakemake misses it in short jobs.
-
-    @property
-    def duration(self) -> str:
-        minutes, seconds = divmod(round(self.seconds), 60)
-        if minutes >= 60:
-            return f"{minutes // 60} h {minutes % 60:02d} min"
-        return f"{minutes} min {seconds:02d} s" if minutes else f"{self.seconds:.1f} s"
-
-
 def versions() -> dict[str, str]:
     found = {"vidgraph": vidgraph.__version__, "Python": platform.python_version()}
     for library in _LIBRARIES:
@@ -55,7 +40,8 @@ def versions() -> dict[str, str]:
 
 
 def origin_of(network: NetworkRecord) -> str:
-    if network.settings.get("extractor") == "trained":  # Its `model` is then an unused default.
+    spec = EXTRACTORS[network.stage].get(network.settings.get("extractor", ""))
+    if spec and spec.trained_as:  # Its `model` is then an unused default.
         return "Trained in this run."
     return "; ".join(f"{k}: {v}" for k, v in network.settings.items() if v is not None)
 
@@ -82,18 +68,21 @@ def _changes(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def stage_times(benchmarks: Path) -> list[StageTime]:
-    """From Snakemake's benchmark files, longest first."""
-    times = []
+def stage_times(benchmarks: Path) -> list[dict[str, Any]]:
+    """By rule, longest first: its jobs' summed wall time, and the peak memory of any one."""
+    stages = []
     for folder in sorted(benchmarks.glob("*/")):
         # A job that is running or was killed may have left an empty file.
-        files = [path for path in sorted(folder.rglob("*.tsv")) if path.stat().st_size]
-        if not files:
-            continue
-        jobs = pd.concat(pd.read_csv(path, sep="\t") for path in files)
-        jobs = jobs.reindex(columns=["s", "max_rss"]).apply(pd.to_numeric, errors="coerce")
-        peak = jobs["max_rss"].max()
-        times.append(
-            StageTime(folder.name, len(files), jobs["s"].sum(), peak if peak > 0 else None)
-        )
-    return sorted(times, key=lambda stage: -stage.seconds)
+        if files := [path for path in sorted(folder.rglob("*.tsv")) if path.stat().st_size]:
+            jobs = pd.concat(pd.read_csv(path, sep="\t") for path in files)
+            jobs = jobs.reindex(columns=["s", "max_rss"]).apply(pd.to_numeric, errors="coerce")
+            used = {"seconds": jobs["s"].sum(), "megabytes": jobs["max_rss"].max()}
+            stages.append({"rule": folder.name, "jobs": len(files)} | used)
+    return sorted(stages, key=lambda stage: -stage["seconds"])
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60:02d} min"
+    return f"{minutes} min {rest:02d} s" if minutes else f"{seconds:.1f} s"

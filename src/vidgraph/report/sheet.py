@@ -3,18 +3,17 @@
 import logging
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
-from matplotlib.patches import Rectangle
-from matplotlib.patheffects import withStroke
 from matplotlib.textpath import text_to_path
 
 from vidgraph.io.escaping import one_line
@@ -27,6 +26,8 @@ INK, MUTED, FAINT = "#1c2330", "#5b6577", "#e6e9ef"
 # Told apart under the common kinds of colour blindness, and dark enough for white text.
 COLOURS = ("#0072b2", "#c85200", "#00805d", "#b0508c", "#856a00", "#6a4fc9")
 Piece = tuple[str, str | None]  # Text, and the colour that marks it.
+Frames = dict[int, Axes]  # By sampled frame.
+T = TypeVar("T")
 
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans Devanagari", "Noto Sans Thai", "Arial Unicode MS")
 _STYLE: dict[Any, Any] = {
@@ -44,42 +45,59 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+@dataclass
 class Sheet:
-    def __init__(self) -> None:
-        # One inch square, so that the figure's own coordinates are inches.
-        self.figure = Figure(figsize=(1, 1))
+    """The figure, or a column of it. Text and frames go at `top`, and move it down."""
 
-    def axes(self, left: float, top: float, width: float, height: float) -> Axes:
-        return self.figure.add_axes((left, -top - height, width, height))
+    # One inch square, so that the figure's own coordinates are inches.
+    figure: Figure = field(default_factory=lambda: Figure(figsize=(1, 1)))
+    left: float = 0.0
+    width: float = WIDTH
+    top: float = 0.0
+
+    def columns(self, items: Iterable[T], pitch: float, width: float) -> Iterator[tuple[T, Self]]:
+        """A column for each item, two abreast. The sheet goes on below the longest."""
+        start = self.top
+        for place, item in enumerate(items):
+            start = start if place % 2 else self.top
+            yield item, (column := replace(self, left=place % 2 * pitch, width=width, top=start))
+            self.top = max(self.top, column.top)
+
+    def axes(self, indent: float, drop: float, width: float, height: float) -> Axes:
+        return self.figure.add_axes((self.left + indent, -self.top - drop - height, width, height))
 
     def text(
-        self,
-        text: str | Sequence[Piece],
-        top: float,
-        left: float = 0.0,
-        width: float = WIDTH,
-        size: float = 10,
-        colour: str = INK,
-        bold: bool = False,
-    ) -> float:
-        """Writes wrapped text, and returns where it ends."""
+        self, text: str | Sequence[Piece], size: float = 10, colour: str = INK, bold: bool = False
+    ) -> None:
         font = FontProperties(size=size, weight="bold" if bold else "normal")
-        lines = _wrapped([(text, None)] if isinstance(text, str) else text, font, width)
+        lines = _wrapped([(text, None)] if isinstance(text, str) else text, font, self.width)
         pitch = 1.6 * size / 72
         for number, line in enumerate(lines):
-            x, baseline = left, top + size / 72 + number * pitch
+            x, baseline = self.left, self.top + size / 72 + number * pitch
             for run, mark in line:
                 shown = self.figure.text(x, -baseline, run, fontproperties=font, color=colour)
                 if mark:
                     shown.set(color="white", bbox={"facecolor": mark, "linewidth": 0, "pad": 1.2})
                 x += _inches(run, font)
-        return top + len(lines) * pitch
+        self.top += len(lines) * pitch
 
-    def title(self, text: str) -> float:
-        return self.text(text, 0, size=13, bold=True) + 0.1
+    def note(self, text: str) -> None:
+        self.text(text, size=8.5, colour=MUTED)
 
-    def note(self, text: str, top: float, left: float = 0.0, width: float = WIDTH) -> float:
-        return self.text(text, top, left, width, size=8.5, colour=MUTED)
+    def frames(self, pictures: dict[int, Any], shown: list[int], size: Sequence[float]) -> Frames:
+        """A row of frames whose coordinates run up to `size`. One without a picture is blank."""
+        pitch = (self.width + GAP) / len(shown)
+        height = min((pitch - GAP) * size[1] / size[0], 1.5)
+        each = height * size[0] / size[1]
+        row = {}
+        for place, frame in enumerate(shown):
+            row[frame] = axes = self.axes(place * (each + GAP), 0, each, height)
+            if frame in pictures:
+                axes.imshow(pictures[frame], extent=(0, size[0], size[1], 0), aspect="auto")
+            axes.set(xlim=(0, size[0]), ylim=(size[1], 0), xticks=[], yticks=[], facecolor=FAINT)
+            axes.spines[:].set_visible(False)
+        self.top += height
+        return row
 
 
 def _inches(text: str, font: FontProperties) -> float:
@@ -143,51 +161,17 @@ def drawing(paths: Sequence[Path]) -> Iterator[Sheet]:
         )
 
 
-def frame_strip(
-    sheet: Sheet,
-    pictures: Sequence[np.ndarray | None],
-    size: Sequence[float],
-    top: float,
-    left: float,
-    width: float,
-) -> tuple[list[Axes], float]:
-    """A row of frames whose coordinates run up to `size`, and where the row ends."""
-    pitch = (width + GAP) / len(pictures)
-    height = min((pitch - GAP) * size[1] / size[0], 1.5)
-    each = height * size[0] / size[1]
-    frames = []
-    for place, picture in enumerate(pictures):
-        axes = sheet.axes(left + place * (each + GAP), top, each, height)
-        if picture is not None:
-            axes.imshow(picture, extent=(0, size[0], size[1], 0), aspect="auto")
-        axes.set(xlim=(0, size[0]), ylim=(size[1], 0), xticks=[], yticks=[], facecolor=FAINT)
-        axes.spines[:].set_visible(False)
-        frames.append(axes)
-    return frames, top + height
-
-
 def label_frame(axes: Axes, text: str) -> None:
     axes.set_xlabel(text, fontsize=7.5, labelpad=2)
 
 
-def draw_box(axes: Axes, box: Sequence[float], colour: str, strong: bool = True) -> None:
-    x1, y1, x2, y2 = box
-    outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour)
-    outline.set(linewidth=2.4 if strong else 1.1, linestyle="-" if strong else "--")
-    outline.set_path_effects([withStroke(linewidth=3.8 if strong else 2, foreground="white")])
-    axes.add_patch(outline)
-
-
-def full_colour(weights: np.ndarray) -> float:
-    """The largest weight, unless they are all near even: then they stay pale."""
-    return min(1.0, max(float(weights.max()), 3 / weights.shape[1]))
-
-
-def draw_weights(axes: Axes, weights: np.ndarray, rows: Sequence[str], colours: str) -> None:
-    """Weights [row, frame], from white at zero to full colour at `full_colour`."""
-    top = full_colour(weights)
+def draw_weights(axes: Axes, weights: np.ndarray, rows: Sequence[str], colours: str) -> float:
+    """Weights [row, frame], from white at zero to full colour at the weight that it returns."""
+    # The largest weight, unless they are all near even: then they stay pale.
+    top = min(1.0, max(float(weights.max()), 3 / weights.shape[1]))
     axes.imshow(weights, cmap=colours, vmin=0, vmax=top, aspect="auto", interpolation="nearest")
     axes.set_yticks(range(len(rows)), rows, fontsize=8)
     axes.set_xticks([])
     axes.tick_params(length=0)
     axes.spines[:].set(visible=True, color=MUTED, linewidth=0.4)
+    return top

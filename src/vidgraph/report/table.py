@@ -186,3 +186,6 @@ def _latex_cell(cell: Cell, stacked: bool) -> str:
     if stacked and detail:
         return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\\scriptsize {detail}\end{{tabular}}"
     return f"{text} {detail}".strip()
+
+
+FORMATS = {".md": as_markdown, ".csv": as_csv, ".tex": as_latex}

@@ -1,8 +1,9 @@
 """Fills a paper's table with a run's scores, beside the published ones."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,24 +14,12 @@ from vidgraph.io.escaping import for_csv
 from vidgraph.io.files import write_text
 from vidgraph.metrics.recall import read_recall
 from vidgraph.metrics.scores import CONSTANT, DOES_NOT_GROUND, SHUFFLED, Difference
-from vidgraph.report.dataset_run import DatasetRun
-from vidgraph.report.measured import SPLIT_NAMES, Measured, Summary, count, measured_for
+from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count, datasets_of
 from vidgraph.report.papers import TableSpec, own_variants, table_spec
-from vidgraph.report.table import (
-    BLANK,
-    Cell,
-    Group,
-    Panel,
-    Row,
-    Table,
-    as_csv,
-    as_latex,
-    as_markdown,
-)
+from vidgraph.report.table import BLANK, FORMATS, Cell, Group, Panel, Row, Table
 
 CONTROLS = (CONSTANT, SHUFFLED)
 PROTOCOL_NAMES = {"corpus": "corpus scores", "activitynet": "dense-captioning protocol"}
-_FORMATS = {".md": as_markdown, ".csv": as_csv, ".tex": as_latex}
 _INTERVALS = (
     "Intervals are from a paired bootstrap over videos, of the mean over seeds. They show the "
     "uncertainty of the clips, not that of training. A difference is bold if its interval "
@@ -40,43 +29,35 @@ _INTERVALS = (
 
 def write_table(name: str, datasets: Sequence[DatasetRun], paths: Sequence[Path]) -> None:
     """Each path's suffix chooses its format."""
-    table = build_table(name, [Measured(run) for run in datasets])
+    table = build_table(name, datasets)
     for path in paths:
-        write_text(path, _FORMATS[path.suffix](table))
+        write_text(path, FORMATS[path.suffix](table))
 
 
 def write_scores_csv(datasets: Sequence[DatasetRun], path: Path) -> None:
     """Every measured score, one to a row."""
-    scores = pd.concat(Measured(run).frame.assign(dataset=run.name) for run in datasets)
-    columns = ["dataset", "variant", "seed", "split", "protocol", "metric", "value"]
-    scores = scores.dropna(subset="value")[columns]
-    for column in ("dataset", "variant"):
-        scores[column] = scores[column].map(for_csv)
+    rows = [
+        {"dataset": for_csv(run.name)} | vars(score) | {"variant": for_csv(score.variant)}
+        for run in datasets
+        for score in run.measured.scores
+    ]
+    scores = pd.DataFrame(rows).dropna(subset="value").drop(columns="reason")
     write_text(path, scores.to_csv(index=False, lineterminator="\n"))
 
 
-@dataclass
 class _Columns:
     """One data set's share of one table."""
 
-    data: Measured
-    spec: TableSpec
-
-    @cached_property
-    def caption_protocol(self) -> str:
-        scored = {(split, protocol) for _, split, protocol, _ in self.data.summaries}
-        return self.spec.protocol if (self.spec.split, self.spec.protocol) in scored else "corpus"
-
-    @cached_property
-    def grounded(self) -> bool:
-        corpus = self.data.corpus
-        return bool(self.spec.grounding and (corpus.has_boxes or corpus.withheld_splits))
-
-    @cached_property
-    def group(self) -> Group:
-        facts = [f"{SPLIT_NAMES[self.spec.split]} split", PROTOCOL_NAMES[self.caption_protocol]]
-        metrics = (*self.spec.metrics, *(self.spec.grounding if self.grounded else ()))
-        return Group(self.data.name, ", ".join(facts + self.data.caveats), metrics)
+    def __init__(self, data: DatasetRun, spec: TableSpec) -> None:
+        self.data, self.spec = data, spec
+        scored = {protocol for _, split, protocol, _ in data.summaries if split == spec.split}
+        self.caption_protocol = spec.protocol if spec.protocol in scored else "corpus"
+        self.grounded = spec.grounding and (data.corpus.has_boxes or data.corpus.withheld_splits)
+        facts = [f"{SPLIT_NAMES[spec.split]} split", PROTOCOL_NAMES[self.caption_protocol]]
+        metrics = (*spec.metrics, *(spec.grounding if self.grounded else ()))
+        self.group = Group(data.name, ", ".join(facts + data.caveats), metrics)
+        differences = data.measured.differences
+        self.differences = {(d.variant, d.split, d.protocol, d.metric): d for d in differences}
 
     def key(self, variant: str, metric: str) -> tuple[str, str, str, str]:
         protocol = "grounding" if metric in self.spec.grounding else self.caption_protocol
@@ -88,7 +69,7 @@ class _Columns:
         return None if summary and summary.reason == DOES_NOT_GROUND else summary
 
     def score(self, variant: str, metric: str) -> Cell:
-        if variant not in self.data.run.variants and variant not in CONTROLS:
+        if variant not in self.data.variants and variant not in CONTROLS:
             return Cell("not run")
         if (summary := self.summary(variant, metric)) is None:
             return Cell(BLANK)
@@ -100,9 +81,10 @@ class _Columns:
             return Cell(text, numbers=numbers)
         return Cell(text, f"± {summary.spread:.{digits}f}", numbers | {"sd": summary.spread})
 
-    @cached_property
     def differences(self) -> dict[tuple[str, str, str, str], Difference]:
-        return {(d.variant, d.split, d.protocol, d.metric): d for d in self.data.scores.differences}
+        return {
+            (d.variant, d.split, d.protocol, d.metric): d for d in self.data.measured.differences
+        }
 
     def difference(self, variant: str, metric: str, against: str) -> Cell:
         found = self.differences.get(self.key(variant, metric))
@@ -114,10 +96,10 @@ class _Columns:
         return Cell(value, f"[{low}, {high}]", numbers, bold=found.low > 0 or found.high < 0)
 
 
-def build_table(name: str, datasets: list[Measured]) -> Table:
+def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
     spec = table_spec(name)
-    shares = [_Columns(data, spec) for data in measured_for(spec.paper, datasets)]
-    runs = [share.data.run for share in shares]
+    runs = datasets_of(spec.paper, datasets)
+    shares = [_Columns(run, spec) for run in runs]
     rows = [row for row in spec.rows if any(row in run.variants for run in runs)]
     for run in runs:
         rows += spec.sweep.points(run).values() if spec.sweep else ()
@@ -147,13 +129,8 @@ def _measured_panel(spec: TableSpec, variants: list[str], shares: list[_Columns]
     def cells(variant: str) -> list[Cell]:
         return [share.score(variant, metric) for share in shares for metric in share.group.metrics]
 
-    def traits(variant: str) -> tuple[bool, ...]:
-        runs = [share.data.run for share in shares if variant in share.data.run.variants]
-        shown = runs[0].variants[variant]
-        applies = spec.family in (None, shown.setting("family"))
-        return tuple(bool(shown.setting(key)) for key in spec.traits.values() if applies)
-
-    rows = [Row(variant, "measured", cells(variant), traits(variant)) for variant in variants]
+    known = ChainMap(*(share.data.variants for share in shares))
+    rows = [Row(name, "measured", cells(name), spec.traits_of(known[name])) for name in variants]
     rows += [Row(control, "control", cells(control)) for control in CONTROLS]
     groups = [share.group for share in shares]
     return Panel("measured", "Measured in this run", groups, rows, tuple(spec.traits))
@@ -165,18 +142,12 @@ def _difference_panel(variants: list[str], shares: list[_Columns]) -> Panel:
     against = next((difference.against for difference in found), "")
     columns, groups = [], []
     for share in shares:
-        metrics = tuple(
-            metric
-            for metric in share.group.metrics
-            if any(share.difference(variant, metric, against).numbers for variant in variants)
-        )
-        columns += [(share, metric) for metric in metrics]
-        groups += [Group(share.group.name, share.group.subtitle, metrics)] if metrics else []
-    rows = [
-        Row(variant, "measured", [s.difference(variant, metric, against) for s, metric in columns])
-        for variant in variants
-        if variant != against
-    ]
+        metrics = share.group.metrics
+        every = {m: [share.difference(v, m, against) for v in variants] for m in metrics}
+        if shown := {m: cells for m, cells in every.items() if any(c.numbers for c in cells)}:
+            columns += shown.values()
+            groups.append(replace(share.group, metrics=tuple(shown)))
+    rows = [Row(v, "measured", [column[at] for column in columns]) for at, v in enumerate(variants)]
     rows = [row for row in rows if any(cell.numbers for cell in row.cells)]
     return Panel("differences", f"Difference from {against}, with its 95% interval", groups, rows)
 
@@ -187,8 +158,8 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
     clips = count(len(corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
     yield f"{clips}. Scores are in percent, " + (
         "from one seed, so there is no spread."
-        if data.run.seeds == 1
-        else f"as the mean ± standard deviation over {data.run.seeds} seeds."
+        if data.seeds == 1
+        else f"as the mean ± standard deviation over {data.seeds} seeds."
     )
     if corpus.generated:
         yield "the clips are generated, so these scores say nothing about real video."
@@ -210,14 +181,14 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
         yield f"{', '.join(metrics)} {_state(reason)} ({why})."
     if share.spec.grounding and not share.grounded:
         yield "its captions have no boxes, so grounding is not scored."
-    if share.grounded and data.run.recall and (found := read_recall(data.run.recall).get(split)):
+    if share.grounded and data.recall and (found := read_recall(data.recall).get(split)):
         yield (
             f"proposal recall is {found.recall:.1f}% of the {found.boxes:,} true "
             f"{SPLIT_NAMES[split]} boxes, so localization can reach {found.ceiling:.1f} at most."
         )
     yield (
-        f"{CONSTANT} says “{data.scores.constant_caption}” of every clip; {SHUFFLED} shuffles "
-        f"the captions of {data.scores.shuffled_from} among the videos."
+        f"{CONSTANT} says “{data.measured.constant_caption}” of every clip; {SHUFFLED} shuffles "
+        f"the captions of {data.measured.shuffled_from} among the videos."
     )
 
 
@@ -233,9 +204,7 @@ def _published() -> dict[str, Any]:
 def published_panel(table: str) -> Panel:
     stored = _published()["tables"][table]
     metrics = tuple(stored["metrics"])
-    groups = [
-        Group(f"published {name}", about, metrics) for name, about in stored["datasets"].items()
-    ]
+    groups = [Group(f"published {name}", on, metrics) for name, on in stored["datasets"].items()]
     rows = []
     for row in stored["rows"]:
         cells = [_cell(printed) for values in row["values"] for printed in values.split()]

@@ -55,6 +55,7 @@ function drawCurves() {
     const cards = variants.map(({ name, seeds }) => {
       const devices = [...new Set(seeds.map(({ device }) => device))].join(", ");
       const kept = seeds.map(({ best_epoch }) => best_epoch).join(", ");
+      if (!epochsOf([{ seeds }]).length) return html("div", { class: "card" }, html("h4", {}, name), html("p", { class: "muted" }, "It needs no training."));
       return html(
         "div",
         { class: "card" },
