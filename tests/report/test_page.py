@@ -12,9 +12,13 @@ import yaml
 
 from tests.report.made_up_run import SIZE, VARIANTS, dlsg, make_run, track_of
 from vidgraph.corpus.types import Caption
+from vidgraph.features.extractors import EXTRACTORS
+from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.metrics.scores import RunScores
+from vidgraph.models.card import History
 from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.report.page import write_page
+from vidgraph.report.provenance import origin_of
 
 pytestmark = pytest.mark.slow
 MARKUP = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- Zoë'
@@ -201,6 +205,26 @@ def test_curves_have_a_line_for_each_seed_of_each_trained_model(page):
     assert page.locator("#curves polyline").count() == 3 * 2 * 2  # The fourth variant equals lsg.
     page.select_option("#loss", "critic")
     assert page.locator("#curves polyline").count() == 3 * 2 + 2
+
+
+def test_a_model_without_epochs_leaves_the_others_their_curves(browser, small_corpus, tmp_path):
+    run = make_run(tmp_path, small_corpus, ["lsg", "d-lsg"], seeds=1, imported=True)
+    History([], 0, "cpu").save(run.models["lsg"][0])
+    write_page([run], {}, tmp_path / "benchmarks", tmp_path / "report.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    untrained, trained = page.locator("#curves .card").all()
+    assert untrained.inner_text().split() == ["lsg", "It", "needs", "no", "training."]
+    assert trained.locator("polyline").count() == 2
+
+
+def test_an_extractors_spec_says_whether_the_run_trained_it(tmp_path, monkeypatch):
+    def origin(extractor):
+        return origin_of(NetworkRecord("motion", tmp_path, "", False, {"extractor": extractor}))
+
+    monkeypatch.setitem(EXTRACTORS["motion"], "mine", EXTRACTORS["motion"]["trained"])
+    assert origin("mine") == "Trained in this run."
+    assert origin("inflated") == "extractor: inflated"
 
 
 def test_the_page_says_what_made_it(page):

@@ -46,13 +46,8 @@ def main(arguments: argparse.Namespace) -> int:
     from vidgraph.metrics.measure import Unavailable
     from vidgraph.metrics.score_files import score_files
 
-    outcomes = score_files(
-        arguments.predictions,
-        arguments.references,
-        arguments.protocol,
-        arguments.split,
-        arguments.spice,
-    )
+    files = arguments.predictions, arguments.references
+    outcomes = score_files(*files, arguments.protocol, arguments.split, arguments.spice)
     values: dict[str, float | None] = {}
     without: dict[str, list[str]] = {}
     for metric, outcome in outcomes.items():

@@ -11,6 +11,7 @@ from vidgraph.errors import VidgraphError
 
 MAX_CAPTION_CHARACTERS = 2000
 _LISTED = 20
+_USE_OWN_FILE = "Use the data set's own file, or a table with `video` and `caption`."
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
@@ -59,16 +60,14 @@ def caption_fault(text: str) -> str | None:
 
 
 @contextmanager
-def expecting_layout(place: object, data_set: str) -> Iterator[None]:
+def expecting_layout(place: object, data_set: str, cure: str = _USE_OWN_FILE) -> Iterator[None]:
     """Turns a surprise in the layout of a data set's JSON file into a message."""
     try:
         yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         fault = f"the key {error} is missing" if isinstance(error, KeyError) else error
-        raise VidgraphError(
-            f"{place} is not laid out as in {data_set} ({fault}). "
-            "Use the data set's own file, or a table with `video` and `caption`."
-        ) from error
+        problem = f"{place} is not laid out as in {data_set} ({fault})."
+        raise VidgraphError(f"{problem} {cure}") from error
 
 
 def listing(lines: Sequence[str], total: int | None = None) -> str:

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -140,3 +141,11 @@ class Format:
             ) from error
         self.check(path, content)
         return {key: value for key, value in content.items() if key not in self.header}
+
+
+def is_ours(path: Path) -> bool:
+    """Whether it starts as the files that `Format` writes do."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(re.match(rb'\{\s*"format":\s*"vidgraph-', stream.read(64)))

@@ -4,15 +4,16 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS, caption_fault
+from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS, caption_fault, expecting_layout
 from vidgraph.corpus.columns import ALIASES
 from vidgraph.corpus.table import read_table
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import is_ours
 from vidgraph.io.text import decode, parse_json, read_bytes
 from vidgraph.models.predictions import GroundedWord, Prediction, load_predictions
 
@@ -28,6 +29,7 @@ _ALIASES = {
 _WRAPPER_KEYS = {"caption", "image_id", "id", "cap_id"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ONE_OBJECT = re.compile(r'\s*\{\s*"(?![^\n]*\}[ \t]*\n\s*\{)')  # And not JSON Lines.
+laid_out_as = partial(expecting_layout, cure="See docs/reference/scores.md.")
 _GROUNDING = "an ActivityNet-Entities submission"
 
 
@@ -75,7 +77,9 @@ def _other_file(path: Path) -> PredictionFile:
     content = parse_json(text, str(path)) if _ONE_OBJECT.match(text) else {}
     results = content.get("results")
     if content and results is None and all(map(_is_wrapped_caption, content.values())):
-        return PredictionFile(path, "corpus", list(_wrapped(path, content)))
+        places = ((f'{path}, "{name}"', name.strip(), value) for name, value in content.items())
+        captions = [Candidate(at, name, _only_caption(json.dumps(v), at)) for at, name, v in places]
+        return PredictionFile(path, "corpus", captions)
     if {type(value) for value in content.values()} == {str, type(None)}:
         name = next(name for name, value in content.items() if value is None)
         raise VidgraphError(f'{path}: "{name}" is null. Give it a caption, or remove it.')
@@ -91,12 +95,6 @@ def _is_wrapped_caption(value: Any) -> bool:
     """As in `{"video1": [{"caption": "a dog runs"}]}`, which pycocoevalcap's tokenizer takes."""
     item = value[0] if isinstance(value, list) and len(value) == 1 else value
     return isinstance(item, dict) and "caption" in item and item.keys() <= _WRAPPER_KEYS
-
-
-def _wrapped(path: Path, content: dict[str, Any]) -> Iterator[Candidate]:
-    for name, value in content.items():
-        place = f'{path}, "{name}"'
-        yield Candidate(place, name.strip(), _only_caption(json.dumps(value), place))
 
 
 def _rows(path: Path) -> Iterator[Candidate]:
@@ -116,7 +114,7 @@ def _only_caption(cell: str, place: str) -> str:
     """pycocoevalcap's own input wraps each caption in a list, which a cell holds as JSON."""
     if not cell.startswith(('["', '[{"', '{"', "[]")):
         return cell
-    with laid_out_as(place, "a caption, or a list of one caption"):
+    with laid_out_as(place, "pycocoevalcap's input, a list of one caption"):
         value = json.loads(cell)
         [item] = value if isinstance(value, list) else [value]
         return str((item["caption"] if isinstance(item, dict) else item) or "").strip()
@@ -176,14 +174,6 @@ def _text(path: Path) -> str:
     return "" if data.startswith(_WORKBOOKS) else decode(data, path)
 
 
-def is_ours(path: Path) -> bool:
-    """Whether it starts as the files that `Format` writes do."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return bool(re.match(rb'\{\s*"format":\s*"vidgraph-', stream.read(64)))
-
-
 def headerless_rows(path: Path) -> list[Candidate]:
     """Empty unless each line is a name, a tab and a caption, as RMN's files are."""
     lines = enumerate(_text(path).split("\n"), 1)
@@ -191,14 +181,3 @@ def headerless_rows(path: Path) -> list[Candidate]:
     if any(len(cells) != 2 for _, cells in rows):
         return []
     return [Candidate(place, name.strip(), text.strip()) for place, (name, text) in rows]
-
-
-@contextmanager
-def laid_out_as(place: object, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        fault = f"the key {error} is missing" if isinstance(error, KeyError) else error
-        raise VidgraphError(
-            f"{place} is not laid out as {kind} ({fault}). See docs/reference/scores.md."
-        ) from error

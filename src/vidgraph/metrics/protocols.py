@@ -1,6 +1,7 @@
 """The caption protocols: which references a caption is compared with, and how scores add up."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -96,13 +97,12 @@ class DenseProtocol:
         self._pairing: list[tuple[int, tuple[str]]] = []  # A segment's number, and a reference.
         # For each video and then each threshold, the numbers of its pairs.
         self._groups: list[list[int]] = [[] for _ in range(len(videos) * len(THRESHOLDS))]
-        seen = dict.fromkeys(videos, 0)
+        seen: Counter[str] = Counter()
         for number, segment in enumerate(segments):
-            if segment.video not in videos or seen[segment.video] == self.most_segments:
-                continue
             seen[segment.video] += 1
             entries = [file[segment.video] for file in references if segment.video in file]
-            self._pair(number, segment, entries, videos[segment.video] * len(THRESHOLDS))
+            if entries and seen[segment.video] <= self.most_segments:
+                self._pair(number, segment, entries, videos[segment.video] * len(THRESHOLDS))
 
     def _pair(self, number: int, segment: Segment, entries: list[Any], first_group: int) -> None:
         overlapping = [

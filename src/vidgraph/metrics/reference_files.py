@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.activitynet import BOX_FRAMES, BOX_WIDTH, grounded_caption, read_splits
-from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.annotations import expecting_layout, stop_on
 from vidgraph.corpus.read import inspect_annotations
 from vidgraph.corpus.readers import find_annotations
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
+from vidgraph.io.files import is_ours
 from vidgraph.io.text import read_json
-from vidgraph.metrics.prediction_files import headerless_rows, is_ours, laid_out_as
+from vidgraph.metrics.prediction_files import headerless_rows
 from vidgraph.metrics.protocols import narrowed
 
 NO_SPLIT = ""
@@ -30,10 +31,8 @@ def read_references(
     boxed: list[Clip] = []
     for path in dict.fromkeys(paths):
         if not path.exists():
-            beside = [file.name for file in path.parent.glob("*")]
-            raise VidgraphError(
-                f"{path} does not exist{closest(path.name, beside)}. Check the path."
-            )
+            hint = closest(path.name, (file.name for file in path.parent.glob("*")))
+            raise VidgraphError(f"{path} does not exist{hint}. Check the path.")
         if is_ours(path):
             corpora.append(Corpus.load(path))
             continue
@@ -85,7 +84,7 @@ def _corpus(path: Path, predicted: Collection[str]) -> Corpus:
 def _dense_file(path: Path) -> dict[str, Any]:
     entries = {}
     for video, entry in read_json(path).items():
-        with laid_out_as(f'{path}, "{video}"', "ActivityNet Captions"):
+        with expecting_layout(f'{path}, "{video}"', "ActivityNet Captions"):
             times = [(float(start), float(end)) for start, end in entry["timestamps"]]
             sentences = [sentence.strip() for sentence in entry["sentences"]]
             if len(times) != len(sentences):
@@ -106,11 +105,11 @@ def _dense_clips(entries: dict[str, Any]) -> Iterator[Clip]:
 
 def _entities_clips(path: Path) -> Iterator[Clip]:
     content = read_json(path)
-    with laid_out_as(path, "ActivityNet-Entities"):
+    with expecting_layout(path, "ActivityNet-Entities"):
         videos = {video: dict(entry["segments"]) for video, entry in content["annotations"].items()}
     for video, segments in videos.items():
         for number, segment in segments.items():
-            with laid_out_as(f'{path}, "{video}", segment {number}', "ActivityNet-Entities"):
+            with expecting_layout(f'{path}, "{video}", segment {number}', "the data set"):
                 classes = {name: None for names in segment["process_clss"] for name in names}
                 caption = grounded_caption(" ".join(segment["tokens"]), segment, classes)
                 yield _segment(video, int(number), caption, *map(float, segment["timestamps"]))

@@ -49,21 +49,22 @@ def score_run(
             captions[SHUFFLED, seed, name] = tuple(captions[source, seed, name][at] for at in order)
 
     protocols = {name: _protocols(corpus, name) for name in splits}
-    entries = {
-        (key, protocol.name): Entry(protocol, texts)
-        for key, texts in captions.items()
-        for protocol in protocols[key[2]]
-    }
-    scored = CaptionScores([entry for entry in entries.values() if entry.captions], settings)
+    entries = {key: [Entry(p, texts) for p in protocols[key[2]]] for key, texts in captions.items()}
+    scored = CaptionScores([e for own in entries.values() for e in own if e.captions], settings)
+    not_shuffled: Outcomes = dict.fromkeys(METRICS, _ONE_VIDEO)
     results: dict[tuple[RunKey, str], _Results] = {}
-    for key in captions:
-        for protocol in protocols[key[2]]:
-            entry = entries[key, protocol.name]
-            outcomes = (
-                scored.outcomes(entry) if entry.captions else dict.fromkeys(METRICS, _ONE_VIDEO)
-            )
-            results[key, protocol.name] = _resampled(outcomes, settings)
+    for key, own in entries.items():
+        for entry in own:
+            outcomes = scored.outcomes(entry) if entry.captions else not_shuffled
+            results[key, entry.protocol.name] = _resampled(outcomes, settings)
         results[key, "grounding"] = grounding.get(key) or _resampled(no_grounding(), settings)
+
+    examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
+    shown = {name: {clip.id for clip in example_clips(clips)} for name, clips in splits.items()}
+    for (variant, seed, name), (entry, *_) in entries.items():
+        if seed == 0 and entry.captions and isinstance(entry.protocol, CorpusProtocol):
+            ciders = zip(splits[name], entry.protocol.clip_cider(scored.pairs(entry)), strict=True)
+            examples[name][variant] = {c.id: 100 * v for c, v in ciders if c.id in shown[name]}
 
     scores = [
         Score(*key, protocol, metric, None, result.reason)
@@ -72,12 +73,6 @@ def score_run(
         for (key, protocol), by_metric in results.items()
         for metric, result in by_metric.items()
     ]
-    examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
-    shown = {name: {clip.id for clip in example_clips(clips)} for name, clips in splits.items()}
-    for ((variant, seed, name), _), entry in entries.items():
-        if seed == 0 and entry.captions and isinstance(entry.protocol, CorpusProtocol):
-            ciders = zip(splits[name], entry.protocol.clip_cider(scored.pairs(entry)), strict=True)
-            examples[name][variant] = {c.id: 100 * v for c, v in ciders if c.id in shown[name]}
     return RunScores(scores, _differences(results, against), examples, constant, source)
 
 

@@ -3,8 +3,9 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +25,9 @@ def corenlp(settings: ScoreSettings) -> list[Path] | Unavailable:
     return find_spice_jars(settings.spice) or Unavailable(_NO_JARS)
 
 
-@contextmanager
-def running_spice(
-    pairs: Sequence[Pair], jars: Sequence[Path]
-) -> Iterator[Callable[[], np.ndarray]]:
+def running_spice(pairs: Sequence[Pair], jars: Sequence[Path]) -> nullcontext[partial[np.ndarray]]:
     """Starts only when it is waited for: it takes too much memory to run beside METEOR."""
-    yield lambda: spice_scores(pairs, jars)
+    return nullcontext(partial(spice_scores, pairs, jars))
 
 
 def spice_scores(pairs: Sequence[Pair], jars: Sequence[Path]) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.io.files import atomic
+from vidgraph.io.files import atomic, write_text
 from vidgraph.models.predictions import GroundedWord, Prediction
 
 # The servers require the field. What the extractors were trained on is the entrant's to detail.
@@ -21,7 +21,6 @@ def write_submission(corpus: Corpus, predictions: dict[str, Prediction], folder:
     clips = [clip for clip in corpus.clips if clip.id in predictions]
     predicted = [predictions[clip.id] for clip in clips]
     with atomic(folder) as draft:
-        draft.mkdir()
         captions = [{"image_id": c.id, "caption": predictions[c.id].caption} for c in clips]
         _write(draft / "captions.json", captions)
         if all(clip.start is not None and clip.end is not None for clip in clips):
@@ -42,7 +41,7 @@ def segment_keys(clips: Sequence[Clip]) -> list[tuple[str, str]]:
 
 
 def _write(path: Path, content: Any) -> None:
-    path.write_text(json.dumps(content, allow_nan=False) + "\n", encoding="ascii")
+    write_text(path, json.dumps(content, allow_nan=False) + "\n")
 
 
 def _dense(clips: Sequence[Clip], predictions: Mapping[str, Prediction]) -> dict[str, Any]:
@@ -64,7 +63,6 @@ def _write_grounding(
             "bbox_for_all_frames": [word.boxes for word in words],
         }
     path = folder / mode.lower() / f"submission_{mode.lower()}.json"
-    path.parent.mkdir()
     _write(path, {"eval_mode": mode, "external_data": _EXTERNAL_DATA, "results": results})
     with zipfile.ZipFile(path.with_name("submission.zip"), "w") as archive:
         # A bare ZipInfo has a fixed date, so the same predictions give the same bytes.

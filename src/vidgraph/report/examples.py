@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -82,16 +82,14 @@ def load_examples(
     data: DatasetRun, split: str, variants: Sequence[str], limit: int = EXAMPLE_CLIPS
 ) -> list[Example]:
     clips = example_clips(data.corpus.split(split))[:limit]
-    trained_as = {variant: data.variants[variant].trained_as for variant in variants}
-    kept = {}
-    for trained in dict.fromkeys(trained_as.values()):
-        # Only one whole file is in memory at a time.
+
+    @cache  # Variants share files. Only one whole file is in memory at a time.
+    def said(trained: str) -> dict[str, Prediction]:
         everything = load_predictions(data.predictions[trained][split])
-        kept[trained] = {clip.id: everything[clip.id] for clip in clips}
-    return [
-        Example(data, clip, {variant: kept[t][clip.id] for variant, t in trained_as.items()})
-        for clip in clips
-    ]
+        return {clip.id: everything[clip.id] for clip in clips}
+
+    by_variant = {variant: said(data.variants[variant].trained_as) for variant in variants}
+    return [Example(data, c, {v: own[c.id] for v, own in by_variant.items()}) for c in clips]
 
 
 def spread(count: int, wanted: int) -> list[int]:

@@ -38,16 +38,11 @@ def browsed_samples(datasets: Sequence[DatasetRun]) -> list[Record]:
 
 
 def _sample(data: DatasetRun, split: str, limit: int) -> Record:
-    variants = foremost(data, *data.papers)
-    examples = load_examples(data, split, variants, limit)
-    title = f"{data.name}, {SPLIT_NAMES[split]} split"
-    cider = data.measured.example_cider.get(split, {})
-    return {
-        "title": title,
-        "total": len(data.corpus.split(split)),
-        "variants": variants,
-        "clips": [_clip(e, cider) for e in tqdm(examples, title, unit="clip", disable=None)],
-    }
+    variants, title = foremost(data, *data.papers), f"{data.name}, {SPLIT_NAMES[split]} split"
+    examples = tqdm(load_examples(data, split, variants, limit), title, unit="clip", disable=None)
+    clips = [_clip(example, data.measured.example_cider.get(split, {})) for example in examples]
+    total = len(data.corpus.split(split))
+    return {"title": title, "total": total, "variants": variants, "clips": clips}
 
 
 def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:

@@ -116,20 +116,18 @@ def figures_of(papers: Collection[str]) -> dict[str, str]:
 
 
 def table_spec(name: str) -> TableSpec:
-    return paper_of(_paper_with("table", name, tables_of(_stored()["papers"]))).tables[name]
+    return _paper_with("table", name, tables_of(_stored()["papers"])).tables[name]
 
 
 def figure_spec(name: str) -> FigureSpec:
-    return paper_of(_paper_with("figure", name, figures_of(_stored()["papers"]))).figures[name]
+    return _paper_with("figure", name, figures_of(_stored()["papers"])).figures[name]
 
 
-def _paper_with(noun: str, name: str, known: dict[str, str]) -> str:
+def _paper_with(noun: str, name: str, known: dict[str, str]) -> Paper:
     if name not in known:
-        raise VidgraphError(
-            f'There is no {noun} "{name}"{closest(name, known)}. '
-            f"Ask for one of: {', '.join(known)}."
-        )
-    return known[name]
+        cure = f"Ask for one of: {', '.join(known)}."
+        raise VidgraphError(f'There is no {noun} "{name}"{closest(name, known)}. {cure}')
+    return paper_of(known[name])
 
 
 def own_variants(run: DatasetRun, key: str) -> list[str]:

@@ -41,6 +41,9 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
+    "savefig.dpi": 150,
+    "savefig.bbox": "tight",
+    "savefig.pad_inches": 0.2,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
 }
 
@@ -145,14 +148,7 @@ def drawing(paths: Sequence[Path]) -> Iterator[Sheet]:
             # Without a date, the same results give the same bytes.
             metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
             with atomic(path) as draft:
-                sheet.figure.savefig(
-                    draft,
-                    format=path.suffix[1:],
-                    dpi=150,
-                    bbox_inches="tight",
-                    pad_inches=0.2,
-                    metadata=metadata,
-                )
+                sheet.figure.savefig(draft, format=path.suffix[1:], metadata=metadata)
     if any("Glyph" in str(warning.message) for warning in caught):
         log.warning(
             "%s shows some letters as boxes, because no installed font has them. "

@@ -13,7 +13,7 @@ import yaml
 from vidgraph.io.escaping import for_csv
 from vidgraph.io.files import write_text
 from vidgraph.metrics.recall import read_recall
-from vidgraph.metrics.scores import CONSTANT, DOES_NOT_GROUND, SHUFFLED, Difference
+from vidgraph.metrics.scores import CONSTANT, DOES_NOT_GROUND, SHUFFLED
 from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count, datasets_of
 from vidgraph.report.papers import TableSpec, own_variants, table_spec
 from vidgraph.report.table import BLANK, FORMATS, Cell, Group, Panel, Row, Table
@@ -81,11 +81,6 @@ class _Columns:
             return Cell(text, numbers=numbers)
         return Cell(text, f"± {summary.spread:.{digits}f}", numbers | {"sd": summary.spread})
 
-    def differences(self) -> dict[tuple[str, str, str, str], Difference]:
-        return {
-            (d.variant, d.split, d.protocol, d.metric): d for d in self.data.measured.differences
-        }
-
     def difference(self, variant: str, metric: str, against: str) -> Cell:
         found = self.differences.get(self.key(variant, metric))
         if found is None or found.against != against:
@@ -140,7 +135,8 @@ def _difference_panel(variants: list[str], shares: list[_Columns]) -> Panel:
     """Leaves out the rows and columns that have no interval at all."""
     found = (d for share in shares for d in share.differences.values() if d.variant in variants)
     against = next((difference.against for difference in found), "")
-    columns, groups = [], []
+    columns: list[list[Cell]] = []
+    groups = []
     for share in shares:
         metrics = share.group.metrics
         every = {m: [share.difference(v, m, against) for v in variants] for m in metrics}
@@ -207,12 +203,9 @@ def published_panel(table: str) -> Panel:
     groups = [Group(f"published {name}", on, metrics) for name, on in stored["datasets"].items()]
     rows = []
     for row in stored["rows"]:
-        cells = [_cell(printed) for values in row["values"] for printed in values.split()]
+        printed = " ".join(row["values"]).split()
+        cells = [Cell(BLANK) if p == "-" else Cell(p, numbers={"": float(p)}) for p in printed]
         traits = tuple(row.get("traits", ()))
         rows.append(Row(row["method"], "published", cells, traits, row["source"]))
     title = "Published by the paper, not measured here"
     return Panel("published", title, groups, rows, tuple(stored.get("traits", ())))
-
-
-def _cell(printed: str) -> Cell:
-    return Cell(BLANK) if printed == "-" else Cell(printed, numbers={"": float(printed)})
