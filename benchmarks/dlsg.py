@@ -10,13 +10,13 @@ from benchmarks.dlsg_baseline import PlainLSG, PlainTrainer, force_length
 from benchmarks.measure import Result, Work, count_gflop, race
 from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.dlsg.model import DLSG
+from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
-from vidgraph.models.recipe import Recipe
 from vidgraph.models.search import Beams, Tensors, search
 from vidgraph.settings.config import ComputeSettings
+from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
 from vidgraph.training.optimiser import teacher_forcing
-from vidgraph.training.supervised import MicroBatch
 
 SIZES = Sizes(vocabulary=7500, appearance=1536, motion=1024, regions=2048, classes=0)
 FRAMES, REGIONS, STEPS = 26, 36, 26

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from benchmarks.hast_baseline import dense_losses
 from benchmarks.measure import Result, Work, count_gflop, race
+from vidgraph.models.families import ModelSettings, Recipe
 from vidgraph.models.hast import GraphSettings
 from vidgraph.models.hast.model import HAST
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
-from vidgraph.models.recipe import ModelSettings, Recipe
 
 SIZES = Sizes(vocabulary=4905, appearance=2048, motion=1024, regions=2048, classes=431)
 RECIPE = Recipe(

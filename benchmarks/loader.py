@@ -12,8 +12,10 @@ import torch
 from benchmarks.measure import Result, race
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
+from vidgraph.models.base import on_device
 from vidgraph.models.batches import Features
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.card import ModelCard
+from vidgraph.models.families import Recipe
 
 CLIPS, BATCH, FRAMES, REGIONS = 64, 16, 26, 36
 SHAPES = {
@@ -44,11 +46,12 @@ def loader(device: torch.device) -> Result:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_both(folder, ids)
-        features = Features({s: Store([folder / f"{s}.h5"]) for s in SHAPES}, Recipe(), 0.2)
+        stores = {stage: Store([folder / f"{stage}.h5"]) for stage in SHAPES}
+        features = Features(stores, ModelCard(Recipe(), 0.2))
 
         def ours() -> int:
             for batch in order:
-                features.clips_on(batch, device)
+                on_device(features.clips(batch, device), device)
             return len(order)
 
         def baseline() -> int:

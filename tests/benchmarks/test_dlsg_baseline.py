@@ -9,8 +9,8 @@ from benchmarks.measure import count_gflop
 from tests.models.dlsg.tiny import take, tiny_captions, tiny_clips, tiny_model
 from vidgraph.models.dlsg.packed import recur
 from vidgraph.settings.config import ComputeSettings
+from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import MicroBatch
 
 CLIPS = take(tiny_clips(row_counts=(4, 4, 4)), [0, 1])
 

@@ -93,7 +93,9 @@ def make_model(layout, stores, variant, values):
     recipe = build_recipe(values | {"model": widths, "text": {"max_words": 4}})
     read = {stage: stores[stage] for stage in stages_read(recipe)}
     vocabulary, objects = Vocabulary().extended([WORDS], 1), {word: word for word in WORDS}
-    lexicon = Lexicon(vocabulary, Features(read, recipe, 0).widths("whole"), tuple(WORDS), objects)
+    lexicon = Lexicon(
+        vocabulary, Features(read, ModelCard(recipe, 0)).widths("whole"), tuple(WORDS), objects
+    )
     card, trained = lexicon.added_to(ModelCard(recipe, MIN_SCORE)), Path("trained", variant)
     torch.manual_seed(0)
     card.save(trained)

@@ -14,6 +14,7 @@ from vidgraph.captioning import api, networks
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
+from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
 from vidgraph.models.inference import TrainedModel, describe_clip
 
@@ -38,7 +39,9 @@ def test_features_and_captions_are_those_of_the_workflow(tiny_run, tmp_path, mon
         for stage, arrays in given[clip].items():
             for name, stored in tiny_run.stores[stage][clip].items():
                 assert arrays[name].dtype == stored.dtype and np.array_equal(arrays[name], stored)
-    theirs = model.describe(list(tiny_run.corpus.clips), tiny_run.corpus, tiny_run.stores).values()
+    theirs = model.describe(
+        list(tiny_run.corpus.clips), Data(tiny_run.corpus, tiny_run.stores)
+    ).values()
     assert [(s.start, s.end) for s in ours] == [(0, 2), (0.5, 1.5)]
     for segment, prediction in zip(ours, theirs, strict=True):
         assert segment.caption == prediction.caption != ""
@@ -55,7 +58,9 @@ def test_an_own_class_runs_only_the_networks_that_it_reads(tiny_run, name, caplo
     [said] = VideoCaptioner(tiny_run.models[name], "cpu", trust_code=True).caption(tiny_run.video)
     assert re.findall(r"Loading the (\w+)", caplog.text) == [name.replace("knn", "regions")[4:]]
     model = TrainedModel.load(tiny_run.models[name], torch.device("cpu"), trust_code=True)
-    whole = model.describe([tiny_run.corpus.clips[0]], tiny_run.corpus, tiny_run.stores)["whole"]
+    whole = model.describe([tiny_run.corpus.clips[0]], Data(tiny_run.corpus, tiny_run.stores))[
+        "whole"
+    ]
     assert said.caption == whole.caption != ""
 
 

@@ -9,10 +9,10 @@ import pytest
 from tests.models.own_class import write_own_class
 from tests.training.small_run import HAST, recipe_of, small_data
 from vidgraph.errors import VidgraphError
+from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
-from vidgraph.models.families import FAMILIES, build_recipe, family_of, stages_read
+from vidgraph.models.families import FAMILIES, Recipe, build_recipe, family_of, stages_read
 from vidgraph.models.inference import TrainedModel, family_class
-from vidgraph.models.recipe import Recipe
 from vidgraph.settings.fields import SettingError, build, plain
 from vidgraph.training.objectives import check_recipe
 
@@ -76,7 +76,7 @@ def test_a_bad_recipe_is_refused_at_its_place(given, message):
 def test_a_built_in_class_takes_the_whole_recipe_and_grounds_as_its_spec_says(family):
     recipe, (corpus, stores) = recipe_of({"family": family}), small_data()
     models = [
-        family_class(recipe).start_model(ModelCard(given, 0.2), corpus, stores, None)
+        family_class(recipe).start_model(ModelCard(given, 0.2), Data(corpus, stores))
         for given in (recipe, build(Recipe, plain(recipe)))
     ]
     assert str(models[0]) == str(models[1]) and models[0].grounds == FAMILIES[family].grounds

@@ -4,6 +4,7 @@ import torch
 from tests.models.dlsg.tiny import assert_same_gradients
 from tests.training.small_run import recipe_of, small_data
 from vidgraph.errors import VidgraphError
+from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
 from vidgraph.models.families import FAMILIES, stages_read
 from vidgraph.models.inference import family_class
@@ -14,7 +15,7 @@ def model_and_clips(family):
     recipe, (corpus, stores) = recipe_of({"family": family, "text": {"max_words": 4}}), small_data()
     stores = {stage: stores[stage] for stage in stages_read(recipe)}
     torch.manual_seed(0)
-    model = family_class(recipe).start_model(ModelCard(recipe, 0.2), corpus, stores, None).eval()
+    model = family_class(recipe).start_model(ModelCard(recipe, 0.2), Data(corpus, stores)).eval()
     return model, model.collate_clips(stores, ["clip0", "clip1"], torch.device("cpu"))
 
 

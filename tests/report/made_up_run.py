@@ -19,9 +19,9 @@ from vidgraph.metrics.scores import (
 )
 from vidgraph.models.card import Epoch, History
 from vidgraph.models.dlsg import CriticSettings
+from vidgraph.models.families import ModelSettings, Recipe
 from vidgraph.models.hast import GraphSettings
 from vidgraph.models.predictions import GroundedWord, Prediction, example_clips, save_predictions
-from vidgraph.models.recipe import ModelSettings, Recipe
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.data import ShapesSettings
 from vidgraph.settings.fields import plain

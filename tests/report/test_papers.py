@@ -16,8 +16,8 @@ from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.metrics.grounding import GROUNDING_METRICS
 from vidgraph.metrics.run_scores import score_run
 from vidgraph.metrics.specs import METRICS, MetricSpec
+from vidgraph.models.families import Recipe
 from vidgraph.models.predictions import Prediction, save_predictions
-from vidgraph.models.recipe import Recipe
 from vidgraph.report import papers
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.report.page import write_page

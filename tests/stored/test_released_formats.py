@@ -22,6 +22,7 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.io.store import Store
+from vidgraph.models.base import Data
 from vidgraph.models.card import History, ModelCard
 from vidgraph.models.inference import TrainedModel, describe_clip
 from vidgraph.project.load import load_project
@@ -92,7 +93,7 @@ def test_the_checkpoint_resumes_as_in_its_own_release(tmp_path, caplog):
     model, corpus = STORED / "models/d-lsg", Corpus.load(STORED / "usable.json")
     saving = Saving(shutil.copytree(STORED / "checkpoint", tmp_path / "checkpoint"), "sample", 300)
     recipe, out = ModelCard.load(model).recipe, tmp_path / "out"
-    fit(recipe, 0, corpus, stores(), None, 0.2, saving, Machine(device="cpu"), out)
+    fit(ModelCard(recipe, 0.2), 0, Data(corpus, stores()), saving, Machine(device="cpu"), out)
     assert "resumed at step 7" in caplog.text
     # As the release that wrote the checkpoint goes on from it. Other CPUs round otherwise.
     expected = {

@@ -6,6 +6,8 @@ import numpy as np
 
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.models.base import Data
+from vidgraph.models.card import ModelCard
 from vidgraph.models.families import build_recipe
 from vidgraph.settings.config import Machine
 from vidgraph.settings.fields import merge
@@ -82,5 +84,6 @@ def train(name, *changes, data=None, key="same", seconds=300):
     """In the current folder. Returns the trained folder."""
     saving, out = Saving(Path("checkpoints", name), key, seconds), Path(name)
     corpus, stores = data or small_data()
-    fit(recipe_of(*changes), 0, corpus, stores, CLASSES, 0.2, saving, Machine(device="cpu"), out)
+    card = ModelCard(recipe_of(*changes), 0.2)
+    fit(card, 0, Data(corpus, stores, CLASSES), saving, Machine(device="cpu"), out)
     return out

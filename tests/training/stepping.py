@@ -11,13 +11,13 @@ from safetensors.torch import save_file
 from torch import nn
 
 from tests.models.dlsg.tiny import SIZES, take, tiny_captions, tiny_clips, tiny_model
+from vidgraph.models.families import Recipe
 from vidgraph.models.interface import Captioner
-from vidgraph.models.recipe import Recipe
 from vidgraph.models.settings import TrainSettings
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training import adversarial
+from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import MicroBatch
 
 CPU = torch.device("cpu")
 STEPS = 3

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from tests.training.small_run import HAST, recipe_of, small_data
-from vidgraph.models.base import on_device
+from vidgraph.models.base import Data, on_device
 from vidgraph.models.card import ModelCard
 from vidgraph.models.inference import family_class
 from vidgraph.models.interface import END
@@ -15,8 +15,8 @@ CPU = torch.device("cpu")
 
 def make(*changes):
     recipe, (corpus, stores) = recipe_of(HAST, *changes), small_data()
-    model = family_class(recipe).start_model(ModelCard(recipe, 0.2), corpus, stores, None)
-    return model.model_lexicon, Batches(model, corpus, stores, 0)
+    model = family_class(recipe).start_model(ModelCard(recipe, 0.2), Data(corpus, stores))
+    return model.model_lexicon, Batches(model, Data(corpus, stores), 0)
 
 
 def pairs(parts):
@@ -33,7 +33,7 @@ def pairs(parts):
 
 def test_an_epoch_holds_each_caption_once_with_its_own_clip():
     _, batches = make()
-    appearance = batches.stores["appearance"]
+    appearance = batches.data.stores["appearance"]
     expected = Counter(
         (float(appearance.read(clip, "features")[0, 0]), (*sentence.words, END))
         for clip, sentences in batches.examples.items()

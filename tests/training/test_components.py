@@ -14,6 +14,7 @@ from tests.training.test_loop import die, interrupt, same_files
 from vidgraph.corpus.types import Caption
 from vidgraph.errors import VidgraphError
 from vidgraph.io.weights import load_weights
+from vidgraph.models.base import Data
 from vidgraph.models.card import History, ModelCard
 from vidgraph.models.families import FAMILIES, stages_read
 from vidgraph.models.inference import TrainedModel, describe_clip, predict
@@ -55,7 +56,7 @@ def typed_data():
 def test_a_family_without_a_vocabulary_learns_captions_as_they_were_typed():
     corpus, stores = data = typed_data()
     folder = train("toy", TOY, {"train": {"learning_rate": 0.1}}, data=data)
-    said = predict(folder, corpus, stores, None, CPU, explain=True)
+    said = predict(folder, Data(corpus, stores), CPU, explain=True)
     captions = {split: tuple(one.caption for one in said[split].values()) for split in said}
     assert captions == {"val": SAID, "test": SAID}
     alone = describe_clip(TrainedModel.load(folder, CPU), {"motion": stores["motion"]["clip9"]})
@@ -84,7 +85,7 @@ def test_a_family_that_does_not_train_needs_no_training_split():
     )
     assert History.load(folder).epochs == []
     torch.testing.assert_close(load_weights(folder), load_weights(first), rtol=0, atol=0)
-    said = predict(folder, *data, None, CPU, explain=False)
+    said = predict(folder, Data(*data), CPU, explain=False)
     assert (list(said["val"]), list(said["test"])) == ([], ["clip8", "clip9"])
 
 
@@ -129,7 +130,7 @@ def test_an_own_class_trains_and_predicts_from_only_the_stores_that_it_reads(nam
     first, *_, last = History.load(folder).epochs
     assert last.losses["words"] < first.losses["words"]
     assert all(
-        one.caption for one in predict(folder, corpus, stores, None, CPU, True)["test"].values()
+        one.caption for one in predict(folder, Data(corpus, stores), CPU, True)["test"].values()
     )
 
 

@@ -24,8 +24,8 @@ from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.settings import DecodeSettings, TrainSettings
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training import adversarial, optimiser, supervised
+from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
-from vidgraph.training.supervised import MicroBatch
 
 ALL = [0, 1, 2, 3, 4]
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 
-from vidgraph.captioning.clips import ClipReader, ReadyClip
+from vidgraph.captioning.clips import ReadyClip, read_clips
 from vidgraph.captioning.networks import FeatureNetworks
 from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment, captioned_segment
 from vidgraph.errors import VidgraphError
+from vidgraph.io.read_ahead import read_ahead
 from vidgraph.models.inference import TrainedModel, describe_clip
 from vidgraph.runtime.devices import choose_device
-from vidgraph.video.worker import DEFAULT_TIMEOUT
+from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 MIN_WINDOW_SECONDS = 0.5
 
@@ -38,17 +40,14 @@ class VideoCaptioner:
                 f"A window of {window:g} s is too short. Give {MIN_WINDOW_SECONDS} s or more."
             )
         self._model = TrainedModel.load(Path(model_folder), choose_device(device), trust_code)
-        extraction = self._model.card.extraction
-        if extraction is None:
+        if (extraction := self._model.captioner.model_card.extraction) is None:
             raise VidgraphError(
                 f"{model_folder} was trained on imported features. The networks that made them "
                 "are not part of the release, so it can't caption a video file.\n"
                 "Use a model from a run that extracted its features from videos."
             )
-        self._reader = ClipReader(extraction.sampling, extraction.run, window, timeout)
-        self._networks = FeatureNetworks(
-            self._model, Path(model_folder), extraction.kept_neighbours
-        )
+        self._extraction, self._window, self._timeout = extraction, window, timeout
+        self._networks = FeatureNetworks(self._model, Path(model_folder), extraction)
 
     def caption(
         self, video: Path | str, segments: Sequence[Segment] | None = None
@@ -68,18 +67,22 @@ class VideoCaptioner:
 
         `on_progress` is told how many of the current video's segments are done, and their number.
         """
-        done: list[CaptionedSegment] = []
-        with closing(self._reader.read((Path(v), segments) for v, segments in videos)) as events:
-            for event in events:
+        decoder, done = DecoderProcess(self._timeout), list[CaptionedSegment]()
+        events = (
+            event
+            for video, segments in videos
+            for event in read_clips(decoder, Path(video), segments, self._window, self._extraction)
+        )
+        # The next clip is decoded while the networks have this one.
+        ahead = read_ahead(lambda _: next(events, None), count(), 1, interrupt=decoder.interrupt)
+        with decoder, closing(ahead):
+            while event := next(ahead):
                 if isinstance(event, ReadyClip):
-                    done.append(self._describe(event))
+                    said = describe_clip(self._model, self._networks.features(event.arrays))
+                    done.append(captioned_segment(event.video, event.start, event.end, said))
                     if on_progress:
                         on_progress(len(done), event.siblings)
                 else:
-                    done.sort(key=lambda segment: (segment.start, segment.end))
-                    yield CaptionedVideo(event.video, done, event.problems)
+                    event.segments = sorted(done, key=lambda segment: (segment.start, segment.end))
+                    yield event
                     done = []
-
-    def _describe(self, clip: ReadyClip) -> CaptionedSegment:
-        said = describe_clip(self._model, self._networks.features(clip.arrays))
-        return captioned_segment(clip.video, clip.start, clip.end, said)

@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from vidgraph.video.pictures import read_in_order, read_pictures
 from vidgraph.video.probe import index_video
 from vidgraph.video.spans import Span
 
+Segments = Sequence[CaptionedSegment]
 PANELS, PANEL_SIDE, GAP = 4, 400, 6
 LABEL_SIZE, CAPTION_SIZE = 16, 26
 SMALLEST_SIDE, LARGEST_SIDE = 640, 1280  # Of the longer side: large enough to write on.
@@ -38,12 +39,11 @@ BACKGROUND, PLAIN = "#16181d", "#ffffff"
 COLOURS = ("#f0e442", "#56b4e9", "#e69f00", "#2fd3a3", "#e79cc6", "#ff7a45")
 
 
-def draw_video(video: Path, segments: Sequence[CaptionedSegment], stem: Path) -> None:
+def draw_video(video: Path, segments: Segments, stem: Path) -> None:
     """Writes `stem.000.png` and so on, and `stem.captioned.mp4`. A job for a `DecoderProcess`."""
     index = index_video(video)
-    sheets = [Path(f"{stem}.{place:03d}.png") for place in range(len(segments))]
     try:
-        draw_sheets(video, index, segments, sheets)
+        draw_sheets(video, index, segments, stem)
         draw_film(video, index, segments, Path(f"{stem}{DRAWN_SUFFIX}"))
     except OSError as error:
         raise VidgraphError(
@@ -52,9 +52,7 @@ def draw_video(video: Path, segments: Sequence[CaptionedSegment], stem: Path) ->
         ) from error
 
 
-def draw_sheets(
-    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment], targets: Sequence[Path]
-) -> None:
+def draw_sheets(video: Path, index: VideoIndex, segments: Segments, stem: Path) -> None:
     """In one pass over the video. A sheet is written as soon as its last frame is reached."""
     scale = PANEL_SIDE / max(index.width, index.height)
     size = (max(1, round(index.width * scale)), max(1, round(index.height * scale)))
@@ -69,7 +67,7 @@ def draw_sheets(
             frame = Image.fromarray(pixels).resize(size, Image.Resampling.LANCZOS)
             panels[place].append(_panel(frame, segments[place], time, scale))
             if len(panels[place]) == len(times[place]):
-                with atomic(targets[place]) as draft:
+                with atomic(Path(f"{stem}.{place:03d}.png")) as draft:
                     _sheet(panels.pop(place), segments[place]).save(draft, "PNG")
 
 
@@ -85,11 +83,7 @@ def panel_times(segment: CaptionedSegment) -> list[float]:
 
 
 def _panel(frame: Image.Image, segment: CaptionedSegment, time: float, scale: float) -> Image.Image:
-    boxes = [
-        (named.word, dict(named.track)[time], colour_of(segment, named.position))
-        for named in segment.objects
-    ]
-    paint_boxes(frame, boxes, scale, LABEL_SIZE)
+    paint_boxes(frame, [segment], time, scale, LABEL_SIZE)
     panel = Image.new("RGB", (frame.width, frame.height + LABEL_SIZE + GAP), BACKGROUND)
     panel.paste(frame)
     below = (frame.width / 2, panel.height)
@@ -109,9 +103,7 @@ def _sheet(panels: list[Image.Image], segment: CaptionedSegment) -> Image.Image:
     return sheet
 
 
-def draw_film(
-    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment], target: Path
-) -> None:
+def draw_film(video: Path, index: VideoIndex, segments: Segments, target: Path) -> None:
     """H.264 in MP4, without sound. Every frame keeps its time."""
     rate = Fraction(len(index.times) / index.duration).limit_denominator(1001)
     with (
@@ -122,46 +114,35 @@ def draw_film(
         encoder = stream.codec_context
         encoder.pix_fmt, encoder.thread_count = "yuv420p", decoding_threads()
         encoder.time_base, encoder.colorspace = _TICK, _BT601
-        for number, (time, image) in enumerate(_painted(video, index, segments)):
+        for number, image in enumerate(_painted(video, index, segments)):
             if not number:
                 encoder.width, encoder.height = image.size
             frame = av.VideoFrame.from_image(image)
-            frame.pts, frame.time_base = round(time / _TICK), _TICK
+            frame.pts, frame.time_base = round(float(index.times[number]) / _TICK), _TICK
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
 
 
-def _painted(
-    video: Path, index: VideoIndex, segments: Sequence[CaptionedSegment]
-) -> Iterator[tuple[float, Image.Image]]:
+def _painted(video: Path, index: VideoIndex, segments: Segments) -> Iterator[Image.Image]:
     longer = max(index.width, index.height)
     scale = min(max(longer, SMALLEST_SIDE), LARGEST_SIDE) / longer
     width, height = (_even(side * scale) for side in (index.width, index.height))
     text_size = round(longer * scale / 36)
+    band = lru_cache(maxsize=1)(partial(caption_band, width=width, text_size=text_size))
 
-    def current(time: float) -> tuple[int, ...]:
-        return tuple(place for place, s in enumerate(segments) if s.start <= time < s.end)
-
-    @lru_cache(maxsize=1)
-    def band(places: tuple[int, ...]) -> Image.Image:
-        return caption_band([segments[place] for place in places], width, text_size)
+    def current(time: float) -> tuple[CaptionedSegment, ...]:
+        return tuple(segment for segment in segments if segment.start <= time < segment.end)
 
     # Captions are only ever added at a start, so the band is at its highest at one of them.
     full_height = _even(height + max(band(current(s.start)).height for s in segments))
     pictures = read_in_order(video, index, range(len(index.times)))
     for time, pixels in zip(index.times.tolist(), pictures, strict=True):
         picture = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
-        places = current(time)
-        boxes = [
-            (named.word, box_at(named, time), colour_of(segments[place], named.position))
-            for place in places
-            for named in segments[place].objects
-        ]
-        paint_boxes(picture, boxes, scale, text_size)
+        paint_boxes(picture, shown := current(time), time, scale, text_size)
         canvas = Image.new("RGB", (width, full_height), BACKGROUND)
         canvas.paste(picture)
-        canvas.paste(band(places), (0, height))
-        yield time, canvas
+        canvas.paste(band(shown), (0, height))
+        yield canvas
 
 
 def _even(side: float) -> int:
@@ -189,16 +170,20 @@ def box_at(named: NamedObject, time: float) -> Box:
 
 
 def paint_boxes(
-    image: Image.Image, boxes: Sequence[tuple[str, Box, str]], scale: float, text_size: int
+    image: Image.Image, segments: Segments, time: float, scale: float, text_size: int
 ) -> None:
-    """Each is (word, box, colour). `scale` is the image's size over the video's."""
+    """Those of the segments' words at that time. `scale` is the image's size over the video's."""
     draw, line = ImageDraw.Draw(image), max(2, text_size // 6)
-    scaled = [[side * scale for side in box] for _, box, _ in boxes]
-    for (x1, y1, x2, y2), (_, _, colour) in zip(scaled, boxes, strict=True):
+    boxes = [
+        (named.word, np.multiply(box_at(named, time), scale).tolist(), colour_of(s, named.position))
+        for s in segments
+        for named in s.objects
+    ]
+    for _, (x1, y1, x2, y2), colour in boxes:
         draw.rectangle((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline=BACKGROUND, width=line + 2)
         draw.rectangle((x1, y1, x2, y2), outline=colour, width=line)
     labels: list[tuple[float, float, float, float]] = []
-    for (x1, y1, _, _), (word, _, colour) in zip(scaled, boxes, strict=True):
+    for word, (x1, y1, _, _), colour in boxes:
         width, height = font(text_size).getlength(word) + text_size * 0.6, text_size * 1.35
         left, top = max(0, min(x1, image.width - width)), max(0, y1 - height)
         # Two words often share a box, and neither may hide the other.
@@ -212,7 +197,7 @@ def paint_boxes(
         draw.text((left + width / 2, top + height / 2), word, BACKGROUND, font(text_size), "mm")
 
 
-def caption_band(segments: Sequence[CaptionedSegment], width: int, text_size: int) -> Image.Image:
+def caption_band(segments: Segments, width: int, text_size: int) -> Image.Image:
     """The captions, wrapped and centred, on a strip as high as they need."""
     face, pitch = font(text_size), round(text_size * 1.4)
     lines: list[list[tuple[str, str]]] = []

@@ -49,7 +49,12 @@ def read_segments(table: Path, videos: list[Path]) -> dict[Path, list[Segment]]:
             f"{table} names no videos, so it can serve only one video, not {len(videos)}. "
             "Name each row's in a `video` column."
         )
-    finder = _VideoFinder(videos)
+    by_name = defaultdict(list)  # With or without the extension, and any of the folders.
+    for path in videos:
+        parts = normal_name(str(path.absolute())).split("/")
+        endings = ["/".join(parts[first:]) for first in range(len(parts))]
+        for name in {*endings, *map(without_extension, endings)}:
+            by_name[name].append(path)
     segments: dict[Path, dict[Segment, None]] = defaultdict(dict)
     others = []
     for row in rows:
@@ -58,7 +63,7 @@ def read_segments(table: Path, videos: list[Path]) -> dict[Path, list[Segment]]:
             raise VidgraphError(
                 f'{row.place}: the end "{row["end"]}" is not after the start. Correct the times.'
             )
-        if video := finder.video_of(row) if named else videos[0]:
+        if video := _video_of(row, by_name) if named else videos[0]:
             segments[video][start, end] = None
         else:
             others.append(row)
@@ -70,24 +75,13 @@ def read_segments(table: Path, videos: list[Path]) -> dict[Path, list[Segment]]:
     return {video: list(its_own) for video, its_own in segments.items()}
 
 
-class _VideoFinder:
-    """A row may name a video with or without its extension and any of its folders."""
-
-    def __init__(self, videos: list[Path]) -> None:
-        self._named: dict[str, list[Path]] = defaultdict(list)
-        for video in videos:
-            parts = normal_name(str(video.absolute())).split("/")
-            endings = ["/".join(parts[first:]) for first in range(len(parts))]
-            for name in {*endings, *map(without_extension, endings)}:
-                self._named[name].append(video)
-
-    def video_of(self, row: Row) -> Path | None:
-        if not row["video"]:
-            raise VidgraphError(f"{row.place}: `video` is empty. Name the video on every row.")
-        fitting = self._named.get(normal_name(row["video"]), [])
-        if len(fitting) > 1:
-            raise VidgraphError(
-                f'{row.place}: "{row["video"]}" fits both {fitting[0]} and {fitting[1]}. '
-                "Write its folder and extension too."
-            )
-        return fitting[0] if fitting else None
+def _video_of(row: Row, by_name: dict[str, list[Path]]) -> Path | None:
+    if not row["video"]:
+        raise VidgraphError(f"{row.place}: `video` is empty. Name the video on every row.")
+    fitting = by_name.get(normal_name(row["video"]), [])
+    if len(fitting) > 1:
+        raise VidgraphError(
+            f'{row.place}: "{row["video"]}" fits both {fitting[0]} and {fitting[1]}. '
+            "Write its folder and extension too."
+        )
+    return fitting[0] if fitting else None

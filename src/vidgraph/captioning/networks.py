@@ -8,10 +8,9 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.graphs import GRAPHS
-from vidgraph.graphs.knn import knn_neighbours
-from vidgraph.graphs.relations import RelationGraph
+from vidgraph.graphs.shards import ranking
 from vidgraph.io.store import Arrays
-from vidgraph.models.card import NETWORKS
+from vidgraph.models.card import NETWORKS, ExtractionRecipe
 from vidgraph.models.inference import TrainedModel
 from vidgraph.video.sampled import SampledClip
 
@@ -24,16 +23,16 @@ def network_record(model: Path, stage: str) -> NetworkRecord:
 
 
 class FeatureNetworks:
-    def __init__(self, model: TrainedModel, folder: Path, kept_neighbours: int) -> None:
-        self._model, self._ranking = model, (kept_neighbours, model.card.min_region_score)
-        self._relations = None
-        if "relation" in model.stages:
-            if not (relations := folder / NETWORKS / "relations").is_dir():
+    def __init__(self, model: TrainedModel, folder: Path, extraction: ExtractionRecipe) -> None:
+        self._limits = (extraction.kept_neighbours, model.captioner.model_card.min_region_score)
+        self._graphs, self._extractors = {}, {}
+        for stage in GRAPHS.keys() & model.stages:
+            classifier = folder / NETWORKS / "relations" if GRAPHS[stage].trained else None
+            if classifier and not classifier.is_dir():
                 raise VidgraphError(
                     "The model folder lacks networks/relations. Copy the whole folder again."
                 )
-            self._relations = RelationGraph(relations, model.device)
-        self._extractors = {}
+            self._graphs[stage] = ranking(classifier, model.device.type)
         for stage in (stage for stage in model.stages if stage not in GRAPHS):
             log.info("Loading the %s network", stage)
             self._extractors[stage] = load_extractor(network_record(folder, stage), model.device)
@@ -42,10 +41,6 @@ class FeatureNetworks:
         """By stage, as the stores would hold them."""
         clip = SampledClip(sampled)
         features = {stage: network.extract(clip) for stage, network in self._extractors.items()}
-        if "knn" in self._model.stages:
-            neighbours = knn_neighbours(features["regions"], *self._ranking, self._model.device)
-            features["knn"] = {"neighbours": neighbours}
-        if self._relations:
-            neighbours = self._relations.neighbours(features["regions"], *self._ranking)
-            features["relation"] = {"neighbours": neighbours}
+        for stage, rank in self._graphs.items():
+            features[stage] = {"neighbours": rank(features["regions"], *self._limits)}
         return features

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vidgraph.corpus.text import words_of
-from vidgraph.models.predictions import GroundedWord, Prediction
+from vidgraph.models.predictions import Prediction
 
 Box = tuple[float, ...]  # x1, y1, x2, y2
 Segment = tuple[float | None, float | None]  # Start and end. None is the video's own.
@@ -40,12 +40,9 @@ class CaptionedVideo:
 
 
 def captioned_segment(video: Path, start: float, end: float, said: Prediction) -> CaptionedSegment:
-    words = words_of(said.caption)
-    objects = tuple(_named(found, words[found.index], said.times) for found in said.objects or ())
-    return CaptionedSegment(str(video), round(start, 3), round(end, 3), said.caption, objects)
-
-
-def _named(found: GroundedWord, word: str, times: list[float]) -> NamedObject:
-    track = tuple(zip(times, map(tuple, found.boxes), strict=True))
-    time, box = track[found.frame_attention.index(max(found.frame_attention))]
-    return NamedObject(word, time, box, found.index, track)
+    words, objects = words_of(said.caption), []
+    for found in said.objects or ():
+        track = tuple(zip(said.times, map(tuple, found.boxes), strict=True))
+        time, box = track[found.frame_attention.index(max(found.frame_attention))]
+        objects.append(NamedObject(words[found.index], time, box, found.index, track))
+    return CaptionedSegment(str(video), round(start, 3), round(end, 3), said.caption, (*objects,))

@@ -4,18 +4,17 @@ import argparse
 import logging
 import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from vidgraph.captioning.formats import FORMATS
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
-
-if TYPE_CHECKING:
-    from vidgraph.captioning.api import CaptionedVideo, VideoCaptioner
+from vidgraph.io.files import write_text
 
 NEEDS: tuple[str, ...] = ("torch", "pytorchvideo", "timm", "h5py", "matplotlib", "safetensors")
+DEVICES = ("auto", "cpu", "cuda")
 log = logging.getLogger(__name__)
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
@@ -24,35 +23,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("videos", nargs="+", type=Path, metavar="VIDEO", help="a file, or a folder to search")
     add("--model", required=True, type=Path, metavar="DIR", help="a model folder of a run")
-    add(
-        "--format",
-        choices=("text", "json", "csv", "srt", "vtt"),
-        default="text",
-        help="default: text",
-    )
+    add("--format", choices=FORMATS, default="text", help="default: text")
     add("--out", type=Path, metavar="DIR", help="write a file for each video, and print nothing")
     add(
         "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
     )
-    cutting = parser.add_mutually_exclusive_group()
-    cutting.add_argument(
+    either = parser.add_mutually_exclusive_group().add_argument
+    either(
         "--segments",
         type=Path,
         metavar="TABLE",
         help="caption the rows of a table: start, end and, for several videos, video",
     )
-    cutting.add_argument(
+    either(
         "--window",
         type=float,
         metavar="SECONDS",
         help="caption equal parts of at most this length (default: 20, for videos over a minute)",
     )
-    add(
-        "--device",
-        choices=("auto", "cpu", "cuda"),
-        default="auto",
-        help="auto: a GPU if there is one",
-    )
+    add("--device", choices=DEVICES, default="auto", help="auto: a GPU if there is one")
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
     add(
         "--timeout",
@@ -108,25 +97,32 @@ def _check_writable(folder: Path) -> None:
 
 
 def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict[Path, str]) -> int:
-    """Returns how many videos had problems."""
+    """Returns how many videos had problems. Shows a bar on a terminal, and else a line a video."""
+    from tqdm import tqdm
+
     from vidgraph.captioning.api import VideoCaptioner
     from vidgraph.captioning.drawing import draw_video
-    from vidgraph.captioning.formats import FORMATS
-    from vidgraph.io.files import write_text
     from vidgraph.video.worker import DecoderProcess
 
-    captioner = VideoCaptioner(
-        arguments.model,
-        arguments.device,
-        window=arguments.window,
-        timeout=arguments.timeout,
-        trust_code=arguments.trust_code,
-    )
-    render, failed, gathered = FORMATS[arguments.format], 0, []
+    def show(done: int, segments: int) -> None:
+        bar.n = finished + done / segments
+        bar.set_description_str(f"{finished} of {len(videos)} videos")
+
+    options = {name: getattr(arguments, name) for name in ("window", "timeout", "trust_code")}
+    captioner = VideoCaptioner(arguments.model, arguments.device, **options)
+    render, finished, failed, gathered = FORMATS[arguments.format], 0, 0, []
     extension = "txt" if arguments.format == "text" else arguments.format
-    with DecoderProcess(arguments.timeout) as painter:
-        for done in _with_progress(captioner, videos):
-            stem, problems = stems[done.path], done.problems
+    with (
+        DecoderProcess(arguments.timeout) as painter,
+        tqdm(total=len(videos), bar_format=_BAR, disable=None, leave=False, smoothing=0) as bar,
+        closing(captioner.caption_each(videos.items(), show)) as results,
+    ):
+        show(0, 1)
+        for finished, done in enumerate(results, start=1):
+            if not sys.stderr.isatty():
+                log.info("[%d/%d] %s", finished, len(videos), one_line(str(done.path)))
+            bar.clear()  # It makes way for what is printed.
+            stem = stems[done.path]
             if arguments.out:
                 if done.segments:
                     write_text(arguments.out / f"{stem}.{extension}", render(done.segments))
@@ -138,37 +134,14 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
                 try:
                     painter.call(draw_video, done.path, done.segments, arguments.draw / stem)
                 except VidgraphError as error:
-                    problems = [*problems, str(error)]
-            for problem in dict.fromkeys(problems):
+                    done.problems.append(str(error))
+            for problem in dict.fromkeys(done.problems):
                 log.error("%s", problem)
-            failed += bool(problems)
+            failed += bool(done.problems)
+            show(0, 1)
     if not arguments.out:
         _print(render(gathered))
     return failed
-
-
-def _with_progress(
-    captioner: "VideoCaptioner", videos: dict[Path, Any]
-) -> Iterator["CaptionedVideo"]:
-    """A bar on a terminal, which makes way for what the caller prints; else a line a video."""
-    from tqdm import tqdm
-
-    finished = 0
-    with tqdm(total=len(videos), bar_format=_BAR, disable=None, leave=False, smoothing=0) as bar:
-
-        def show(done: int, segments: int) -> None:
-            bar.n = finished + done / segments
-            bar.set_description_str(f"{finished} of {len(videos)} videos")
-
-        show(0, 1)
-        with closing(captioner.caption_each(videos.items(), show)) as results:
-            for captioned in results:
-                finished += 1
-                if not sys.stderr.isatty():
-                    log.info("[%d/%d] %s", finished, len(videos), one_line(str(captioned.path)))
-                bar.clear()
-                yield captioned
-                show(0, 1)
 
 
 def _print(text: str) -> None:

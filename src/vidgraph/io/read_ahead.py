@@ -10,9 +10,16 @@ Result = TypeVar("Result")
 
 
 def read_ahead(
-    read: Callable[[Item], Result], items: Iterable[Item], depth: int, threads: int = 1
+    read: Callable[[Item], Result],
+    items: Iterable[Item],
+    depth: int,
+    threads: int = 1,
+    interrupt: Callable[[], None] = lambda: None,
 ) -> Generator[Result, None, None]:
-    """`map(read, items)`, at most `depth` results early, so that memory stays flat."""
+    """`map(read, items)`, at most `depth` results early, so that memory stays flat.
+
+    `interrupt` ends a `read` that is under way, or Ctrl-C would wait for it.
+    """
     with ThreadPoolExecutor(threads) as pool:
         coming: deque[Future[Result]] = deque()
         try:
@@ -23,4 +30,5 @@ def read_ahead(
             while coming:
                 yield coming.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
+            interrupt()

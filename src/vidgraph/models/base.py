@@ -4,32 +4,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.io.store import Store
 from vidgraph.io.weights import load_weights, save_weights
 from vidgraph.models.card import ModelCard
 from vidgraph.models.predictions import Prediction
 from vidgraph.models.settings import DecodeSettings
 
+Stores = Mapping[str, Store]  # Those that a model reads, by stage.
 ON_CPU = {"on_cpu": True}  # Metadata for a batch's field that is never moved to the device.
 
 
-class Source(Protocol):
-    """The part of a Store that batches need."""
+class Data(NamedTuple):
+    """A corpus, and what was extracted from it."""
 
-    def shape(self, clip: str, name: str) -> tuple[int, ...]: ...
-    def read(self, clip: str, name: str) -> np.ndarray: ...
-    def stack(self, clips: list[str], name: str) -> np.ndarray: ...
-
-
-Sources = Mapping[str, Source]  # The stores that a model reads, by stage.
+    corpus: Corpus
+    stores: Stores
+    classes: DetectorClasses | None = None
 
 
 class Samples(NamedTuple):
@@ -58,9 +56,7 @@ class TextCaptioner(nn.Module, ABC):
         return model
 
     @classmethod
-    def start_model(
-        cls, card: ModelCard, corpus: Corpus, stores: Sources, classes: DetectorClasses | None
-    ) -> Self:
+    def start_model(cls, card: ModelCard, data: Data) -> Self:
         """Before the first step. What the data decides belongs in the card's `details`."""
         origin = card.recipe.train.start_from
         return cls.load_model(card, Path(origin).expanduser()) if origin else cls.build_model(card)
@@ -82,12 +78,12 @@ class TextCaptioner(nn.Module, ABC):
     def restore_weights(self, weights: Mapping[str, Tensor]) -> None:
         self.load_state_dict(weights)
 
-    def training_examples(self, corpus: Corpus, stores: Sources) -> dict[str, list[Any]]:
+    def training_examples(self, data: Data) -> dict[str, list[Any]]:
         """Each training clip's captions, as `collate_captions` takes them."""
-        return {clip.id: [one.text for one in clip.captions] for clip in corpus.split("train")}
+        return {clip.id: [c.text for c in clip.captions] for clip in data.corpus.split("train")}
 
     @abstractmethod
-    def collate_clips(self, stores: Sources, ids: list[str], device: torch.device) -> Any:
+    def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> Any:
         """A batch that is bound for `device`, but still on the CPU. It may run in a thread."""
 
     @abstractmethod
@@ -119,16 +115,9 @@ class TextCaptioner(nn.Module, ABC):
         raise NotImplementedError(f"{type(self).__name__} does not sample captions.")
 
     def predict_clips(
-        self,
-        clips: list[Clip],
-        corpus: Corpus,
-        stores: Sources,
-        classes: DetectorClasses | None,
-        device: torch.device,
-        explain: bool,
+        self, clips: list[Clip], batch: Any, data: Data, explain: bool
     ) -> list[Prediction]:
         """A family that grounds or explains its captions adds that here."""
-        batch = on_device(self.collate_clips(stores, [clip.id for clip in clips], device), device)
         return [Prediction(c, [], []) for c in self.generate_captions(batch, self.recipe.decode)]
 
     def worth_compiling(self) -> list[nn.Module]:

@@ -1,19 +1,25 @@
 """A word-level model's batches, and how they are collated from the stores and the corpus."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size, overlaps
 from vidgraph.corpus.text import caption_words
 from vidgraph.corpus.types import Box, Clip, Corpus
-from vidgraph.corpus.vocabulary import END, PAD, Vocabulary
+from vidgraph.corpus.vocabulary import END, PAD, START
 from vidgraph.graphs import GRAPHS
-from vidgraph.models.base import ON_CPU, Source, Sources, on_device
-from vidgraph.models.recipe import Recipe
+from vidgraph.io.store import Store
+from vidgraph.models.base import ON_CPU, Stores
+from vidgraph.models.card import ModelCard
+from vidgraph.models.lexicon import Lexicon
 from vidgraph.models.settings import TEMPORAL
 
 
@@ -42,25 +48,24 @@ class Captions:
     positive: Bool[Tensor, "caption step frame region"] | None = None
     word_classes: Int[Tensor, "caption step"] | None = None  # From 1; 0 where not annotated.
 
+    def packed(self, values: Shaped[Tensor, "caption step ..."]) -> PackedSequence:
+        """Without the padding: the first step of every caption, then the second, and so on."""
+        return pack_padded_sequence(values, self.lengths, batch_first=True)
 
-@dataclass(frozen=True)
-class Description:
-    """A sentence for each clip, or the given sentences, and where the model looked."""
+    def words_before(self) -> Int[Tensor, "caption step"]:
+        """What a decoder reads at each step, up to the end of the longest caption."""
+        return functional.pad(self.words[:, : int(self.lengths[0]) - 1], (1, 0), value=START)
 
-    words: list[list[int]]  # Without END.
-    # For grounding models. Step t belongs to word t.
-    best_regions: Int[Tensor, "caption step frame"] | None = None
-    frame_attention: Float[Tensor, "caption step frame"] | None = None
-    # With `explain`, for each clip. D-LSG: `object_words` and `motion_words`, [K, row] weights.
-    # HAST: `initial_graph` and `refined_graph`, [frame, N, 3N] bands.
-    insights: dict[str, Tensor] = field(default_factory=dict)
+    def word_loss(self, logits: Float[Tensor, "word vocabulary"]) -> Float[Tensor, ""]:
+        """D-LSG's L_C and HAST's L_sent, from logits in the order of `packed`."""
+        return functional.cross_entropy(logits, self.packed(self.words).data, reduction="sum")
 
 
 class Features:
     """Reads clips from any subset of the stores."""
 
-    def __init__(self, stores: Sources, recipe: Recipe, min_score: float) -> None:
-        self.stores, self.recipe, self.min_score = stores, recipe, min_score
+    def __init__(self, stores: Stores, card: ModelCard) -> None:
+        self.stores, self.recipe, self.min_score = stores, card.recipe, card.min_region_score
 
     def widths(self, clip: str) -> dict[str, int]:
         return {
@@ -95,11 +100,8 @@ class Features:
             arrays["neighbours"] = ranked[..., : settings.neighbours].astype(np.int64)
         return Clips(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
-    def clips_on(self, ids: list[str], device: torch.device) -> Clips:
-        return on_device(self.clips(ids, device), device)
 
-
-def _widened(source: Source, ids: list[str]) -> np.ndarray:
+def _widened(source: Store, ids: list[str]) -> np.ndarray:
     """float32 [clip, longest, ...], padded with zeros.
 
     Each clip is converted while it is in the CPU's cache. numpy's memory has huge pages, which
@@ -113,59 +115,49 @@ def _widened(source: Source, ids: list[str]) -> np.ndarray:
     return batch
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
-    step: int
-    word_class: int  # From 1.
-    frame: int
-    regions: np.ndarray  # Those of that frame that overlap the word's box.
+class ClipRegions:
+    """One clip's stored regions, in the coordinates of the corpus's boxes."""
 
-
-@dataclass(frozen=True, slots=True)
-class Sentence:
-    words: list[int]  # Without END.
-    targets: tuple[Target, ...] | None = None  # None if no training caption has any.
-
-
-def training_sentences(
-    corpus: Corpus, vocabulary: Vocabulary, classes: tuple[str, ...], features: Features
-) -> dict[str, list[Sentence]]:
-    """By clip. Only a model with classes gets targets."""
-    class_ids = {name: number for number, name in enumerate(classes, 1)}
-    sentences = {}
-    for clip in corpus.split("train"):
-        boxed = bool(class_ids) and any(caption.boxes for caption in clip.captions)
-        matcher = _Matcher(corpus, clip, features) if boxed else None
-        found = []
-        for caption in clip.captions:
-            words, step_of = caption_words(caption)
-            words = words[: features.recipe.text.max_words]
-            targets = [
-                Target(step_of[token], class_ids[name], *matcher.match(box))
-                for box in caption.boxes
-                for token, name in zip(box.words, box.classes, strict=False)
-                if matcher and step_of.get(token, len(words)) < len(words) and name in class_ids
-            ]
-            found.append(Sentence(vocabulary.encode(words), tuple(targets)))
-        sentences[clip.id] = found
-    if any(sentence.targets for found in sentences.values() for sentence in found):
-        return sentences
-    return {clip: [Sentence(one.words) for one in found] for clip, found in sentences.items()}
-
-
-class _Matcher:
-    """I in HAST's Eq. 9, for the boxes of one clip."""
-
-    def __init__(self, corpus: Corpus, clip: Clip, features: Features) -> None:
-        read = features.stores["regions"].read
-        self.clip, self.times = clip, read(clip.id, "times")
-        self.boxes = read(clip.id, "boxes") * (corpus_size(corpus, read(clip.id, "size")) * 2)
-        self.counted = features.counted(read(clip.id, "scores"))
+    def __init__(self, clip: Clip, corpus: Corpus, features: Features) -> None:
+        self.clip, self.read = clip, partial(features.stores["regions"].read, clip.id)
+        self.size, self.times = corpus_size(corpus, self.read("size")), self.read("times")
+        self.boxes = self.read("boxes") * (self.size * 2)  # [frame, region, 4]
+        self.counted = features.counted(self.read("scores"))
 
     def match(self, box: Box) -> tuple[int, np.ndarray]:
+        """I in HAST's Eq. 9: the box's frame, and the regions there that overlap it."""
         frame = box_frame(box, self.clip, self.times)
         hits = overlaps(self.boxes[frame], box.xyxy) > HIT_OVERLAP
         return frame, np.flatnonzero(hits & self.counted[frame])
+
+
+class Sentence(NamedTuple):
+    words: list[int]  # Without END.
+    # A boxed word's step, class, frame and regions. None if no training caption has any.
+    targets: tuple[tuple[int, int, int, np.ndarray], ...] | None = None
+
+
+def sentences_of(corpus: Corpus, lexicon: Lexicon, features: Features) -> dict[str, list[Sentence]]:
+    """By training clip. Only a model with classes gets targets."""
+    class_ids = {name: number for number, name in enumerate(lexicon.classes, 1)}
+    sentences: dict[str, list[Sentence]] = {}
+    for clip in corpus.split("train"):
+        boxed = bool(class_ids) and any(caption.boxes for caption in clip.captions)
+        regions = ClipRegions(clip, corpus, features) if boxed else None
+        sentences[clip.id] = []
+        for caption in clip.captions:
+            words, step_of = caption_words(caption)
+            words = words[: features.recipe.text.max_words]
+            targets = tuple(
+                (step_of[token], class_ids[name], *regions.match(box))
+                for box in caption.boxes
+                for token, name in zip(box.words, box.classes, strict=False)
+                if regions and step_of.get(token, len(words)) < len(words) and name in class_ids
+            )
+            sentences[clip.id].append(Sentence(lexicon.vocabulary.encode(words), targets))
+    if any(sentence.targets for found in sentences.values() for sentence in found):
+        return sentences
+    return {clip: [Sentence(one.words) for one in found] for clip, found in sentences.items()}
 
 
 def as_captions(sentences: list[tuple[int, Sentence]], clips: Clips) -> Captions:
@@ -180,8 +172,8 @@ def as_captions(sentences: list[tuple[int, Sentence]], clips: Clips) -> Captions
         grid = clips.region_mask.shape[1:]
         positive, classes = np.zeros((*words.shape, *grid), bool), np.zeros_like(words)
         for row, (_, sentence) in enumerate(sentences):
-            for target in sentence.targets or ():
-                positive[row, target.step, target.frame, target.regions] = True
-                classes[row, target.step] = target.word_class
+            for step, word_class, frame, regions in sentence.targets or ():
+                positive[row, step, frame, regions] = True
+                classes[row, step] = word_class
         arrays |= {"positive": positive, "word_classes": classes}
     return Captions(**{name: torch.from_numpy(array) for name, array in arrays.items()})

@@ -11,7 +11,7 @@ from vidgraph.io.files import Format, atomic, link_tree
 from vidgraph.models.families import FAMILIES, build_recipe, own_file
 from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.settings.fields import SettingError, build, plain
+from vidgraph.settings.fields import SettingError, build, convert, plain
 
 MODEL_FORMAT, HISTORY_FORMAT = Format("model", 1), Format("history", 1)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
@@ -56,11 +56,10 @@ class ModelCard:
                     f"{path}: this release has no family {family!r}. Upgrade vidgraph."
                 )
             recipe, min_score = build_recipe(stored.pop("recipe")), stored.pop("min_region_score")
-            return cls(
-                recipe, min_score, extraction and build(ExtractionRecipe, extraction), stored
-            )
+            extraction = build(ExtractionRecipe, extraction) if extraction else None
         except (KeyError, TypeError, SettingError) as error:
             raise VidgraphError(f"{path} is damaged ({error}). Copy the folder again.") from error
+        return cls(recipe, min_score, extraction, stored)
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,7 @@ class History:
 
     @classmethod
     def load(cls, model: Path) -> "History":
-        stored = HISTORY_FORMAT.read(model / "history.json")
-        stored["epochs"] = [Epoch(**epoch) for epoch in stored["epochs"]]
-        return cls(**stored)
+        return convert(cls, HISTORY_FORMAT.read(model / "history.json"), str(model))
 
 
 def assemble(

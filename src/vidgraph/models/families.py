@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import fields, is_dataclass, make_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, make_dataclass, replace
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,9 +11,11 @@ from typing import Any, get_type_hints
 
 from vidgraph.errors import closest
 from vidgraph.graphs import GRAPHS
-from vidgraph.models.recipe import Recipe
+from vidgraph.models.baselines import GvdRecipe, GvdSettings, TemporalRecipe, TransformerRecipe
+from vidgraph.models.dlsg import DlsgRecipe, DlsgSettings
+from vidgraph.models.hast import HastRecipe, HastSettings, stores_of
 from vidgraph.models.settings import TEMPORAL, BaseRecipe, FamilySpec
-from vidgraph.settings.fields import SettingError, build, guess_types
+from vidgraph.settings.fields import SettingError, build, guess_types, setting
 
 FAMILIES: dict[str, FamilySpec] = {
     "dlsg": resolve_name("vidgraph.models.dlsg:SPEC"),
@@ -24,6 +26,18 @@ FAMILIES: dict[str, FamilySpec] = {
 }
 GRAPH_STORES = tuple(GRAPHS)
 STORES = (*TEMPORAL, "regions", *GRAPH_STORES)
+
+
+@dataclass(frozen=True)
+class ModelSettings(GvdSettings, HastSettings, DlsgSettings):
+    options: dict[str, Any] = setting(dict, "Free settings, for a model class of your own.")
+
+
+@dataclass(frozen=True)
+class Recipe(HastRecipe, DlsgRecipe, GvdRecipe, TemporalRecipe, TransformerRecipe):
+    """The whole recipe, which a user's own class gets. The defaults are D-LSG's on MSVD."""
+
+    model: ModelSettings = setting(ModelSettings, "The network.")
 
 
 def own_file(family: str) -> Path | None:
@@ -39,7 +53,7 @@ def family_of(recipe: BaseRecipe, file: Path | None = None) -> FamilySpec:
     declared = _class_attributes(file, recipe.family.rpartition(":")[2])
     grounds = getattr(declared.get("grounds"), "value", None) is True
     if "reads" not in declared:
-        return FamilySpec(Recipe, recipe.family, _usual_stores, grounds=grounds)
+        return FamilySpec(Recipe, recipe.family, stores_of, grounds=grounds)
     stores = _declared_stores(file, declared["reads"])
     return FamilySpec(Recipe, recipe.family, lambda _: stores, grounds=grounds)
 
@@ -54,18 +68,15 @@ def build_recipe(values: Mapping[str, Any], place: str = "") -> Any:
     out, so a variant must extend its parent's `values`, and not the recipe built from them."""
     family = build(BaseRecipe, _held(BaseRecipe, values, ("train", "decode")), place).family
     prefix = f"{place}." if place else ""
-    spec = (
-        FamilySpec(Recipe, family, _usual_stores) if own_file(family) else _built_in(family, prefix)
-    )
+    spec = FamilySpec(Recipe, family, stores_of) if own_file(family) else _built_in(family, prefix)
     whole = build(all_settings(spec.settings), values, place)
-    recipe: Any = build(spec.settings, _held(spec.settings, values, spec.unused(whole)), place)
+    unused = tuple(name for name, used in spec.uses(whole).items() if not used)
+    recipe: Any = build(spec.settings, _held(spec.settings, values, unused), place)
     if own_file(family):
         options = guess_types(recipe.model.options)
         return replace(recipe, model=replace(recipe.model, options=options))
     if whole.critic.enabled and not hasattr(recipe, "critic"):
-        able = [
-            f"`{name}`" for name, other in FAMILIES.items() if hasattr(other.settings(), "critic")
-        ]
+        able = [f"`{name}`" for name in FAMILIES if hasattr(FAMILIES[name].settings(), "critic")]
         raise SettingError(
             f"{prefix}critic.enabled",
             f"the validator needs the family {' or '.join(able)}. Set it to false.",
@@ -111,10 +122,6 @@ def _held(section: Any, values: Any, less: tuple[str, ...] = (), prefix: str = "
         for name, kind in get_type_hints(section).items()
         if name in values and prefix + name not in less
     }
-
-
-def _usual_stores(recipe: Recipe) -> tuple[str, ...]:
-    return (*TEMPORAL, "regions", *filter(None, [recipe.graph.initial]))
 
 
 def _class_attributes(file: Path, name: str) -> dict[str, ast.expr]:

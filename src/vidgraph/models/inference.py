@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.io.store import Arrays
-from vidgraph.models.base import Sources, TextCaptioner
+from vidgraph.models.base import Data, TextCaptioner, on_device
 from vidgraph.models.card import CARD_FILE, FAMILY_FILE, ModelCard
 from vidgraph.models.families import family_of, own_file, stages_read
-from vidgraph.models.predictions import Prediction, example_clips
+from vidgraph.models.predictions import Prediction, Predictions, example_clips
 from vidgraph.models.settings import BaseRecipe
 
 BATCH_CLIPS = 32
@@ -62,7 +61,6 @@ class _OneClip:
 @dataclass(frozen=True)
 class TrainedModel:
     captioner: TextCaptioner
-    card: ModelCard
     stages: tuple[str, ...]  # The stores that it reads.
     device: torch.device
 
@@ -83,44 +81,30 @@ class TrainedModel:
                 f"The weights in {folder} don't fit its {CARD_FILE}, or that is damaged "
                 f"({str(error).splitlines()[0]}). Copy the folder again."
             ) from error
-        return cls(captioner.to(device).eval(), card, stages, device)
+        return cls(captioner.to(device).eval(), stages, device)
 
     @torch.no_grad()
-    def describe(
-        self,
-        clips: list[Clip],
-        corpus: Corpus,
-        stores: Sources,
-        classes: DetectorClasses | None = None,
-        explain: bool = False,
-    ) -> dict[str, Prediction]:
-        stores, said = {stage: stores[stage] for stage in self.stages}, []
-        for batch in batches_of(clips):
-            said += self.captioner.predict_clips(
-                batch, corpus, stores, classes, self.device, explain
-            )
+    def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:
+        data, said = data._replace(stores={stage: data.stores[stage] for stage in self.stages}), []
+        for some in batches_of(clips):
+            batch = self.captioner.collate_clips(data.stores, [c.id for c in some], self.device)
+            said += self.captioner.predict_clips(some, on_device(batch, self.device), data, explain)
         return {clip.id: prediction for clip, prediction in zip(clips, said, strict=True)}
 
 
 def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Prediction:
     """`features` are one clip's arrays, by stage. Boxes are in the displayed video's pixels."""
-    stores = {stage: _OneClip(arrays) for stage, arrays in features.items()}
-    return model.describe([Clip("", "", "test", ())], Corpus((), "a video's pixels"), stores)[""]
+    stores: dict[str, Any] = {stage: _OneClip(arrays) for stage, arrays in features.items()}
+    data = Data(Corpus((), "a video's pixels"), stores)
+    return model.describe([Clip("", "", "test", ())], data)[""]
 
 
-def predict(
-    model: Path,
-    corpus: Corpus,
-    stores: Sources,
-    classes: DetectorClasses | None,
-    device: torch.device,
-    explain: bool,
-) -> dict[str, dict[str, Prediction]]:
-    """By split and clip, for validation and test. `explain` gives the example clips insights."""
+def predict(model: Path, data: Data, device: torch.device, explain: bool) -> dict[str, Predictions]:
+    """For the validation and the test split. `explain` gives the example clips insights."""
     trained, predictions = TrainedModel.load(model, device, trust_code=True), {}
     for split in ("val", "test"):
-        clips = corpus.split(split)
-        said = trained.describe(example_clips(clips), corpus, stores, classes, explain)
-        said |= trained.describe([c for c in clips if c.id not in said], corpus, stores, classes)
+        clips = data.corpus.split(split)
+        said = trained.describe(example_clips(clips), data, explain)
+        said |= trained.describe([clip for clip in clips if clip.id not in said], data)
         predictions[split] = {clip.id: said[clip.id] for clip in clips}
     return predictions

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -11,45 +10,17 @@ import torch
 from torch import Tensor
 
 from vidgraph.corpus.text import sentence_of
-from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.corpus.vocabulary import END, PAD, START, UNKNOWN
+from vidgraph.corpus.types import Clip
+from vidgraph.corpus.vocabulary import END, PAD, START, UNKNOWN  # noqa: F401 (they are public)
 from vidgraph.errors import VidgraphError
-from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.models.base import Samples, Sources, TextCaptioner
-from vidgraph.models.batches import (
-    Captions,
-    Clips,
-    Description,
-    Features,
-    Sentence,
-    as_captions,
-    training_sentences,
-)
+from vidgraph.models.base import Data, Samples, Stores, TextCaptioner
+from vidgraph.models.batches import Captions, Clips, Features, Sentence, as_captions, sentences_of
 from vidgraph.models.card import ModelCard
-from vidgraph.models.grounding import Describer
-from vidgraph.models.lexicon import (
-    Lexicon,
-    Sizes,
-    inherit_classes,
-    inherit_weights,
-    vocabulary_of,
-    with_objects,
-)
+from vidgraph.models.grounding import Describer, Description
+from vidgraph.models.lexicon import Lexicon, Sizes, inherit_classes, inherit_weights
 from vidgraph.models.predictions import Prediction
 from vidgraph.models.search import Sampling
 from vidgraph.models.settings import DecodeSettings, WordRecipe
-
-__all__ = [
-    "END",
-    "PAD",
-    "START",
-    "UNKNOWN",
-    "Captioner",
-    "Captions",
-    "Clips",
-    "Description",
-    "Sizes",
-]
 
 
 class Captioner(TextCaptioner):
@@ -84,31 +55,26 @@ class Captioner(TextCaptioner):
         return model
 
     @classmethod
-    def start_model(
-        cls, card: ModelCard, corpus: Corpus, stores: Sources, classes: DetectorClasses | None
-    ) -> Self:
+    def start_model(cls, card: ModelCard, data: Data) -> Self:
+        if cls.grounds and "regions" not in data.stores:
+            raise VidgraphError(f'{cls.__name__} grounds words. Add "regions" to its `reads`.')
         recipe = card.recipe
         origin = recipe.train.start_from and Path(recipe.train.start_from).expanduser()
-        earlier = Lexicon.of(ModelCard.load(origin)) if origin else None
-        widths = Features(stores, recipe, card.min_region_score).widths(corpus.clips[0].id)
-        lexicon = Lexicon(vocabulary_of(corpus, recipe.text, earlier), widths, (), {})
-        if cls.grounds:
-            if "regions" not in stores:
-                raise VidgraphError(f'{cls.__name__} grounds words. Add "regions" to its `reads`.')
-            lexicon = with_objects(lexicon, corpus, classes, earlier)
+        widths = Features(data.stores, card).widths(data.corpus.clips[0].id)
+        earlier = Lexicon.of(ModelCard.load(origin)) if origin else Lexicon()
+        lexicon = Lexicon.learned(data, recipe.text, widths, cls.grounds, earlier)
         model = cls.build_model(lexicon.added_to(card))
-        if lexicon.classes and classes is not None:
-            inherit_classes(model, lexicon.classes, classes)
+        if lexicon.classes and data.classes is not None:
+            inherit_classes(model, lexicon.classes, data.classes)
         if origin:
-            inherit_weights(model, lexicon, origin, partial(cls, recipe))
+            inherit_weights(model, lexicon, earlier, origin)
         return model
 
-    def training_examples(self, corpus: Corpus, stores: Sources) -> dict[str, list[Sentence]]:
-        lexicon = self.model_lexicon
-        return training_sentences(corpus, lexicon.vocabulary, lexicon.classes, self.__read(stores))
+    def training_examples(self, data: Data) -> dict[str, list[Sentence]]:
+        return sentences_of(data.corpus, self.model_lexicon, Features(data.stores, self.model_card))
 
-    def collate_clips(self, stores: Sources, ids: list[str], device: torch.device) -> Clips:
-        return self.__read(stores).clips(ids, device)
+    def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> Clips:
+        return Features(stores, self.model_card).clips(ids, device)
 
     def collate_captions(self, examples: list[tuple[int, Sentence]], clips: Clips) -> Captions:
         return as_captions(examples, clips)
@@ -148,27 +114,12 @@ class Captioner(TextCaptioner):
         return Samples(by_clip, sampling.drawn[0].scores.view(-1, count))
 
     def predict_clips(
-        self,
-        clips: list[Clip],
-        corpus: Corpus,
-        stores: Sources,
-        classes: DetectorClasses | None,
-        device: torch.device,
-        explain: bool,
+        self, clips: list[Clip], batch: Clips, data: Data, explain: bool
     ) -> list[Prediction]:
-        features = self.__read(stores)
-        describer = Describer(
-            self.model_lexicon, features, corpus, classes.names if classes else []
-        )
-        batch = features.clips_on([clip.id for clip in clips], device)
+        describer = Describer(clips, data, self.model_card, self.model_lexicon)
         said = self.describe(batch, self.recipe.decode, explain)
-        if not self.grounds:
-            return describer.predictions(clips, said, explain)
-        true = describer.true_sentences(clips, batch, self.ground)
-        return describer.predictions(clips, said, explain, true)
-
-    def __read(self, stores: Sources) -> Features:
-        return Features(stores, self.recipe, self.model_card.min_region_score)
+        true = describer.true_sentences(batch, self.ground) if self.grounds else [None] * len(clips)
+        return [describer.prediction(said, row, explain, own) for row, own in enumerate(true)]
 
     def __text(self, sentences: list[list[int]]) -> list[str]:
         return [sentence_of(self.model_lexicon.vocabulary.decode(words)) for words in sentences]

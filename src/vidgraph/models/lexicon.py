@@ -1,20 +1,20 @@
 """What the data decides of a word-level model, and the weights that it takes over from others."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import nn
 
 from vidgraph.corpus.object_words import object_words
 from vidgraph.corpus.text import caption_words
-from vidgraph.corpus.types import Corpus
 from vidgraph.corpus.vocabulary import MARKERS, Vocabulary
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
 from vidgraph.io.weights import load_weights
+from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
 from vidgraph.models.settings import TextSettings
 
@@ -36,16 +36,40 @@ class Sizes:
 class Lexicon:
     """A word-level model's `details` on its card."""
 
-    vocabulary: Vocabulary
-    widths: dict[str, int]  # Of the appearance, motion and regions features.
-    classes: tuple[str, ...]  # Class 0 is the background, so these count from 1.
-    object_words: dict[str, str]  # Word -> class, for the words that get a box.
+    vocabulary: Vocabulary = Vocabulary()
+    widths: dict[str, int] = field(default_factory=dict)  # Of appearance, motion and regions.
+    classes: tuple[str, ...] = ()  # Class 0 is the background, so these count from 1.
+    object_words: dict[str, str] = field(default_factory=dict)  # Word -> class, if it gets a box.
 
     @classmethod
     def of(cls, card: ModelCard) -> "Lexicon":
         found = card.details
         vocabulary, classes = Vocabulary(tuple(found["vocabulary"])), tuple(found["classes"])
         return cls(vocabulary, found["widths"], classes, found["object_words"])
+
+    @classmethod
+    def learned(
+        cls, data: Data, text: TextSettings, widths: dict[str, int], grounds: bool, earlier: Self
+    ) -> Self:
+        """From the training captions. It extends `earlier`, that of a model to be fine-tuned."""
+        corpus = data.corpus
+        captions = (caption for clip in corpus.split("train") for caption in clip.captions)
+        sentences = (caption_words(caption)[0][: text.max_words] for caption in captions)
+        vocabulary = earlier.vocabulary.extended(sentences, text.min_count)
+        if len(vocabulary) == len(MARKERS):
+            raise VidgraphError(
+                f"No word is used {text.min_count} times in the training captions. "
+                "Add captions, or lower `text.min_count`."
+            )
+        if not grounds:
+            return cls(vocabulary, widths)
+        classes = corpus.classes if corpus.has_boxes else ()
+        classes = earlier.classes if set(classes) <= set(earlier.classes) else classes
+        if not corpus.classes and data.classes is not None:
+            # Without annotations, a word gets a box if the detector has a class of that name.
+            corpus = replace(corpus, classes=tuple(_places(data.classes)))
+        words = object_words(corpus, vocabulary.words[len(MARKERS) :])
+        return cls(vocabulary, widths, classes, earlier.object_words | words)
 
     def added_to(self, card: ModelCard) -> ModelCard:
         return replace(card, details=vars(self) | {"vocabulary": self.vocabulary.words})
@@ -55,48 +79,14 @@ class Lexicon:
         return Sizes(vocabulary=len(self.vocabulary), classes=len(self.classes), **self.widths)
 
 
-def vocabulary_of(corpus: Corpus, text: TextSettings, earlier: Lexicon | None) -> Vocabulary:
-    sentences = (
-        caption_words(caption)[0][: text.max_words]
-        for clip in corpus.split("train")
-        for caption in clip.captions
-    )
-    known = earlier.vocabulary if earlier else Vocabulary()
-    vocabulary = known.extended(sentences, text.min_count)
-    if len(vocabulary) == len(MARKERS):
-        raise VidgraphError(
-            f"No word is used {text.min_count} times in the training captions. "
-            "Add captions, or lower `text.min_count`."
-        )
-    return vocabulary
-
-
-def with_objects(
-    lexicon: Lexicon, corpus: Corpus, detector: DetectorClasses | None, earlier: Lexicon | None
-) -> Lexicon:
-    classes = corpus.classes if corpus.has_boxes else ()
-    named = corpus
-    if not corpus.classes and detector is not None:
-        # Without annotations, a word gets a box if the detector has a class of that name.
-        named = replace(corpus, classes=tuple(_places(detector)))
-    words = object_words(named, lexicon.vocabulary.words[len(MARKERS) :])
-    if earlier:
-        words = earlier.object_words | words
-        classes = earlier.classes if set(classes) <= set(earlier.classes) else classes
-    return replace(lexicon, classes=classes, object_words=words)
-
-
 def _places(detector: DetectorClasses) -> dict[str, int]:
     """Name -> its first class. Visual Genome lists a class's synonyms with commas."""
     named = [(place, name.split(",")) for place, name in enumerate(detector.names)]
     return {name.strip().lower(): place for place, names in reversed(named) for name in names}
 
 
-def inherit_classes(
-    captioner: nn.Module, classes: tuple[str, ...], detector: DetectorClasses
-) -> None:
-    start = getattr(captioner, "start_classes", None)
-    if start is None:
+def inherit_classes(model: nn.Module, classes: tuple[str, ...], detector: DetectorClasses) -> None:
+    if (start := getattr(model, "start_classes", None)) is None:
         return
     if detector.weight is None or detector.bias is None:
         log.info("The detector has no classifier on these features, so classes start at random.")
@@ -111,17 +101,15 @@ def inherit_classes(
     log.info("%d of %d classes start from the detector's.", len(rows.keys() - {0}), len(classes))
 
 
-def inherit_weights(
-    captioner: nn.Module, lexicon: Lexicon, origin: Path, build: Callable[[Sizes], nn.Module]
-) -> None:
-    """From the model folder `origin`. `build` makes this captioner's network at other sizes."""
+def inherit_weights(model: Any, lexicon: Lexicon, earlier: Lexicon, origin: Path) -> None:
+    """From the model folder `origin`, whose lexicon is `earlier`."""
 
     def shapes(other: Lexicon) -> dict[str, torch.Size]:
         with torch.device("meta"):
-            return {name: value.shape for name, value in build(other.sizes).state_dict().items()}
+            resized = type(model)(model.model_card.recipe, other.sizes)
+        return {name: value.shape for name, value in resized.state_dict().items()}
 
-    earlier = Lexicon.of(ModelCard.load(origin))
-    old, new = load_weights(origin), captioner.state_dict()
+    old, new = load_weights(origin), model.state_dict()
     expected = shapes(replace(earlier, widths=lexicon.widths))
     if expected != {name: tensor.shape for name, tensor in old.items()}:
         raise VidgraphError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from vidgraph.corpus.types import Clip
 from vidgraph.io.files import Format, digest
+from vidgraph.settings.fields import convert
 
 PREDICTIONS_FORMAT = Format("predictions", 1)
 EXAMPLE_CLIPS = 48
@@ -31,21 +32,17 @@ class Prediction:
     insights: dict[str, Any] = field(default_factory=dict)
 
 
+Predictions = dict[str, Prediction]  # By clip.
+
+
 def example_clips(clips: list[Clip]) -> list[Clip]:
     """The sample that figures and the report show: by hash, so not chosen for good captions."""
     return sorted(clips, key=lambda clip: digest(clip.id))[:EXAMPLE_CLIPS]
 
 
-def save_predictions(path: Path, predictions: dict[str, Prediction]) -> None:
+def save_predictions(path: Path, predictions: Predictions) -> None:
     PREDICTIONS_FORMAT.write(path, {"clips": {k: asdict(v) for k, v in predictions.items()}})
 
 
-def load_predictions(path: Path) -> dict[str, Prediction]:
-    predictions = {}
-    for clip, stored in PREDICTIONS_FORMAT.read(path)["clips"].items():
-        if stored["objects"] is not None:
-            stored["objects"] = [GroundedWord(**word) for word in stored["objects"]]
-        if (sentences := stored["true_sentences"]) is not None:
-            stored["true_sentences"] = [[GroundedWord(**w) for w in words] for words in sentences]
-        predictions[clip] = Prediction(**stored)
-    return predictions
+def load_predictions(path: Path) -> Predictions:
+    return convert(Predictions, PREDICTIONS_FORMAT.read(path)["clips"], str(path))

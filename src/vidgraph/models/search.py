@@ -40,8 +40,10 @@ class Beams:
         return values[self.clip, self.slot]
 
 
-# (beams, state, memory) -> (logits [beam, vocabulary], the next state, a trace to keep).
-Step = Callable[[Beams, Tensors, Tensors], tuple[Float[Tensor, "beam word"], Tensors, Tensors]]
+Stepped = tuple[Float[Tensor, "beam word"], Tensors, Tensors]  # Logits, next state, trace to keep.
+Step = Callable[[Beams, Tensors, Tensors], Stepped]  # From the beams, the state and the memory.
+# What a step read, to follow winners back: words, their beams of the step before, and the trace.
+_Visit = tuple[Int[Tensor, " beam"], Int[Tensor, " beam"], Tensors]
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,6 @@ class Sampling(DecodeSettings):
     drawn: list[Found] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Visit:
-    """What one step read, so that the winners can be followed back."""
-
-    words: Int[Tensor, " beam"]
-    parents: Int[Tensor, " beam"]  # Into the beams of the step before.
-    trace: Tensors
-
-
 def search(
     step: Step, state: Tensors, memory: Tensors, decode: DecodeSettings, max_words: int
 ) -> Found:
@@ -78,21 +71,20 @@ def search(
     """
     first = next(iter((state | memory).values()))
     count, device = len(first), first.device
+    slots = decode.beam_size if isinstance(decode, Sampling) else 1
+    live = parents = torch.arange(count, device=device)
+    clip, slot = live.repeat_interleave(slots), torch.arange(slots, device=device).repeat(count)
+    beams = Beams(0, torch.full_like(clip, START), clip, slot, count, slots)
     if isinstance(decode, Sampling):
-        clip = torch.arange(count, device=device).repeat_interleave(decode.beam_size)
-        slot = torch.arange(decode.beam_size, device=device).repeat(count)
-        beams = Beams(0, torch.full_like(clip, START), clip, slot, count, decode.beam_size)
         decode.drawn.append(_sample(step, beams, state, memory, max_words))
         return decode.drawn[-1]
-    live = parents = torch.arange(count, device=device)
-    beams = Beams(0, torch.full_like(live, START), live, torch.zeros_like(live), count, 1)
     scores = torch.zeros(count, device=device)
     best = torch.full((count,), _NEVER, device=device)
     endings = torch.zeros(count, 3, dtype=torch.long, device=device)  # Position, beam, word.
     visits = []
     for position in range(max_words):
         logits, state, trace = step(beams, state, memory)
-        visits.append(_Visit(beams.words, parents, trace))
+        visits.append((beams.words, parents, trace))
         scores, parents, words = _extend(beams, scores, logits, decode.beam_size)
         best = best.to(scores.dtype)
 
@@ -123,8 +115,7 @@ def search(
             "The model gives no word a probability: its vocabulary is empty, or its training "
             "diverged. Lower `text.min_count` or `train.learning_rate`, and train it again."
         )
-    sentences, traces = _follow_back(visits, endings)
-    return Found(sentences, best, traces)
+    return _follow_back(visits, endings, best)
 
 
 def _sample(step: Step, beams: Beams, state: Tensors, memory: Tensors, max_words: int) -> Found:
@@ -173,25 +164,23 @@ def _extend(
     return scores, parents, words[parents, chosen % each]
 
 
-def _follow_back(
-    visits: list[_Visit], endings: Int[Tensor, "clip 3"]
-) -> tuple[list[list[int]], Tensors]:
+def _follow_back(visits: list[_Visit], endings: Int[Tensor, "clip 3"], scores: Tensor) -> Found:
     last, beam, word = endings.unbind(dim=1)
     lengths = (last + (word != END)).tolist()
     steps = max(lengths)
     words = last.new_zeros(len(last), steps)
     traces = {
         name: value.new_zeros(len(last), steps, *value.shape[1:])
-        for name, value in visits[0].trace.items()
+        for name, value in visits[0][2].items()
     }
-    for position, visit in reversed(list(enumerate(visits))):
+    for position, (read, parents, trace) in reversed(list(enumerate(visits))):
         reached = last >= position
         if position < steps:
             words[:, position] = word
             (clips,) = (reached & (word != END)).nonzero(as_tuple=True)
-            for name, value in visit.trace.items():
+            for name, value in trace.items():
                 traces[name][clips, position] = value[beam[clips]]
         here = beam * reached
-        word = torch.where(reached, visit.words[here], word)
-        beam = torch.where(reached, visit.parents[here], beam)
-    return [row[:length] for row, length in zip(words.tolist(), lengths, strict=True)], traces
+        word = torch.where(reached, read[here], word)
+        beam = torch.where(reached, parents[here], beam)
+    return Found([row[:n] for row, n in zip(words.tolist(), lengths, strict=True)], scores, traces)

@@ -84,8 +84,8 @@ class FamilySpec:
     version: int = 1  # Bump it when the same settings and data give other weights.
     trains: bool = True
     grounds: bool = False
-    # The settings that a recipe has switched off, which therefore keep their defaults.
-    unused: Callable[[Any], tuple[str, ...]] = lambda recipe: ()
+    # Whether a recipe uses each setting that it can switch off. The unused keep their defaults.
+    uses: Callable[[Any], dict[str, Any]] = lambda recipe: {}
 
 
 def declare(*bases: type, **settings: Any) -> Any:

@@ -10,7 +10,7 @@ from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.network_folder import folder_digest
 from vidgraph.io.files import digest, file_digest, remove
 from vidgraph.io.store import Store
-from vidgraph.models.card import WEIGHTS_FILE, ExtractionRecipe, assemble
+from vidgraph.models.card import WEIGHTS_FILE, ExtractionRecipe, ModelCard, assemble
 from vidgraph.models.families import build_recipe, own_file
 from vidgraph.models.predictions import load_predictions, save_predictions
 from vidgraph.planning.dataset import Training
@@ -46,14 +46,15 @@ def fit(
         if job.spread:
             job.spread()
             return
+        from vidgraph.models.base import Data
         from vidgraph.training.fit import fit
         from vidgraph.training.loop import Saving
 
         name = digest([key, "repeat"]) if job.repeat else earlier.checkpoint(checkpoints) or key
         saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds)
         detector = DetectorClasses.load(classes) if classes else None
-        min_score = training.min_score or 0.0
-        fit(recipe, seed, usable, opened, detector, min_score, saving, job.machine, folder)
+        card = ModelCard(recipe, training.min_score or 0.0)
+        fit(card, seed, Data(usable, opened, detector), saving, job.machine, folder)
 
     if job.worker:
         train(kept / key)
@@ -110,13 +111,14 @@ def predict(
     test: Path,
     classes: Path | None = None,
 ) -> None:
+    from vidgraph.models.base import Data
     from vidgraph.models.inference import predict
     from vidgraph.runtime.devices import choose_device
 
     opened = {name: Store(paths) for name, paths in stores.items()}
     detector = DetectorClasses.load(classes) if classes else None
     device = choose_device(job.machine.device)
-    said = predict(model, Corpus.load(corpus), opened, detector, device, explain=seed == 0)
+    said = predict(model, Data(Corpus.load(corpus), opened, detector), device, explain=seed == 0)
     save_predictions(val, said["val"])
     save_predictions(test, said["test"])
 

@@ -1,7 +1,7 @@
 """D-LSG's Algorithm 1: the validator's steps, then one of the captioner against it."""
 
 from collections.abc import Mapping
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -14,9 +14,9 @@ from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
-from vidgraph.training.distributed import Replicated
+from vidgraph.training.batches import MicroBatch
 from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing, under
-from vidgraph.training.supervised import MicroBatch, Objective
+from vidgraph.training.supervised import Objective
 
 
 def critic_rate(critic: CriticSettings, step: int, total_steps: int) -> float:
@@ -45,8 +45,9 @@ class AdversarialObjective(Objective):
         super().__init__(model, *arguments)
         self.settings = model.recipe.critic
         self.critic = Critic(model.recipe, model.sizes.vocabulary).to(self.device, self.dtype)
-        self.critic_replicated = Replicated(self.critic, "forward", may_skip_weights=False)
-        self.critic_optimiser = Optimiser(self.critic, model.recipe.train)
+        self.critic_optimiser = Optimiser(
+            self.critic, "forward", model.recipe.train, scale_loss=False, may_skip=False
+        )
 
     def counts(self, batch: MicroBatch) -> Mapping[str, Tensor | int]:
         return {"words": batch.captions.lengths.sum(), "captions": len(batch.captions.lengths)}
@@ -56,30 +57,28 @@ class AdversarialObjective(Objective):
         self.model.train()
         counts, train = self._total_counts(batches), self.model.recipe.train
         teacher, captions = teacher_forcing(train, epoch), counts["captions"]
+        means: dict[str, Tensor] = {}
+
+        def drafted(batch: MicroBatch, learns: bool) -> tuple[Tensor, Trial]:
+            draft = self.forward(batch, batch.captions, teacher, learns=learns)
+            return draft.loss, Trial.of(draft, batch.captions.lengths)
+
+        def shares(batch: MicroBatch) -> dict[str, Tensor]:
+            loss, trial = drafted(batch, learns=True)
+            if len(batches) == 1:
+                means.update(self._train_critic(batches, [trial.detached()], captions, step))
+            judged = self.critic.judge(trial).sum()
+            return {"words": loss / counts["words"], "adversarial": -judged / captions}
+
         # A lone micro-batch's pass serves both players. To keep several alive would undo the
         # saving of memory that they were split for, so those are generated twice.
-        shares_pass = len(batches) == 1
-        if not shares_pass:
+        if len(batches) > 1:
             with torch.no_grad():
-                generate = partial(self.forward, replicated=False)
-                trials = [
-                    Trial.of(generate(b, b.captions, teacher), b.captions.lengths) for b in batches
-                ]
+                trials = [drafted(batch, learns=False)[1] for batch in batches]
             means = self._train_critic(batches, trials, captions, step)
             del trials
-        for number, batch in enumerate(batches, start=1):
-            with self.replicated.micro_batch(last=number == len(batches)):
-                draft = self.forward(batch, batch.captions, teacher)
-                trial = Trial.of(draft, batch.captions.lengths)
-                if shares_pass:
-                    means = self._train_critic(batches, [trial.detached()], captions, step)
-                shares = {
-                    "words": draft.loss / counts["words"],
-                    "adversarial": -self.critic.judge(trial).sum() / captions,
-                }
-                weights = {"adversarial": self.settings.weight}
-                self._backward(self.optimiser, batch, shares, weights, means)
-        self.optimiser.step(learning_rate(train, epoch))
+        weights = {"adversarial": self.settings.weight}
+        means |= self.optimiser.update(batches, shares, weights, learning_rate(train, epoch))
         return self._report(means, ("words", "adversarial", "critic_gap", "critic_penalty"))
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -95,14 +94,17 @@ class AdversarialObjective(Objective):
         self, batches: list[MicroBatch], trials: list[Trial], captions: Tensor, step: int
     ) -> dict[str, Tensor]:
         """Returns the means of its last step."""
+
+        def shares(batch: MicroBatch) -> dict[str, Tensor]:
+            sums = self.critic_optimiser.call(
+                batch.clips, draw_blend(batch.captions).to(self.dtype)
+            )
+            return {f"critic_{name}": value / captions for name, value in sums.items()}
+
+        # The validator reads a trial in place of the clips.
+        batches = [replace(b, clips=trial) for b, trial in zip(batches, trials, strict=True)]
+        rate = critic_rate(self.settings, step, self.total_steps)
         weights = {"critic_penalty": self.settings.penalty}
         for _ in range(self.settings.steps):
-            means: dict[str, Tensor] = {}
-            for number, (batch, trial) in enumerate(zip(batches, trials, strict=True), start=1):
-                with self.critic_replicated.micro_batch(last=number == len(batches)):
-                    blend = draw_blend(batch.captions).to(self.dtype)
-                    sums = self.critic_replicated.call(trial, blend)
-                    shares = {f"critic_{name}": value / captions for name, value in sums.items()}
-                    self._backward(self.critic_optimiser, batch, shares, weights, means)
-            self.critic_optimiser.step(critic_rate(self.settings, step, self.total_steps))
+            means = self.critic_optimiser.update(batches, shares, weights, rate)
         return means

@@ -2,26 +2,35 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from vidgraph.corpus.types import Corpus
 from vidgraph.io.read_ahead import read_ahead
-from vidgraph.models.base import Sources, TextCaptioner, map_tensors, on_device
-from vidgraph.training.supervised import MicroBatch
+from vidgraph.models.base import Data, TextCaptioner, map_tensors, on_device
 
 STEPS_AHEAD = 3
 Pick = tuple[str, Any]  # A clip's id, and one of its training examples.
 
 
+@dataclass(frozen=True)
+class MicroBatch:
+    """As much of a step's batch as one process takes at a time."""
+
+    clips: Any
+    captions: Any
+    filler: bool = False  # Keeps an idle process in step, and counts for nothing.
+    ids: tuple[str, ...] = ()  # Of its clips.
+
+
 class Batches:
     """A step's batch follows from the seed and the step alone, so a run resumes anywhere."""
 
-    def __init__(self, model: TextCaptioner, corpus: Corpus, stores: Sources, seed: int) -> None:
-        self.model, self.corpus, self.stores, self.seed = model, corpus, stores, seed
-        self.examples, self.settings = model.training_examples(corpus, stores), model.recipe.train
+    def __init__(self, model: TextCaptioner, data: Data, seed: int) -> None:
+        self.model, self.data, self.seed = model, data, seed
+        self.examples, self.settings = model.training_examples(data), model.recipe.train
         count = sum(map(len, self.examples.values()))
         self.steps = math.ceil(count / self.settings.batch_size)  # In an epoch.
 
@@ -54,14 +63,12 @@ class Batches:
             torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.
             return [map_tensors(torch.Tensor.pin_memory, batch) for batch in read(picks)]
 
-        on_gpu = device.type == "cuda"
-        for batches in (
-            read_ahead(pinned, steps, STEPS_AHEAD, STEPS_AHEAD) if on_gpu else map(read, steps)
-        ):
+        ahead = read_ahead(pinned, steps, STEPS_AHEAD, STEPS_AHEAD)
+        for batches in ahead if device.type == "cuda" else map(read, steps):
             yield [on_device(batch, device) for batch in batches]
 
     def _collate(self, picks: list[Pick], device: torch.device, filler: bool) -> MicroBatch:
         places = {clip: place for place, clip in enumerate(dict.fromkeys(c for c, _ in picks))}
-        clips = self.model.collate_clips(self.stores, list(places), device)
+        clips = self.model.collate_clips(self.data.stores, list(places), device)
         captions = self.model.collate_captions([(places[c], one) for c, one in picks], clips)
         return MicroBatch(clips, captions, filler, tuple(places))

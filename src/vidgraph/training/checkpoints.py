@@ -2,6 +2,7 @@
 
 import json
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,38 +32,29 @@ def load_checkpoint(folder: Path, key: str) -> dict[str, Any] | None:
         return None
     try:
         with safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["vidgraph"])
+            header = json.loads(text := file.metadata()["vidgraph"])
             CHECKPOINT_FORMAT.check(path, header)
             if header["key"] != key:
                 log.warning("%s is from other settings, code or data; starting afresh.", path)
                 return None
-            return dict(_unpack(header["state"], file))
+            return json.loads(text, object_hook=partial(_unpack, file))["state"]
     except (SafetensorError, KeyError, TypeError, ValueError):
         log.warning("%s is damaged; starting afresh.", path)
         return None
 
 
 def _pack(value: Any, tensors: dict[str, Tensor]) -> Any:
-    """JSON has no tensors, tuples or numeric keys, which optimisers' states are made of."""
+    """As JSON. Tensors are set aside, and dicts are wrapped so that none is taken for one."""
     if isinstance(value, Tensor):
         name = str(len(tensors))
         tensors[name] = value.detach().to("cpu", copy=True).contiguous()
         return {"tensor": name}
     if isinstance(value, dict):
         return {"items": [[key, _pack(item, tensors)] for key, item in value.items()]}
-    if isinstance(value, list | tuple):
-        items = [_pack(item, tensors) for item in value]
-        return {"tuple": items} if isinstance(value, tuple) else items
-    return value
+    return [_pack(item, tensors) for item in value] if isinstance(value, list) else value
 
 
-def _unpack(value: Any, file: Any) -> Any:
-    if isinstance(value, list):
-        return [_unpack(item, file) for item in value]
-    if not isinstance(value, dict):
-        return value
+def _unpack(file: Any, value: dict[str, Any]) -> Any:
     if "tensor" in value:
         return file.get_tensor(value["tensor"]).clone()
-    if "tuple" in value:
-        return tuple(_unpack(value["tuple"], file))
-    return {key: _unpack(item, file) for key, item in value["items"]}
+    return dict(value.get("items", value))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -47,20 +47,10 @@ class _Method(nn.Module):
         return getattr(self.network, self.name)(*arguments)
 
 
-class Replicated:
-    """A network's method, whose gradients are averaged over the processes.
-
-    Every process starts from the first one's weights.
-    """
-
-    def __init__(self, network: nn.Module, method: str, may_skip_weights: bool) -> None:
-        self.call: nn.Module = _Method(network, method)
-        if distributed.is_initialized():
-            # Without `device_ids` it moves no input, so a batch's lengths stay on the CPU.
-            self.call = DistributedDataParallel(self.call, find_unused_parameters=may_skip_weights)
-
-    def micro_batch(self, last: bool) -> AbstractContextManager[None]:
-        """Around its forward and backward pass. Only the last one's gradients travel."""
-        if isinstance(self.call, DistributedDataParallel) and not last:
-            return self.call.no_sync()
-        return nullcontext()
+def replicated(network: nn.Module, method: str, may_skip_weights: bool) -> nn.Module:
+    """A method whose gradients are averaged over the processes, from the first one's weights."""
+    call = _Method(network, method)
+    if not distributed.is_initialized():
+        return call
+    # Without `device_ids` it moves no input, so a batch's lengths stay on the CPU.
+    return DistributedDataParallel(call, find_unused_parameters=may_skip_weights)

@@ -1,20 +1,16 @@
 """Trains one recipe with one seed, and writes the trained folder."""
 
 import logging
-from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 
-from vidgraph.corpus.types import Corpus
-from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import atomic, remove
-from vidgraph.io.store import Store
+from vidgraph.models.base import Data, Stores
 from vidgraph.models.card import FAMILY_FILE, NETWORKS, History, ModelCard
 from vidgraph.models.families import family_of, own_file
 from vidgraph.models.inference import family_class
-from vidgraph.models.settings import BaseRecipe
 from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import Machine
 from vidgraph.training.batches import Batches
@@ -25,29 +21,20 @@ log = logging.getLogger(__name__)
 
 
 def fit(
-    recipe: BaseRecipe,
-    seed: int,
-    corpus: Corpus,
-    stores: Mapping[str, Store],
-    classes: DetectorClasses | None,
-    min_score: float,
-    saving: Saving,
-    machine: Machine,
-    out: Path,
+    card: ModelCard, seed: int, data: Data, saving: Saving, machine: Machine, out: Path
 ) -> None:
     """Under torchrun every process calls this, and the first one writes `out`."""
-    device, spec = choose_device(machine.device), family_of(recipe)
-    stores = {stage: stores[stage] for stage in spec.reads(recipe)}
+    recipe, device = card.recipe, choose_device(machine.device)
+    spec = family_of(recipe)
+    data = data._replace(stores={stage: data.stores[stage] for stage in spec.reads(recipe)})
     with process_group(device) as leads:
-        _compare_extractors(recipe, stores)
+        if origin := recipe.train.start_from:
+            _compare_extractors(origin, data.stores)
         torch.manual_seed(seed)
-        model = family_class(recipe).start_model(
-            ModelCard(recipe, min_score), corpus, stores, classes
-        )
+        model = family_class(recipe).start_model(card, data)
         history = History([], 0, device.type)
         if spec.trains:
-            batches = Batches(model, corpus, stores, seed)
-            history = Training(batches, device, saving, machine.compute).run()
+            history = Training(Batches(model, data, seed), device, saving, machine.compute).run()
     if leads:
         with atomic(out) as draft:
             model.model_card.save(draft)
@@ -60,11 +47,8 @@ def fit(
             log.info("Kept epoch %d, the best on the validation split.", history.best_epoch)
 
 
-def _compare_extractors(recipe: BaseRecipe, stores: Mapping[str, Store]) -> None:
-    if origin := recipe.train.start_from:
-        for path in sorted(Path(origin).expanduser().glob(f"{NETWORKS}/*.json")):
-            store = stores.get(path.stem)
-            if store and store.settings.get("network") != NetworkRecord.load(path).digest:
-                log.warning(
-                    "%s learned from another %s network than this run's.", origin, path.stem
-                )
+def _compare_extractors(origin: str, stores: Stores) -> None:
+    for path in sorted(Path(origin).expanduser().glob(f"{NETWORKS}/*.json")):
+        store = stores.get(path.stem)
+        if store and store.settings.get("network") != NetworkRecord.load(path).digest:
+            log.warning("%s learned from another %s network than this run's.", origin, path.stem)

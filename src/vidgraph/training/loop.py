@@ -49,9 +49,10 @@ class Training:
         self, batches: Batches, device: torch.device, saving: Saving, compute: ComputeSettings
     ) -> None:
         self.model, self.batches, self.device, self.saving = batches.model, batches, device, saving
-        self.settings, self.validation = batches.settings, batches.corpus.split("val")
+        corpus = batches.data.corpus
+        self.settings, self.validation = batches.settings, corpus.split("val")
         self.total = self.settings.epochs * batches.steps
-        self.objective = build_objective(self.model, device, self.total, compute, batches.corpus)
+        self.objective = build_objective(self.model, device, self.total, compute, corpus)
         several = dist.is_initialized()
         self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if several else (0, 1)
         self.progress = Progress()
@@ -101,11 +102,12 @@ class Training:
         means = {name: float(total) / steps for name, total in self.progress.sums.items()}
         for name, value in means.items():
             if not math.isfinite(value):
-                raise VidgraphError(
-                    f"The `{name}` loss became {value} by step {self.progress.step}. Lower "
-                    "`train.learning_rate`, or set `train.clip_norm`, and run again."
-                )
+                raise self._diverged(f"The `{name}` loss became {value}")
         return means
+
+    def _diverged(self, what: str) -> VidgraphError:
+        cure = "Lower `train.learning_rate`, or set `train.clip_norm`, and run again."
+        return VidgraphError(f"{what} by step {self.progress.step}. {cure}")
 
     def _finish(self, epoch: int) -> None:
         progress, number = self.progress, epoch + 1
@@ -130,7 +132,7 @@ class Training:
         greedy = type(model.recipe.decode)(beam_size=1)  # Training never depends on `decode`.
         said: dict[str, str] = {}
         for batch in batches_of(ids)[self.rank :: self.processes]:
-            clips = model.collate_clips(self.batches.stores, batch, self.device)
+            clips = model.collate_clips(self.batches.data.stores, batch, self.device)
             captions = model.generate_captions(on_device(clips, self.device), greedy)
             said |= zip(batch, captions, strict=True)
         if self.processes > 1:
@@ -146,10 +148,7 @@ class Training:
         weights = self.model.checkpoint_weights()
         self._mean_losses(1)
         if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise VidgraphError(
-                f"The weights became NaN by step {self.progress.step}. Lower "
-                "`train.learning_rate`, or set `train.clip_norm`, and run again."
-            )
+            raise self._diverged("The weights became NaN")
         state = {"weights": weights, "objective": self.objective.state_dict()}
         save_checkpoint(self.saving.folder, self.saving.key, state | vars(self.progress))
         if self.told_to_stop:

@@ -8,7 +8,8 @@ from vidgraph.errors import closest
 from vidgraph.graphs import GRAPHS
 from vidgraph.models.families import stages_read
 from vidgraph.models.settings import BaseRecipe, TrainSettings, declare
-from vidgraph.settings.fields import SettingError, build, plain
+from vidgraph.runtime.keys import changed
+from vidgraph.settings.fields import SettingError, build
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
@@ -38,18 +39,14 @@ def objective_of(recipe: BaseRecipe) -> ObjectiveSpec:
             f"Choose from {', '.join(OBJECTIVES)}.",
         )
     for spec in OBJECTIVES.values():
-        if spec.switch and _is_on(recipe, spec.switch):
+        section, _, flag = (spec.switch or "").partition(".")
+        if spec.switch and getattr(getattr(recipe, section, None), flag, False):
             if name != TrainSettings.objective and OBJECTIVES[name] is not spec:
                 raise SettingError(spec.switch, f"`train.objective` is {name}. Set this to false.")
             return spec
     if switch := OBJECTIVES[name].switch:
         raise SettingError("train.objective", f"{name} needs `{switch}`. Set that to true.")
     return OBJECTIVES[name]
-
-
-def _is_on(recipe: BaseRecipe, switch: str) -> bool:
-    section, _, name = switch.partition(".")
-    return getattr(getattr(recipe, section, None), name, False)
 
 
 def objective_settings(recipe: BaseRecipe) -> Any:
@@ -74,6 +71,4 @@ def check_recipe(recipe: AnyRecipe, place: str, kept_neighbours: int) -> AnyReci
             f"{place}.graph.neighbours",
             f"graph files keep only {kept_neighbours}. Raise `kept_neighbours`.",
         )
-    defaults = plain(type(settings)())
-    options = {name: value for name, value in plain(settings).items() if value != defaults[name]}
-    return replace(recipe, train=replace(recipe.train, options=options))
+    return replace(recipe, train=replace(recipe.train, options=changed(settings)))

@@ -1,12 +1,18 @@
 """Adam with clipping and loss scaling, and its schedules. Epochs and steps count from 0."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from vidgraph.models.settings import TrainSettings
+from vidgraph.training.batches import MicroBatch
+from vidgraph.training.distributed import process_count, replicated
+
+Shares = Callable[[MicroBatch], dict[str, Tensor]]  # A micro-batch's shares of the mean losses.
 
 
 def learning_rate(train: TrainSettings, epoch: int) -> float:
@@ -21,7 +27,16 @@ def teacher_forcing(train: TrainSettings, epoch: int) -> float:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, train: TrainSettings, scale_loss: bool = False) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        method: str,
+        train: TrainSettings,
+        scale_loss: bool,
+        may_skip: bool,
+    ) -> None:
+        """`call` runs the network's `method`, in which it `may_skip` some weights."""
+        self.call: Any = replicated(network, method, may_skip)
         self.weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self.clip_norm = train.clip_norm
         device = next(network.parameters()).device
@@ -30,10 +45,31 @@ class Optimiser:
         )
         self.scaler = torch.amp.GradScaler(device.type, enabled=scale_loss)
 
-    def backward(self, loss: Tensor) -> None:
-        self.scaler.scale(loss).backward(inputs=list(self.weights.values()))
+    def update(
+        self,
+        batches: list[MicroBatch],
+        shares_of: Shares,
+        weights: Mapping[str, float],
+        rate: float,
+    ) -> dict[str, Tensor]:
+        """One step down the weighted losses. Returns this process's share of their means."""
+        means: dict[str, Tensor] = {}
+        for number, batch in enumerate(batches, start=1):
+            # Only the last one's gradients travel between the processes.
+            waits = process_count() > 1 and number < len(batches)
+            with self.call.no_sync() if waits else nullcontext():
+                shares = shares_of(batch)
+                # DistributedDataParallel averages over the processes, where we want their sum.
+                scale = 0 if batch.filler else process_count()
+                terms = [share * (weights.get(name, 1.0) * scale) for name, share in shares.items()]
+                loss = self.scaler.scale(sum(terms[1:], terms[0]))
+                loss.backward(inputs=list(self.weights.values()))
+            for name, share in shares.items():
+                means[name] = share.detach() * (not batch.filler) + means.get(name, 0)
+        self._step(rate)
+        return means
 
-    def step(self, rate: float) -> None:
+    def _step(self, rate: float) -> None:
         # Adam skips a weight without a gradient, and which those are depends on how the batch
         # was split over the processes. A gradient of zero doesn't.
         for weight in self.weights.values():
@@ -45,8 +81,7 @@ class Optimiser:
         self.adam.param_groups[0]["lr"] = rate
         self.scaler.step(self.adam)
         self.scaler.update()
-        for weight in self.weights.values():
-            weight.grad = None
+        self.adam.zero_grad()
 
     def state_dict(self, prefix: str) -> dict[str, Tensor]:
         state = {

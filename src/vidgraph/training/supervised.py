@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -12,36 +11,18 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.models.base import TextCaptioner
 from vidgraph.settings.config import ComputeSettings
-from vidgraph.training.distributed import Replicated, process_count, sum_over_processes
+from vidgraph.training.batches import MicroBatch
+from vidgraph.training.distributed import process_count, sum_over_processes
 from vidgraph.training.objectives import objective_settings
 from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class MicroBatch:
-    """As much of a step's batch as one process takes at a time."""
-
-    clips: Any
-    captions: Any
-    filler: bool = False  # Keeps an idle process in step, and counts for nothing.
-    ids: tuple[str, ...] = ()  # Of its clips.
-
-
 def half_precision(device: torch.device, compute: ComputeSettings) -> torch.dtype | None:
     if device.type != "cuda" or not compute.mixed_precision:
         return None
     return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
-
-
-def _compile(model: TextCaptioner) -> None:
-    """In place, so that the weights keep their names."""
-    layers = model.worth_compiling()
-    if not layers:
-        log.warning("`compile` is set, but this variant has no layers that gain from it.")
-    for layer in layers:
-        layer.compile(dynamic=True)
 
 
 class Objective:
@@ -68,9 +49,12 @@ class Objective:
         self.half = half_precision(device, compute)
         self.dtype = next(model.parameters()).dtype
         if compute.compile:
-            _compile(model)
-        self.replicated = Replicated(model, self.method, may_skip_weights=True)
-        self.optimiser = Optimiser(model, model.recipe.train, self.half == torch.float16)
+            if not (layers := model.worth_compiling()):
+                log.warning("`compile` is set, but this variant has no layers that gain from it.")
+            for layer in layers:
+                layer.compile(dynamic=True)  # In place, so that the weights keep their names.
+        train, scale_loss = model.recipe.train, self.half == torch.float16
+        self.optimiser = Optimiser(model, self.method, train, scale_loss, may_skip=True)
 
     def sums(self, batch: MicroBatch, epoch: int) -> dict[str, Tensor]:
         return self.forward(batch, batch.captions, teacher_forcing(self.model.recipe.train, epoch))
@@ -78,9 +62,9 @@ class Objective:
     def counts(self, batch: MicroBatch) -> Mapping[str, Tensor | int]:
         return self.model.loss_counts(batch.captions)
 
-    def forward(self, batch: MicroBatch, *arguments: Any, replicated: bool = True) -> Any:
+    def forward(self, batch: MicroBatch, *arguments: Any, learns: bool = True) -> Any:
         """Calls `method` with the clips and `arguments`, in the training's precision."""
-        call = self.replicated.call if replicated else getattr(self.model, self.method)
+        call = self.optimiser.call if learns else getattr(self.model, self.method)
         clips = self.model.cast_clips(batch.clips, self.half or self.dtype)
         with torch.autocast(self.device.type, self.half, enabled=self.half is not None):
             return call(clips, *arguments)
@@ -88,19 +72,18 @@ class Objective:
     def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
         """One update from this process's micro-batches. Returns the whole batch's mean losses."""
         self.model.train()
-        counts = self._total_counts(batches)
-        means: dict[str, Tensor] = {}
-        for number, batch in enumerate(batches, start=1):
-            with self.replicated.micro_batch(last=number == len(batches)):
-                sums = self.sums(batch, epoch)
-                if unknown := sorted(sums.keys() - counts.keys()):
-                    raise VidgraphError(
-                        f"{type(self.model).__name__}.losses returns `{unknown[0]}`, which has no "
-                        f"weight. Add it to one of: {', '.join(counts)}."
-                    )
-                shares = {name: value / counts[name] for name, value in sums.items()}
-                self._backward(self.optimiser, batch, shares, self.model.loss_weights(), means)
-        self.optimiser.step(learning_rate(self.model.recipe.train, epoch))
+        counts, rate = self._total_counts(batches), learning_rate(self.model.recipe.train, epoch)
+
+        def shares(batch: MicroBatch) -> dict[str, Tensor]:
+            sums = self.sums(batch, epoch)
+            if unknown := sorted(sums.keys() - counts.keys()):
+                raise VidgraphError(
+                    f"{type(self.model).__name__}.losses returns `{unknown[0]}`, which has no "
+                    f"weight. Add it to one of: {', '.join(counts)}."
+                )
+            return {name: value / counts[name] for name, value in sums.items()}
+
+        means = self.optimiser.update(batches, shares, self.model.loss_weights(), rate)
         return self._report(means, counts)
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -119,22 +102,6 @@ class Objective:
             rows.append(torch.stack(row) * (not batch.filler))
         totals = sum_over_processes(torch.stack(rows).sum(dim=0)).clamp(min=1)
         return dict(zip(counts, totals, strict=True))
-
-    def _backward(
-        self,
-        optimiser: Optimiser,
-        batch: MicroBatch,
-        shares: Mapping[str, Tensor],
-        weights: Mapping[str, float],
-        means: dict[str, Tensor],
-    ) -> None:
-        """Adds a micro-batch's shares of the mean losses to the gradients and to `means`."""
-        # DistributedDataParallel averages over the processes, where we want their sum.
-        scale = 0 if batch.filler else process_count()
-        terms = [share * (weights.get(name, 1.0) * scale) for name, share in shares.items()]
-        optimiser.backward(sum(terms[1:], terms[0]))
-        for name, share in shares.items():
-            means[name] = share.detach() * (not batch.filler) + means.get(name, 0)
 
     def _report(self, means: dict[str, Tensor], names: Iterable[str]) -> dict[str, Tensor]:
         if process_count() == 1:

@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 import torch
 
 from vidgraph.models.dlsg.model import DLSG
+from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, Captions, Clips, Sizes
-from vidgraph.models.recipe import Recipe
 from vidgraph.settings.fields import build, merge
 
 SIZES = Sizes(vocabulary=11, appearance=5, motion=4, regions=7, classes=0)

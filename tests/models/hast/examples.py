@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import torch
 
-from vidgraph.models.baselines.masked_transformer import MaskedTransformer
-from vidgraph.models.baselines.temporal_attention import TemporalAttention
-from vidgraph.models.baselines.zhou_gvd import ZhouGVD
+from vidgraph.models.baselines.model import MaskedTransformer, TemporalAttention, ZhouGVD
+from vidgraph.models.families import ModelSettings, Recipe
 from vidgraph.models.hast import GraphSettings
 from vidgraph.models.hast.model import HAST
 from vidgraph.models.interface import END, PAD, Captions, Clips, Sizes
-from vidgraph.models.recipe import ModelSettings, Recipe
 from vidgraph.models.settings import TextSettings
 
 SIZES = Sizes(vocabulary=13, appearance=6, motion=4, regions=7, classes=3)

@@ -21,8 +21,8 @@ from tests.models.hast.examples import (
     make_captions,
     make_clips,
 )
+from vidgraph.models.families import ModelSettings
 from vidgraph.models.interface import END, Captions, Clips, Sizes
-from vidgraph.models.recipe import ModelSettings
 from vidgraph.models.settings import DecodeSettings
 
 FAMILIES = ["knn-hast", "zhou-gvd", "temporal-attention", "masked-transformer"]

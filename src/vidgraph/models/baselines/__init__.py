@@ -36,11 +36,11 @@ class TransformerRecipe(WordRecipe):
 
 
 ZHOU_GVD = FamilySpec(
-    GvdRecipe, f"{__name__}.zhou_gvd:ZhouGVD", lambda _: (*TEMPORAL, "regions"), grounds=True
+    GvdRecipe, f"{__name__}.model:ZhouGVD", lambda _: (*TEMPORAL, "regions"), grounds=True
 )
 TEMPORAL_ATTENTION = FamilySpec(
-    TemporalRecipe, f"{__name__}.temporal_attention:TemporalAttention", lambda _: TEMPORAL
+    TemporalRecipe, f"{__name__}.model:TemporalAttention", lambda _: TEMPORAL
 )
 MASKED_TRANSFORMER = FamilySpec(
-    TransformerRecipe, f"{__name__}.masked_transformer:MaskedTransformer", lambda _: TEMPORAL
+    TransformerRecipe, f"{__name__}.model:MaskedTransformer", lambda _: TEMPORAL
 )

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.models.baselines import TransformerSettings
+from vidgraph.models.search import Beams
 
 Items = Float[Tensor, "batch item dim"]
 KeysAndValues = Float[Tensor, "batch item 2 head dim"]
@@ -87,9 +88,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(width, settings)
 
     def forward(self, items: Items, visible: Visible) -> Items:
-        return self.feed_forward(
-            self.attention(items, self.attention.precompute_own(items), visible)
-        )
+        own = self.attention.precompute_own(items)
+        return self.feed_forward(self.attention(items, own, visible))
 
 
 class Encoder(nn.Module):
@@ -106,3 +106,30 @@ class Encoder(nn.Module):
         for layer in self.layers:
             items = layer(items, visible)
         return self.norm(items)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, settings: TransformerSettings) -> None:
+        super().__init__()
+        self.words = Attention(settings.hidden_width, settings)
+        self.rows = Attention(settings.hidden_width, settings)
+        self.feed_forward = FeedForward(settings.hidden_width, settings)
+
+    def forward(self, words: Items, rows: KeysAndValues, visible: Visible) -> Items:
+        words = self.words(words, self.words.precompute_own(words), causal=True)
+        return self.feed_forward(self.rows(words, rows, visible))
+
+    def step(
+        self,
+        beams: Beams,
+        word: Float[Tensor, "beam 1 dim"],
+        earlier: KeysAndValues | None,
+        rows: KeysAndValues,
+        visible: Visible,
+    ) -> tuple[Float[Tensor, "beam 1 dim"], KeysAndValues]:
+        """One more word, from the kept keys and values of those before it."""
+        own = self.words.precompute_own(word)
+        if earlier is not None:
+            own = torch.cat([earlier, own], dim=1)
+        by_clip = beams.by_clip(self.words(word, own)[:, 0])
+        return self.feed_forward(beams.by_beam(self.rows(by_clip, rows, visible))[:, None]), own

@@ -36,13 +36,12 @@ def _reads(recipe: DlsgRecipe) -> tuple[str, ...]:
     return (*TEMPORAL, "regions") if recipe.model.conditional_graph else TEMPORAL
 
 
-def _unused(recipe: DlsgRecipe) -> tuple[str, ...]:
-    used = {
+def _uses(recipe: DlsgRecipe) -> dict[str, object]:
+    return {
         "critic": recipe.critic.enabled,
         "model.visual_words": recipe.model.latent_aggregation,
         "model.mask_weak_regions": recipe.model.conditional_graph,
     }
-    return tuple(name for name in used if not used[name])
 
 
-SPEC = FamilySpec(DlsgRecipe, "vidgraph.models.dlsg.model:DLSG", _reads, unused=_unused)
+SPEC = FamilySpec(DlsgRecipe, "vidgraph.models.dlsg.model:DLSG", _reads, uses=_uses)

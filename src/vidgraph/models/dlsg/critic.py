@@ -15,6 +15,9 @@ from vidgraph.models.dlsg.packed import Tokens
 KERNEL = 3
 RESIDUAL_SCALE = 0.3
 NORM_FLOOR = 1e-12  # Keeps the slope of a square root finite where the gradient vanishes.
+Sentence = Float[Tensor, "token dim"]
+# What Eq. 5 and Eq. 6 make of P, whichever caption is judged.
+VisualSide = tuple[Float[Tensor, "caption both graph"], Float[Tensor, "2 caption selected dim"]]
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,7 @@ class ResidualBlock(nn.Module):
         super().__init__()
         self.convolutions = nn.ModuleList(nn.Linear(KERNEL * width, width) for _ in range(2))
 
-    def forward(
-        self, features: Float[Tensor, "token dim"], windows: Int[Tensor, " neighbour"]
-    ) -> Float[Tensor, "token dim"]:
+    def forward(self, features: Sentence, windows: Int[Tensor, " neighbour"]) -> Sentence:
         change = features
         for convolution in self.convolutions:
             gathered = functional.pad(change.relu(), (0, 0, 1, 0)).index_select(0, windows)
@@ -82,10 +83,10 @@ class Critic(nn.Module):
         real = functional.embedding(trial.truth, self.embedding)
         generated = trial.generated @ self.embedding
         visual = self._visual_side(trial)
-        gap = self._score(generated, trial, *visual) - self._score(real, trial, *visual)
+        gap = self._score(generated, trial, visual) - self._score(real, trial, visual)
 
         between = generated.lerp(real, blend[trial.tokens.row, None])
-        score = self._score(between, trial, *visual).sum()
+        score = self._score(between, trial, visual).sum()
         (slope,) = torch.autograd.grad(score, between, create_graph=True)
         squares = trial.tokens.pad(self._squared_norms(slope)).sum(dim=1)
         penalty = (squares.clamp(min=NORM_FLOOR).sqrt() - 1).square()
@@ -93,20 +94,16 @@ class Critic(nn.Module):
 
     def judge(self, trial: Trial) -> Float[Tensor, " caption"]:
         """D(C^g | P), for Eq. 11."""
-        return self._score(trial.generated @ self.embedding, trial, *self._visual_side(trial))
+        return self._score(trial.generated @ self.embedding, trial, self._visual_side(trial))
 
-    def _visual_side(self, trial: Trial) -> tuple[Tensor, Tensor]:
-        """What Eq. 5 and Eq. 6 make of P, whichever caption is judged."""
+    def _visual_side(self, trial: Trial) -> VisualSide:
         queries = self.psi(trial.selected).tanh().transpose(0, 1).flatten(1, 2)
         return queries, self.v(trial.selected).tanh()
 
     def _score(
-        self,
-        sentence: Float[Tensor, "token dim"],
-        trial: Trial,
-        queries: Float[Tensor, "caption both graph"],
-        originals: Float[Tensor, "2 caption selected dim"],
+        self, sentence: Sentence, trial: Trial, visual: VisualSide
     ) -> Float[Tensor, " caption"]:
+        queries, originals = visual
         for block in self.blocks:
             sentence = block(sentence, trial.windows)
         keys, padded = trial.tokens.pad(self.phi(sentence).tanh()), trial.tokens.pad(sentence)
@@ -118,7 +115,7 @@ class Critic(nn.Module):
         mean = padded.sum(dim=1) / (~trial.absent).sum(dim=-1)
         return (self.balance(mean).softmax(dim=-1) * channels.T).sum(dim=-1)  # Eq. 8 and 9
 
-    def _squared_norms(self, slope: Float[Tensor, "token dim"]) -> Float[Tensor, " token"]:
+    def _squared_norms(self, slope: Sentence) -> Float[Tensor, " token"]:
         """|slope Eᵀ|²: the gradient by the caption itself. EᵀE spares the vocabulary-wide one."""
         (words, width), tokens = self.embedding.shape, len(slope)
         if width * (words + tokens) < tokens * words:

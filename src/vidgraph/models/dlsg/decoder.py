@@ -5,15 +5,15 @@ from itertools import pairwise
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn import functional
 
 from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.encoder import VisualWords
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, affinity
 from vidgraph.models.dlsg.packed import Tokens, recur
-from vidgraph.models.interface import START, Captions
-from vidgraph.models.search import Beams, Tensors
+from vidgraph.models.interface import Captions
+from vidgraph.models.search import Beams, Stepped, Tensors
 
+Attended = Float[Tensor, "caption 2 visual"]  # Attention, summed over a caption's steps.
 _STATE = ("attention_hidden", "attention_cell", "language_hidden", "language_cell")
 
 
@@ -85,9 +85,7 @@ class Decoder(nn.Module):
         state = dict(zip(_STATE, attention_state + language_state, strict=True))
         return self.output(self.dropout(said)), state, attention
 
-    def step(
-        self, beams: Beams, state: Tensors, memory: Tensors
-    ) -> tuple[Tensor, Tensors, Tensors]:
+    def step(self, beams: Beams, state: Tensors, memory: Tensors) -> Stepped:
         """One step of `search`."""
         place = beams.clip * beams.slots + beams.slot
         tokens = Tokens(beams.clip, place, beams.clips, beams.slots, [len(place)])
@@ -95,19 +93,19 @@ class Decoder(nn.Module):
         return logits, state, {}
 
     def teacher_force(
-        self, memory: Tensors, captions: Captions, teacher: float
-    ) -> tuple[Float[Tensor, "token word"], Float[Tensor, "caption 2 visual"]]:
+        self, visual: VisualWords, captions: Captions, teacher: float
+    ) -> tuple[Float[Tensor, "token word"], Attended]:
         """Logits, packed as `Tokens.of(captions.lengths)`, and each caption's summed attention.
 
         One coin for each step decides whether the batch reads its true words or the model's own.
         The steps from one own word up to the next are known in advance, and run together.
         """
+        memory = self.precompute(visual)
         memory = {name: value.index_select(0, captions.clip) for name, value in memory.items()}
         lengths, longest = captions.lengths, int(captions.lengths[0])
         own = (torch.rand(longest - 1) >= teacher).tolist() if teacher < 1 else []
         cuts = [0, *(step for step, is_own in enumerate(own, start=1) if is_own), longest]
-        given = functional.pad(captions.words, (1, 0), value=START)
-        state = self.start(len(lengths))
+        given, state = captions.words_before(), self.start(len(lengths))
         attended = state[_STATE[0]].new_zeros(memory["words"].shape[:3])
         logits: list[Tensor] = []
         guesses = given[:, 0]

@@ -11,13 +11,16 @@ from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.interface import Clips, Sizes
 
+Frames = Float[Tensor, "2 clip row dim"]
+Absent = Bool[Tensor, "clip 1 item"]  # True at padding.
+
 
 @dataclass(frozen=True)
 class VisualWords:
     """P^o and P^m. Without latent aggregation each time step stands as a word."""
 
     words: Float[Tensor, "2 clip word dim"]
-    absent: Bool[Tensor, "clip 1 word"] | None  # None if there is no padding.
+    absent: Absent | None  # None if there is no padding.
     sources: Float[Tensor, "2 clip word row"] | None  # The weights of Eq. 4.
 
 
@@ -35,7 +38,7 @@ class FrameNodes(nn.Module):
         self.norm = ChannelNorm(width)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(self, clips: Clips) -> Float[Tensor, "2 clip row dim"]:
+    def forward(self, clips: Clips) -> Frames:
         joint = self.joint(torch.cat([clips.appearance, clips.motion], dim=-1))
         motion = self.motion(self.dropout(self.lstm_norm(self._bilstm(joint, clips.row_counts))))
         return self.norm(torch.stack([self.appearance(clips.appearance), motion]))
@@ -64,11 +67,8 @@ class ConditionalGraph(nn.Module):
         self.norm = ChannelNorm(width)
 
     def forward(
-        self,
-        frames: Float[Tensor, "2 clip row dim"],
-        regions: Float[Tensor, "clip region feature"],
-        absent: Bool[Tensor, "clip 1 region"],
-    ) -> Float[Tensor, "2 clip row dim"]:
+        self, frames: Frames, regions: Float[Tensor, "clip region dim"], absent: Absent
+    ) -> Frames:
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
         weights = affinity(queries, self.phi(regions).tanh(), absent)
@@ -90,7 +90,7 @@ class LatentAggregation(nn.Module):
         self.norm = ChannelNorm(width)
 
     def forward(
-        self, frames: Float[Tensor, "2 clip row dim"], absent: Bool[Tensor, "clip 1 row"] | None
+        self, frames: Frames, absent: Absent | None
     ) -> tuple[Float[Tensor, "2 clip word dim"], Float[Tensor, "2 clip word row"]]:
         weights = affinity(self.psi(self.theta).tanh(), self.phi(frames).tanh(), absent)
         return self.norm(self.project(weights @ frames)), weights

@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.dlsg import DlsgRecipe
-from vidgraph.models.dlsg.decoder import Decoder
+from vidgraph.models.dlsg.decoder import Attended, Decoder
 from vidgraph.models.dlsg.encoder import Encoder, VisualWords
-from vidgraph.models.dlsg.packed import Tokens
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
 from vidgraph.models.search import search
 from vidgraph.models.settings import DecodeSettings
@@ -39,17 +38,13 @@ class DLSG(Captioner):
         self.decoder = Decoder(recipe.model, sizes.vocabulary)
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
-        logits, _ = self.decoder.teacher_force(
-            self.decoder.precompute(self.encoder(clips)), captions, teacher
-        )
-        return {"words": functional.cross_entropy(logits, _truth(captions), reduction="sum")}
+        logits, _ = self.decoder.teacher_force(self.encoder(clips), captions, teacher)
+        return {"words": captions.word_loss(logits)}
 
     def draft(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> Draft:
         visual = self.encoder(clips)
-        logits, attended = self.decoder.teacher_force(
-            self.decoder.precompute(visual), captions, teacher
-        )
-        truth = _truth(captions)
+        logits, attended = self.decoder.teacher_force(visual, captions, teacher)
+        truth = captions.packed(captions.words).data
         loss = functional.cross_entropy(logits, truth, reduction="sum")
         return Draft(loss, logits, truth, *self._select(visual, captions.clip, attended))
 
@@ -67,10 +62,7 @@ class DLSG(Captioner):
 
     @torch.no_grad()
     def _select(
-        self,
-        visual: VisualWords,
-        clip: Int[Tensor, " caption"],
-        attended: Float[Tensor, "caption 2 word"],
+        self, visual: VisualWords, clip: Int[Tensor, " caption"], attended: Attended
     ) -> tuple[Float[Tensor, "2 caption selected dim"], Float[Tensor, "2 caption selected"]]:
         """The K' words of each channel to which the decoder attended most."""
         if visual.absent is not None:
@@ -80,8 +72,3 @@ class DLSG(Captioner):
         present = (weights >= 0).to(weights.dtype)
         words = visual.words[:, clip].take_along_dim(chosen[..., None], dim=2)
         return words.to(weights.dtype), present / present.sum(dim=-1, keepdim=True)
-
-
-def _truth(captions: Captions) -> Int[Tensor, " token"]:
-    tokens = Tokens.of(captions.lengths, captions.words.device)
-    return tokens.pack(captions.words[:, : tokens.columns])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
@@ -35,16 +35,13 @@ class Tokens:
         row, place = torch.stack([row, row * columns + column]).to(device, non_blocking=True)
         return cls(row, place, len(lengths), columns, filled.sum(dim=1).tolist())
 
-    def pad(self, values: Tensor, dim: int = 0) -> Tensor:
-        """Turns the token dimension into row and column, with zeros where there is no token."""
-        shape = list(values.shape)
-        shape[dim] = self.rows * self.columns
-        grid = values.new_zeros(shape).index_add_(dim, self.place, values)
-        return grid.unflatten(dim, (self.rows, self.columns))
+    def pad(self, values: Shaped[Tensor, "token ..."]) -> Shaped[Tensor, "row column ..."]:
+        """With zeros where there is no token."""
+        grid = values.new_zeros(self.rows * self.columns, *values.shape[1:])
+        return grid.index_add_(0, self.place, values).unflatten(0, (self.rows, self.columns))
 
-    def pack(self, grid: Tensor, dim: int = 0) -> Tensor:
-        """The inverse of `pad`."""
-        return grid.flatten(dim, dim + 1).index_select(dim, self.place)
+    def pack(self, grid: Shaped[Tensor, "row column ..."]) -> Shaped[Tensor, "token ..."]:
+        return grid.flatten(0, 1).index_select(0, self.place)
 
 
 def recur(

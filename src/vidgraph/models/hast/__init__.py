@@ -51,22 +51,21 @@ class HastRecipe(WordRecipe):
     loss: LossSettings = setting(LossSettings, "The grounding losses.")
 
 
-def _reads(recipe: HastRecipe) -> tuple[str, ...]:
+def stores_of(recipe: HastRecipe) -> tuple[str, ...]:
     return (*TEMPORAL, "regions", *filter(None, [recipe.graph.initial]))
 
 
-def _unused(recipe: HastRecipe) -> tuple[str, ...]:
+def _uses(recipe: HastRecipe) -> dict[str, object]:
     graph = recipe.graph
-    used = {
+    return {
         "graph.neighbours": graph.initial,
         "graph.heads": graph.refine,
         "graph.threshold": graph.refine,
         "graph.initial_weight": graph.initial and graph.refine,
         "loss.frame_attention": recipe.model.hierarchy,
     }
-    return tuple(name for name in used if not used[name])
 
 
 SPEC = FamilySpec(
-    HastRecipe, "vidgraph.models.hast.model:HAST", _reads, grounds=True, unused=_unused
+    HastRecipe, "vidgraph.models.hast.model:HAST", stores_of, grounds=True, uses=_uses
 )

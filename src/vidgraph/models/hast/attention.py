@@ -17,10 +17,9 @@ from vidgraph.models.hast import GroundedSettings
 from vidgraph.models.search import Tensors
 from vidgraph.models.settings import LstmSettings
 
-Queries = Float[Tensor, "clip slot hidden"]
-# What `precompute` gave. The VALUES are only ever right of `@`, so they may be `Reused`.
-Memory = Mapping[str, Any]
-VALUES = ("rows", "nodes")
+Queries = Float[Tensor, "clip slot hidden"]  # What attention gives has this shape too.
+Scores = Float[Tensor, "clip slot frame region"]
+Memory = Mapping[str, Any]  # What `precompute` gave.
 
 
 def penalties(mask: Bool[Tensor, "clip *item"]) -> Float[Tensor, "clip 1 *item"]:
@@ -47,7 +46,7 @@ class AdditiveScore(nn.Module):
         return self.score((keys[:, None] + self.query(queries)[:, :, None]).tanh_()).squeeze(3)
 
 
-class TemporalAttention(nn.Module):
+class RowAttention(nn.Module):
     """Gives h_frame, from the BiLSTM's states."""
 
     def __init__(self, settings: LstmSettings) -> None:
@@ -60,7 +59,7 @@ class TemporalAttention(nn.Module):
         rows = rows.contiguous()
         return {"rows": rows, "row_keys": self.rows.key(rows), "row_penalties": penalties(mask)}
 
-    def forward(self, queries: Queries, memory: Memory) -> Float[Tensor, "clip slot hidden"]:
+    def forward(self, queries: Queries, memory: Memory) -> Queries:
         scores = self.rows(memory["row_keys"], queries) + memory["row_penalties"]
         return scores.softmax(dim=2) @ memory["rows"]
 
@@ -74,6 +73,9 @@ class AttentionWeights(NamedTuple):
     def summary(self) -> Tensors:
         """The fields of a `Description` that say where the model looked."""
         return {"best_regions": self.regions.argmax(dim=-1), "frame_attention": self.frames.exp()}
+
+
+Weighed = tuple[Scores, AttentionWeights]  # Each region's share, and what the losses read.
 
 
 class RegionAttention(nn.Module):
@@ -93,17 +95,13 @@ class RegionAttention(nn.Module):
             "region_penalties": penalties(mask),
         }
 
-    def forward(
-        self, queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot hidden"], AttentionWeights]:
+    def forward(self, queries: Queries, memory: Memory) -> tuple[Queries, AttentionWeights]:
         hiding = memory["region_penalties"]
         scores = self.regions(memory["region_keys"], queries).unflatten(2, hiding.shape[2:])
         weights, attention = self._weigh(scores + hiding, queries, memory)
         return self.project(weights.flatten(2) @ memory["nodes"]), attention
 
-    def _weigh(
-        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot frame region"], AttentionWeights]:
+    def _weigh(self, scores: Scores, queries: Queries, memory: Memory) -> Weighed:
         regions = scores.flatten(2).log_softmax(dim=2).view_as(scores)
         # No loss reads a frame's share here: it is only shown.
         frames = regions.detach().logsumexp(dim=3)
@@ -127,9 +125,7 @@ class HierarchicalAttention(RegionAttention):
         memory["frame_penalties"] = penalties(mask.any(dim=2))
         return memory
 
-    def _weigh(
-        self, scores: Float[Tensor, "clip slot frame region"], queries: Queries, memory: Memory
-    ) -> tuple[Float[Tensor, "clip slot frame region"], AttentionWeights]:
+    def _weigh(self, scores: Scores, queries: Queries, memory: Memory) -> Weighed:
         frames = self.frames(memory["frame_keys"], queries) + memory["frame_penalties"]
         attention = AttentionWeights(scores.log_softmax(dim=3), frames.log_softmax(dim=2))
         return (attention.frames[..., None] + attention.regions).exp(), attention

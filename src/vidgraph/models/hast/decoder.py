@@ -1,59 +1,31 @@
 """The two-LSTM language decoder (HAST, section 3.3), with or without regions."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import torch
-from jaxtyping import Bool, Float, Int, Shaped
+from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn import functional
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from vidgraph.models.hast import TopDownSettings
-from vidgraph.models.hast.attention import (
-    VALUES,
-    AttentionWeights,
-    Memory,
-    RegionAttention,
-    TemporalAttention,
-)
+from vidgraph.models.hast.attention import AttentionWeights, Memory, RegionAttention, RowAttention
+from vidgraph.models.hast.encoder import EncodedRows
 from vidgraph.models.hast.reused import Reused
-from vidgraph.models.interface import START, Captions
-from vidgraph.models.search import Beams, Found, Tensors, search
+from vidgraph.models.interface import Captions
+from vidgraph.models.search import Beams, Found, Stepped, Tensors, search
 from vidgraph.models.settings import DecodeSettings
 
 Gates = Float[Tensor, "sentence 4*dim"]  # Input, forget, output, candidate.
+Words = Int[Tensor, " sentence"]
 States = Float[Tensor, "sentence dim"]
+Decoded = tuple[Float[Tensor, "word dim"], AttentionWeights | None]  # In `packed` order.
+_VALUES = ("rows", "nodes")  # These of the memory are only ever right of `@`, so may be `Reused`.
 _STATE = ("attention", "attention_cell", "language", "language_cell")
 
 
-def packed(values: Shaped[Tensor, "caption step ..."], captions: Captions) -> PackedSequence:
-    """Without the padding: the first step of every caption, then the second, and so on."""
-    return pack_padded_sequence(values, captions.lengths, batch_first=True)
-
-
-def words_before(words: Int[Tensor, "caption step"]) -> Int[Tensor, "caption step"]:
-    return functional.pad(words[:, :-1], (1, 0), value=START)
-
-
-def mixed_words(
-    true_words: Int[Tensor, " caption"], logits: Float[Tensor, "caption word"], teacher: float
-) -> Int[Tensor, " caption"]:
+def mixed_words(true_words: Words, logits: Float[Tensor, "sentence word"], teacher: float) -> Words:
     """Scheduled sampling: the true word with probability `teacher`, else the model's likeliest."""
     taught = torch.rand(len(true_words), device=true_words.device) < teacher
     return torch.where(taught, true_words, logits.argmax(dim=1))
-
-
-def word_loss(logits: Float[Tensor, "word vocabulary"], captions: Captions) -> Float[Tensor, ""]:
-    """L_sent, from logits in the order of `packed`."""
-    return functional.cross_entropy(logits, packed(captions.words, captions).data, reduction="sum")
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """What the decoder gives at each word of some sentences, in the order of `packed`."""
-
-    hidden: Float[Tensor, "word dim"]
-    alignment: AttentionWeights | None
 
 
 def lstm_update(gates: Gates, cell: States) -> tuple[States, States]:
@@ -77,18 +49,14 @@ class TopDownDecoder(nn.Module):
         self.word_gates = nn.Linear(settings.word_width, 4 * width, bias=False)
         self.pooled_gates = nn.Linear(width, 4 * width)
         self.attention_gates = nn.Linear(2 * width, 4 * width, bias=False)
-        self.temporal = TemporalAttention(settings)
+        self.temporal = RowAttention(settings)
         self.regions = regions
         self.language_gates = nn.Linear(3 * width, 4 * width)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(width, vocabulary)
 
-    def precompute_rows(
-        self,
-        rows: Float[Tensor, "clip row dim"],
-        pooled: Float[Tensor, "clip dim"],
-        mask: Bool[Tensor, "clip row"],
-    ) -> Tensors:
+    def precompute_rows(self, encoded: EncodedRows) -> Tensors:
+        rows, pooled, mask = encoded
         return {"pooled_gates": self.pooled_gates(pooled)} | self.temporal.precompute(rows, mask)
 
     def logits(self, hidden: Float[Tensor, "word dim"]) -> Float[Tensor, "word vocabulary"]:
@@ -97,10 +65,10 @@ class TopDownDecoder(nn.Module):
     def teacher_force(self, memory: Tensors, captions: Captions, teacher: float = 1.0) -> Decoded:
         """Follows the given sentences. Each leaves the batch at its end, so no step is padding."""
         memory = {name: value.index_select(0, captions.clip) for name, value in memory.items()}
-        reused = {name: Reused(memory.pop(name)) for name in VALUES if name in memory}
+        reused = {name: Reused(memory.pop(name)) for name in _VALUES if name in memory}
         reused |= {name: Reused(weight) for name, weight in self._weights().items()}
         state = self._start(len(captions.clip))
-        previous = packed(words_before(captions.words), captions)
+        previous = captions.packed(captions.words_before())
         counts = previous.batch_sizes.tolist()
         if teacher >= 1:
             known_gates = self._word_gates(previous.data).split(counts)
@@ -115,28 +83,20 @@ class TopDownDecoder(nn.Module):
             hidden.append(state["language"])
             if alignment is not None:
                 attended.append(alignment)
-        joined = (
-            AttentionWeights(*map(torch.cat, zip(*attended, strict=True))) if attended else None
-        )
-        return Decoded(torch.cat(hidden), joined)
+        joined = [torch.cat(steps) for steps in zip(*attended, strict=True)]
+        return torch.cat(hidden), AttentionWeights(*joined) if joined else None
 
     def generate(self, memory: Tensors, decode: DecodeSettings, max_words: int) -> Found:
         """With regions, the traces are those of `AttentionWeights.summary`."""
         state = self._start(len(memory["pooled_gates"]))
         return search(self._search_step, state, memory, decode, max_words)
 
-    def _search_step(
-        self, beams: Beams, state: Tensors, memory: Tensors
-    ) -> tuple[Tensor, Tensors, Tensors]:
+    def _search_step(self, beams: Beams, state: Tensors, memory: Tensors) -> Stepped:
         gates = self._word_gates(beams.words) + memory["pooled_gates"][beams.clip]
         state, alignment = self._step(gates, state, memory | self._weights(), beams)
-        return (
-            self.logits(state["language"]),
-            state,
-            {} if alignment is None else alignment.summary(),
-        )
+        return self.logits(state["language"]), state, alignment.summary() if alignment else {}
 
-    def _word_gates(self, words: Int[Tensor, " sentence"]) -> Gates:
+    def _word_gates(self, words: Words) -> Gates:
         return self.word_gates(self.dropout(self.embedding(words)))
 
     def _weights(self) -> Tensors:
@@ -157,7 +117,7 @@ class TopDownDecoder(nn.Module):
         attention, attention_cell = lstm_update(gates, state["attention_cell"])
 
         queries = attention[:, None] if beams is None else beams.by_clip(attention)
-        by_sentence = _only_slot if beams is None else beams.by_beam
+        by_sentence = partial(torch.squeeze, dim=1) if beams is None else beams.by_beam
         seen, alignment = self.temporal(queries, memory), None
         if self.regions is not None:
             regions, alignment = self.regions(queries, memory)
@@ -171,7 +131,3 @@ class TopDownDecoder(nn.Module):
 
 def _first(count: int, tensors: Tensors) -> Tensors:
     return {name: value[:count] for name, value in tensors.items()}
-
-
-def _only_slot(values: Tensor) -> Tensor:
-    return values.squeeze(1)

@@ -1,9 +1,7 @@
 """HAST's encoders: of the time steps (section 3.1), and of the regions (Eq. 1)."""
 
-from collections.abc import Mapping
-
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -12,6 +10,8 @@ from vidgraph.models.hast import GroundedSettings, TopDownSettings
 from vidgraph.models.interface import Clips, Sizes
 from vidgraph.models.settings import NetworkSettings
 
+# The BiLSTM's states h; v_pool, the mean of the embedded steps; and the `row_mask`.
+EncodedRows = tuple[Float[Tensor, "clip row h"], Float[Tensor, "clip h"], Bool[Tensor, "clip row"]]
 ClassLogProbs = Float[Tensor, "clip frame region class"]  # Logarithms; class 0 is the background.
 
 
@@ -54,10 +54,7 @@ class TemporalEncoder(nn.Module):
             bidirectional=True,
         )
 
-    def forward(
-        self, clips: Clips
-    ) -> tuple[Float[Tensor, "clip row dim"], Float[Tensor, "clip dim"]]:
-        """The BiLSTM's states h, and v_pool, the mean of the embedded steps."""
+    def forward(self, clips: Clips) -> EncodedRows:
         counts = clips.row_counts
         rows = int(counts.max())
         if rows == counts.min():
@@ -74,7 +71,7 @@ class TemporalEncoder(nn.Module):
             embedded, _ = pad_packed_sequence(packed, batch_first=True)
         pooled = embedded.sum(dim=1) / counts.to(embedded.device, non_blocking=True)[:, None]
         # At an odd width the two directions give one number too many.
-        return states[:, :, : self.width], pooled
+        return states[:, :, : self.width], pooled, row_mask(clips)
 
 
 class RegionEnhancement(nn.Module):
@@ -105,23 +102,3 @@ class RegionEnhancement(nn.Module):
             classes = self.classifier(regions).log_softmax(3, dtype=self.classifier.weight.dtype)
             rest = torch.cat([rest, standardised(classes.exp())], dim=3)
         return self.from_features(standardised(regions)) + self.from_rest(rest), classes
-
-    @torch.no_grad()
-    def start_classes(self, rows: Mapping[int, tuple[Tensor, Tensor]]) -> None:
-        if self.classifier is None:
-            return
-        for number, (weight, bias) in rows.items():
-            self.classifier.weight[number] = weight
-            self.classifier.bias[number] = bias
-
-
-def classification_loss(
-    classes: ClassLogProbs,
-    clips: Int[Tensor, " word"],
-    word_classes: Int[Tensor, " word"],
-    positive: Bool[Tensor, "word frame region"],
-) -> Float[Tensor, ""]:
-    """L_cls: each region on a word's box should have that word's class."""
-    by_class = classes.movedim(3, 1).flatten(0, 1)
-    log_probs = by_class.index_select(0, clips * classes.shape[3] + word_classes)
-    return -log_probs.where(positive, 0).sum()

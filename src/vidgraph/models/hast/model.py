@@ -3,21 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 
+import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
+from torch.nn.utils.rnn import pad_packed_sequence
 
 from vidgraph.graphs.band import Mask, Nodes
 from vidgraph.models.baselines import GvdRecipe
 from vidgraph.models.hast import HastRecipe
 from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
-from vidgraph.models.hast.decoder import TopDownDecoder, packed, word_loss
-from vidgraph.models.hast.encoder import (
-    ClassLogProbs,
-    RegionEnhancement,
-    TemporalEncoder,
-    classification_loss,
-    row_mask,
-)
+from vidgraph.models.hast.decoder import TopDownDecoder
+from vidgraph.models.hast.encoder import ClassLogProbs, RegionEnhancement, TemporalEncoder
 from vidgraph.models.hast.graph import GraphConvolution, RefinedGraph
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
 from vidgraph.models.search import Tensors
@@ -41,29 +36,33 @@ class GroundedCaptioner(Captioner):
     def relate(self, nodes: Nodes, mask: Mask, clips: Clips, insights: Tensors | None) -> Nodes:
         """Lets the enhanced regions inform each other, and adds to `insights` if given."""
 
+    @torch.no_grad()
     def start_classes(self, rows: Mapping[int, tuple[Tensor, Tensor]]) -> None:
         """Starts classes (0 is the background) from a detector's weight [dim] and bias []."""
-        self.enhancement.start_classes(rows)
+        if (classifier := self.enhancement.classifier) is not None:
+            for number, (weight, bias) in rows.items():
+                classifier.weight[number], classifier.bias[number] = weight, bias
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         """The terms of Eq. 10. Without boxes there is only `words`."""
-        memory, classes = self._encode(clips)
-        decoded = self.decoder.teacher_force(memory, captions, teacher)
-        losses = {"words": word_loss(self.decoder.logits(decoded.hidden), captions)}
+        memory, classes = self._encode(clips, None)
+        hidden, alignment = self.decoder.teacher_force(memory, captions, teacher)
+        losses = {"words": captions.word_loss(self.decoder.logits(hidden))}
         if captions.positive is None:
             return losses
 
-        assert decoded.alignment is not None
-        positive = packed(captions.positive, captions).data
-        losses["region_attention"] = -decoded.alignment.regions.where(positive, 0).sum()  # Eq. 9
+        assert alignment is not None
+        positive = captions.packed(captions.positive).data
+        losses["region_attention"] = -alignment.regions.where(positive, 0).sum()  # Eq. 9
         if isinstance(self.decoder.regions, HierarchicalAttention):
-            losses["frame_attention"] = -decoded.alignment.frames.where(
-                positive.any(dim=2), 0
-            ).sum()
+            losses["frame_attention"] = -alignment.frames.where(positive.any(dim=2), 0).sum()
         if classes is not None and captions.word_classes is not None:
-            owners = packed(captions.clip[:, None].expand_as(captions.words), captions).data
-            word_classes = packed(captions.word_classes, captions).data
-            losses["classification"] = classification_loss(classes, owners, word_classes, positive)
+            # L_cls: each region on a word's box should have that word's class.
+            owners = captions.packed(captions.clip[:, None].expand_as(captions.words)).data
+            word_classes = captions.packed(captions.word_classes).data
+            by_class = classes.movedim(3, 1).flatten(0, 1)  # [clip·class, frame, region]
+            log_probs = by_class.index_select(0, owners * classes.shape[3] + word_classes)
+            losses["classification"] = -log_probs.where(positive, 0).sum()
         return losses
 
     def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
@@ -73,20 +72,16 @@ class GroundedCaptioner(Captioner):
         return Description(found.words, **found.traces, insights=insights)
 
     def ground(self, clips: Clips, captions: Captions) -> Description:
-        alignment = self.decoder.teacher_force(self._encode(clips)[0], captions).alignment
+        _, alignment = self.decoder.teacher_force(self._encode(clips, None)[0], captions)
         assert alignment is not None
-        counts = packed(captions.words, captions).batch_sizes
+        words, steps = captions.packed(captions.words), captions.words.shape[1]
         padded = {
-            name: pad_packed_sequence(
-                PackedSequence(values, counts),
-                batch_first=True,
-                total_length=captions.words.shape[1],
-            )[0]
+            name: pad_packed_sequence(words._replace(data=values), True, total_length=steps)[0]
             for name, values in alignment.summary().items()
         }
         sentences = zip(captions.words.tolist(), captions.lengths.tolist(), strict=True)
-        words = [sentence[: length - 1] for sentence, length in sentences]
-        return Description(words, padded["best_regions"], padded["frame_attention"])
+        said = [sentence[: length - 1] for sentence, length in sentences]
+        return Description(said, padded["best_regions"], padded["frame_attention"])
 
     def worth_compiling(self) -> list[nn.Module]:
         # Each word adds its query to every region's key, takes the tanh, and sums: one kernel.
@@ -94,15 +89,14 @@ class GroundedCaptioner(Captioner):
         return [self.decoder.regions.regions]
 
     def _encode(
-        self, clips: Clips, insights: Tensors | None = None
+        self, clips: Clips, insights: Tensors | None
     ) -> tuple[Tensors, ClassLogProbs | None]:
         if clips.regions is None or clips.boxes is None or clips.region_mask is None:
             raise ValueError(f"{type(self).__name__} needs regions, their boxes and their mask.")
         assert self.decoder.regions is not None
         nodes, classes = self.enhancement(clips.regions, clips.boxes)
         nodes = self.relate(nodes, clips.region_mask, clips, insights)
-        rows, pooled = self.temporal(clips)
-        memory = self.decoder.precompute_rows(rows, pooled, row_mask(clips))
+        memory = self.decoder.precompute_rows(self.temporal(clips))
         return memory | self.decoder.regions.precompute(nodes, clips.region_mask), classes
 
 

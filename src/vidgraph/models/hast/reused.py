@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 Uses = list[tuple[Tensor, Tensor]]  # A step's left factor, and the gradient by its product.
 
@@ -55,7 +55,7 @@ class _SumUses(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, matrix: Tensor, uses: Uses) -> Tensor:
-        context.uses, context.shape = uses, matrix.shape
+        context.uses, context.is_weight = uses, matrix.dim() == 2
         context.set_materialize_grads(False)
         return matrix.view_as(matrix)
 
@@ -64,13 +64,8 @@ class _SumUses(torch.autograd.Function):
     def backward(context: Any, _: None) -> tuple[Tensor, None]:
         sides = list(zip(*context.uses, strict=True))
         context.uses.clear()
-        if len(context.shape) == 2:
+        if context.is_weight:
             lefts, gradients = map(torch.cat, sides)
             return (gradients.T @ lefts).T, None  # In the weight's own layout.
-        lefts, gradients = (
-            torch.cat(
-                [functional.pad(x, (0, 0, 0, 0, 0, context.shape[0] - len(x))) for x in side], 1
-            )
-            for side in sides
-        )
+        lefts, gradients = (pad_sequence(list(side)).flatten(1, 2) for side in sides)
         return lefts.mT @ gradients, None

@@ -1,59 +1,58 @@
-"""M. Trans (Zhou et al., CVPR 2018), with the true segment in place of a proposal's mask."""
+"""The three baselines of HAST's paper."""
 
 from collections.abc import Iterable
 from typing import cast
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from torch import Tensor, nn
 
-from vidgraph.models.baselines import TransformerRecipe, TransformerSettings
-from vidgraph.models.baselines.transformer import (
-    Attention,
-    Encoder,
-    FeedForward,
-    Items,
-    KeysAndValues,
-    Visible,
-    positions,
-)
-from vidgraph.models.hast.decoder import mixed_words, packed, word_loss, words_before
-from vidgraph.models.hast.encoder import RowEmbedding, row_mask
+from vidgraph.graphs.band import Mask, Nodes
+from vidgraph.models.baselines import GvdRecipe, TemporalRecipe, TransformerRecipe
+from vidgraph.models.baselines.transformer import DecoderLayer, Encoder, Items, positions
+from vidgraph.models.hast.attention import RegionAttention
+from vidgraph.models.hast.decoder import TopDownDecoder, mixed_words
+from vidgraph.models.hast.encoder import RowEmbedding, TemporalEncoder, row_mask
+from vidgraph.models.hast.model import GroundedCaptioner
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
-from vidgraph.models.search import Beams, Tensors, search
+from vidgraph.models.search import Beams, Stepped, Tensors, search
 from vidgraph.models.settings import DecodeSettings
 
 Words = Int[Tensor, "caption step"]
 
 
-class DecoderLayer(nn.Module):
-    def __init__(self, settings: TransformerSettings) -> None:
-        super().__init__()
-        self.words = Attention(settings.hidden_width, settings)
-        self.rows = Attention(settings.hidden_width, settings)
-        self.feed_forward = FeedForward(settings.hidden_width, settings)
+class TemporalAttention(Captioner):
+    """Temp-Attn, which has no regions."""
 
-    def forward(self, words: Items, rows: KeysAndValues, visible: Visible) -> Items:
-        words = self.words(words, self.words.precompute_own(words), causal=True)
-        return self.feed_forward(self.rows(words, rows, visible))
+    def __init__(self, recipe: TemporalRecipe, sizes: Sizes) -> None:
+        super().__init__(recipe, sizes)
+        self.temporal = TemporalEncoder(recipe.model, sizes)
+        self.decoder = TopDownDecoder(recipe.model, sizes.vocabulary, regions=None)
 
-    def step(
-        self,
-        beams: Beams,
-        word: Float[Tensor, "beam 1 dim"],
-        earlier: KeysAndValues | None,
-        rows: KeysAndValues,
-        visible: Visible,
-    ) -> tuple[Float[Tensor, "beam 1 dim"], KeysAndValues]:
-        """One more word, from the kept keys and values of those before it."""
-        own = self.words.precompute_own(word)
-        if earlier is not None:
-            own = torch.cat([earlier, own], dim=1)
-        by_clip = beams.by_clip(self.words(word, own)[:, 0])
-        return self.feed_forward(beams.by_beam(self.rows(by_clip, rows, visible))[:, None]), own
+    def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
+        memory = self.decoder.precompute_rows(self.temporal(clips))
+        hidden, _ = self.decoder.teacher_force(memory, captions, teacher)
+        return {"words": captions.word_loss(self.decoder.logits(hidden))}
+
+    def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
+        memory = self.decoder.precompute_rows(self.temporal(clips))
+        return Description(self.decoder.generate(memory, decode, self.recipe.text.max_words).words)
+
+
+class ZhouGVD(GroundedCaptioner):
+    """GVD (Zhou et al., CVPR 2019): self-attention among all regions, then one attention."""
+
+    def __init__(self, recipe: GvdRecipe, sizes: Sizes) -> None:
+        super().__init__(recipe, sizes, RegionAttention(recipe.model))
+        self.encoder = Encoder(recipe.model.graph_width, recipe.model)
+
+    def relate(self, nodes: Nodes, mask: Mask, clips: Clips, insights: Tensors | None) -> Nodes:
+        return self.encoder(nodes.flatten(1, 2), mask.flatten(1)).view(nodes.shape)
 
 
 class MaskedTransformer(Captioner):
+    """M. Trans (Zhou et al., CVPR 2018), with the true segment for a proposal's mask."""
+
     def __init__(self, recipe: TransformerRecipe, sizes: Sizes) -> None:
         super().__init__(recipe, sizes)
         model = recipe.model
@@ -68,17 +67,15 @@ class MaskedTransformer(Captioner):
         )
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
-        memory = {
-            name: value.index_select(0, captions.clip)
-            for name, value in self._encode(clips).items()
-        }
-        previous = words_before(captions.words[:, : int(captions.lengths[0])])
+        encoded = self._encode(clips)
+        memory = {name: value.index_select(0, captions.clip) for name, value in encoded.items()}
+        previous = captions.words_before()
         if teacher < 1:
             previous = self._scheduled_inputs(previous, memory, teacher)
         words = self._embed(previous, first=0)
         for number, layer in enumerate(self.layers):
             words = layer(words, memory[f"rows{number}"], memory["visible"])
-        return {"words": word_loss(self.output(packed(words, captions).data), captions)}
+        return {"words": captions.word_loss(self.output(captions.packed(words).data))}
 
     def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:
         found = search(self._step, {}, self._encode(clips), decode, self.recipe.text.max_words)
@@ -97,9 +94,7 @@ class MaskedTransformer(Captioner):
         embedded = self.embedding(words)
         return self.dropout(embedded + positions(first + words.shape[1], embedded)[first:])
 
-    def _step(
-        self, beams: Beams, state: Tensors, memory: Tensors
-    ) -> tuple[Tensor, Tensors, Tensors]:
+    def _step(self, beams: Beams, state: Tensors, memory: Tensors) -> Stepped:
         word, kept = self._embed(beams.words[:, None], beams.position), {}
         for number, layer in enumerate(self.layers):
             name, rows = f"words{number}", memory[f"rows{number}"]
