@@ -28,8 +28,7 @@ from vidgraph.models.inference import TrainedModel, describe_clip
 from vidgraph.project.load import load_project
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.checkpoints import CHECKPOINT_FILE, load_checkpoint
-from vidgraph.training.fit import fit
-from vidgraph.training.loop import Saving
+from vidgraph.training.fit import Saving, fit
 from vidgraph.training.objectives import build_objective
 from vidgraph.video.sampled import SampledClip
 

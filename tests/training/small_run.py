@@ -11,8 +11,7 @@ from vidgraph.models.card import ModelCard
 from vidgraph.models.families import build_recipe
 from vidgraph.settings.config import Machine
 from vidgraph.settings.fields import merge
-from vidgraph.training.fit import fit
-from vidgraph.training.loop import Saving
+from vidgraph.training.fit import Saving, fit
 
 CLASSES = DetectorClasses(["dog"], np.ones((1, 5)), np.zeros(1))
 WIDTHS = {"word_width": 4, "hidden_width": 4, "graph_width": 4, "attention_width": 4}

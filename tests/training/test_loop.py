@@ -13,7 +13,7 @@ from tests.training.small_run import DLSG, HAST, small_data, train
 from vidgraph.errors import VidgraphError
 from vidgraph.io.weights import load_weights
 from vidgraph.models.card import History, ModelCard
-from vidgraph.training import checkpoints, loop
+from vidgraph.training import checkpoints, fit
 
 
 @pytest.fixture(autouse=True)
@@ -24,14 +24,14 @@ def run_folder(tmp_path, monkeypatch, caplog):
 
 def interrupt(patch, step, action):
     """Calls `action` just before that step."""
-    seed_step = loop.Training._seed_step
+    seed_step = fit.Training._seed_step
 
     def interrupted(training):
         if training.progress.step == step:
             action(training)
         seed_step(training)
 
-    patch.setattr(loop.Training, "_seed_step", interrupted)
+    patch.setattr(fit.Training, "_seed_step", interrupted)
 
 
 def die(_):
@@ -98,7 +98,7 @@ def test_a_full_disk_is_named_and_leaves_no_checkpoint(monkeypatch):
 
 def test_the_epoch_with_the_best_validation_cider_is_kept(monkeypatch):
     ciders = iter([10.0, 30.0, 20.0, 10.0, 30.0])
-    monkeypatch.setattr(loop, "quick_cider", lambda *_: next(ciders))
+    monkeypatch.setattr(fit, "quick_cider", lambda *_: next(ciders))
     three, two = train("three"), train("two", {"train": {"epochs": 2}})
     assert History.load(three).best_epoch == 2
     assert (three / "model.safetensors").read_bytes() == (two / "model.safetensors").read_bytes()

@@ -5,7 +5,7 @@ A word has the same colour in the caption as its box.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache, lru_cache, partial
 from itertools import pairwise
@@ -14,7 +14,7 @@ from pathlib import Path
 import av
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from vidgraph.captioning.formats import short_clock
 from vidgraph.captioning.inputs import DRAWN_SUFFIX
@@ -84,8 +84,7 @@ def panel_times(segment: CaptionedSegment) -> list[float]:
 
 def _panel(frame: Image.Image, segment: CaptionedSegment, time: float, scale: float) -> Image.Image:
     paint_boxes(frame, [segment], time, scale, LABEL_SIZE)
-    panel = Image.new("RGB", (frame.width, frame.height + LABEL_SIZE + GAP), BACKGROUND)
-    panel.paste(frame)
+    panel = ImageOps.expand(frame, (0, 0, 0, LABEL_SIZE + GAP), BACKGROUND)
     below = (frame.width / 2, panel.height)
     ImageDraw.Draw(panel).text(below, short_clock(time), "#a9afbb", font(LABEL_SIZE - 2), "md")
     return panel
@@ -105,6 +104,13 @@ def _sheet(panels: list[Image.Image], segment: CaptionedSegment) -> Image.Image:
 
 def draw_film(video: Path, index: VideoIndex, segments: Segments, target: Path) -> None:
     """H.264 in MP4, without sound. Every frame keeps its time."""
+    longer = max(index.width, index.height)
+    scale = min(max(longer, SMALLEST_SIDE), LARGEST_SIDE) / longer
+    width, height = (_even(side * scale) for side in (index.width, index.height))
+    text_size = round(longer * scale / 36)
+    band = lru_cache(maxsize=1)(partial(caption_band, width=width, text_size=text_size))
+    # Captions are only ever added at a start, so the band is at its highest at one of them.
+    full_height = _even(height + max(band(_shown(segments, s.start)).height for s in segments))
     rate = Fraction(len(index.times) / index.duration).limit_denominator(1001)
     with (
         atomic(target) as draft,
@@ -112,37 +118,23 @@ def draw_film(video: Path, index: VideoIndex, segments: Segments, target: Path) 
     ):
         stream = output.add_stream("libx264", rate, {"preset": "veryfast", "crf": "21"})
         encoder = stream.codec_context
+        encoder.width, encoder.height = width, full_height
         encoder.pix_fmt, encoder.thread_count = "yuv420p", decoding_threads()
         encoder.time_base, encoder.colorspace = _TICK, _BT601
-        for number, image in enumerate(_painted(video, index, segments)):
-            if not number:
-                encoder.width, encoder.height = image.size
-            frame = av.VideoFrame.from_image(image)
-            frame.pts, frame.time_base = round(float(index.times[number]) / _TICK), _TICK
+        pictures = read_in_order(video, index, range(len(index.times)))
+        for time, pixels in zip(index.times.tolist(), pictures, strict=True):
+            picture = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
+            paint_boxes(picture, shown := _shown(segments, time), time, scale, text_size)
+            canvas = ImageOps.expand(picture, (0, 0, 0, full_height - height), BACKGROUND)
+            canvas.paste(band(shown), (0, height))
+            frame = av.VideoFrame.from_image(canvas)
+            frame.pts, frame.time_base = round(time / _TICK), _TICK
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
 
 
-def _painted(video: Path, index: VideoIndex, segments: Segments) -> Iterator[Image.Image]:
-    longer = max(index.width, index.height)
-    scale = min(max(longer, SMALLEST_SIDE), LARGEST_SIDE) / longer
-    width, height = (_even(side * scale) for side in (index.width, index.height))
-    text_size = round(longer * scale / 36)
-    band = lru_cache(maxsize=1)(partial(caption_band, width=width, text_size=text_size))
-
-    def current(time: float) -> tuple[CaptionedSegment, ...]:
-        return tuple(segment for segment in segments if segment.start <= time < segment.end)
-
-    # Captions are only ever added at a start, so the band is at its highest at one of them.
-    full_height = _even(height + max(band(current(s.start)).height for s in segments))
-    pictures = read_in_order(video, index, range(len(index.times)))
-    for time, pixels in zip(index.times.tolist(), pictures, strict=True):
-        picture = Image.fromarray(pixels).resize((width, height), Image.Resampling.BICUBIC)
-        paint_boxes(picture, shown := current(time), time, scale, text_size)
-        canvas = Image.new("RGB", (width, full_height), BACKGROUND)
-        canvas.paste(picture)
-        canvas.paste(band(shown), (0, height))
-        yield canvas
+def _shown(segments: Segments, time: float) -> tuple[CaptionedSegment, ...]:
+    return tuple(segment for segment in segments if segment.start <= time < segment.end)
 
 
 def _even(side: float) -> int:

@@ -57,10 +57,8 @@ def main(arguments: argparse.Namespace) -> int:
 
     # Whatever can be refused is refused before the networks take their time to load.
     stems, problems = find_videos(arguments.videos)
-    if not stems:
-        raise VidgraphError("\n".join(problems))
     videos: dict[Path, Any] = dict.fromkeys(stems)
-    if table := arguments.segments:
+    if stems and (table := arguments.segments):
         segments = read_segments(table, list(stems))
         videos = {video: segments[video] for video in stems if video in segments}
         problems += [

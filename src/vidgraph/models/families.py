@@ -52,10 +52,8 @@ def family_of(recipe: BaseRecipe, file: Path | None = None) -> FamilySpec:
         return _built_in(recipe.family)
     declared = _class_attributes(file, recipe.family.rpartition(":")[2])
     grounds = getattr(declared.get("grounds"), "value", None) is True
-    if "reads" not in declared:
-        return FamilySpec(Recipe, recipe.family, stores_of, grounds=grounds)
-    stores = _declared_stores(file, declared["reads"])
-    return FamilySpec(Recipe, recipe.family, lambda _: stores, grounds=grounds)
+    stores = _declared_stores(file, declared["reads"]) if "reads" in declared else ()
+    return FamilySpec(Recipe, recipe.family, lambda own: stores or stores_of(own), grounds=grounds)
 
 
 def stages_read(recipe: BaseRecipe, file: Path | None = None) -> tuple[str, ...]:

@@ -42,20 +42,17 @@ def family_class(recipe: BaseRecipe, file: Path | None = None) -> type[TextCapti
     return found
 
 
-@dataclass(frozen=True)
-class _OneClip:
+class _OneClip(dict[str, np.ndarray]):
     """In place of a store, for a clip that is in memory."""
 
-    arrays: Arrays
-
     def shape(self, clip: str, name: str) -> tuple[int, ...]:
-        return self.arrays[name].shape
+        return self[name].shape
 
     def read(self, clip: str, name: str) -> np.ndarray:
-        return self.arrays[name]
+        return self[name]
 
     def stack(self, clips: list[str], name: str) -> np.ndarray:
-        return self.arrays[name][None].copy()
+        return self[name][None].copy()
 
 
 @dataclass(frozen=True)

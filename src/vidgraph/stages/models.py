@@ -47,8 +47,7 @@ def fit(
             job.spread()
             return
         from vidgraph.models.base import Data
-        from vidgraph.training.fit import fit
-        from vidgraph.training.loop import Saving
+        from vidgraph.training.fit import Saving, fit
 
         name = digest([key, "repeat"]) if job.repeat else earlier.checkpoint(checkpoints) or key
         saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds)

@@ -15,6 +15,7 @@ from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
 from vidgraph.training.batches import MicroBatch
+from vidgraph.training.distributed import replicated
 from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing, under
 from vidgraph.training.supervised import Objective
 
@@ -45,9 +46,8 @@ class AdversarialObjective(Objective):
         super().__init__(model, *arguments)
         self.settings = model.recipe.critic
         self.critic = Critic(model.recipe, model.sizes.vocabulary).to(self.device, self.dtype)
-        self.critic_optimiser = Optimiser(
-            self.critic, "forward", model.recipe.train, scale_loss=False, may_skip=False
-        )
+        call = replicated(self.critic, "forward", may_skip_weights=False)
+        self.critic_optimiser = Optimiser(self.critic, call, model.recipe.train, scaled=False)
 
     def counts(self, batch: MicroBatch) -> Mapping[str, Tensor | int]:
         return {"words": batch.captions.lengths.sum(), "captions": len(batch.captions.lengths)}
@@ -59,22 +59,20 @@ class AdversarialObjective(Objective):
         teacher, captions = teacher_forcing(train, epoch), counts["captions"]
         means: dict[str, Tensor] = {}
 
-        def drafted(batch: MicroBatch, learns: bool) -> tuple[Tensor, Trial]:
-            draft = self.forward(batch, batch.captions, teacher, learns=learns)
-            return draft.loss, Trial.of(draft, batch.captions.lengths)
-
         def shares(batch: MicroBatch) -> dict[str, Tensor]:
-            loss, trial = drafted(batch, learns=True)
+            draft = self.forward(batch, batch.captions, teacher)
+            trial = Trial.of(draft, batch.captions.lengths)
             if len(batches) == 1:
                 means.update(self._train_critic(batches, [trial.detached()], captions, step))
             judged = self.critic.judge(trial).sum()
-            return {"words": loss / counts["words"], "adversarial": -judged / captions}
+            return {"words": draft.loss / counts["words"], "adversarial": -judged / captions}
 
         # A lone micro-batch's pass serves both players. To keep several alive would undo the
         # saving of memory that they were split for, so those are generated twice.
         if len(batches) > 1:
             with torch.no_grad():
-                trials = [drafted(batch, learns=False)[1] for batch in batches]
+                drafts = ((self.forward(b, b.captions, teacher, learns=False), b) for b in batches)
+                trials = [Trial.of(draft, batch.captions.lengths) for draft, batch in drafts]
             means = self._train_critic(batches, trials, captions, step)
             del trials
         weights = {"adversarial": self.settings.weight}
@@ -96,9 +94,8 @@ class AdversarialObjective(Objective):
         """Returns the means of its last step."""
 
         def shares(batch: MicroBatch) -> dict[str, Tensor]:
-            sums = self.critic_optimiser.call(
-                batch.clips, draw_blend(batch.captions).to(self.dtype)
-            )
+            blend = draw_blend(batch.captions).to(self.dtype)
+            sums = self.critic_optimiser.call(batch.clips, blend)
             return {f"critic_{name}": value / captions for name, value in sums.items()}
 
         # The validator reads a trial in place of the clips.

@@ -1,23 +1,42 @@
-"""Trains one recipe with one seed, and writes the trained folder."""
+"""Trains one recipe with one seed. Every variant runs through this one loop."""
 
 import logging
+import math
+import signal
+import time
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
+import torch.distributed as dist
+from torch import Tensor
 
+from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import atomic, remove
-from vidgraph.models.base import Data, Stores
-from vidgraph.models.card import FAMILY_FILE, NETWORKS, History, ModelCard
+from vidgraph.metrics.cider import quick_cider
+from vidgraph.models.base import Data, Stores, on_device
+from vidgraph.models.card import FAMILY_FILE, NETWORKS, Epoch, History, ModelCard
 from vidgraph.models.families import family_of, own_file
-from vidgraph.models.inference import family_class
+from vidgraph.models.inference import batches_of, family_class
 from vidgraph.runtime.devices import choose_device
-from vidgraph.settings.config import Machine
+from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.batches import Batches
+from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
 from vidgraph.training.distributed import process_group
-from vidgraph.training.loop import Saving, Training
+from vidgraph.training.objectives import build_objective
 
+REPORT_SECONDS = 30.0
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Saving:
+    folder: Path
+    key: str
+    every_seconds: float
 
 
 def fit(
@@ -52,3 +71,138 @@ def _compare_extractors(origin: str, stores: Stores) -> None:
         store = stores.get(path.stem)
         if store and store.settings.get("network") != NetworkRecord.load(path).digest:
             log.warning("%s learned from another %s network than this run's.", origin, path.stem)
+
+
+@dataclass
+class Progress:
+    step: int = 0  # Steps done, over all epochs.
+    sums: dict[str, Tensor] = field(default_factory=dict)  # Of this epoch's losses.
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_cider: float = -1.0
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Training:
+    def __init__(
+        self, batches: Batches, device: torch.device, saving: Saving, compute: ComputeSettings
+    ) -> None:
+        self.model, self.batches, self.device, self.saving = batches.model, batches, device, saving
+        corpus = batches.data.corpus
+        self.settings, self.validation = batches.settings, corpus.split("val")
+        self.total = self.settings.epochs * batches.steps
+        self.objective = build_objective(self.model, device, self.total, compute, corpus)
+        several = dist.is_initialized()
+        self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if several else (0, 1)
+        self.progress = Progress()
+        self.told_to_stop = False
+        self.saved_at = self.reported_at = time.monotonic()
+
+    def run(self) -> History:
+        """Leaves the model with the weights of the epoch with the best validation CIDEr."""
+        self._resume()
+        before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "told_to_stop", True))
+        try:
+            for epoch in range(len(self.progress.epochs), self.settings.epochs):
+                self._train(epoch)
+                self._finish(epoch)
+                self._save()
+        finally:
+            signal.signal(signal.SIGTERM, before)
+        epochs = [Epoch(**epoch) for epoch in self.progress.epochs]
+        self.model.restore_weights(self.progress.best_weights)
+        return History(epochs, self.progress.best_epoch, self.device.type)
+
+    def _train(self, epoch: int) -> None:
+        progress, device = self.progress, self.device
+        first = progress.step - epoch * self.batches.steps
+        for batches in self.batches.epoch(epoch, first, device, self.rank, self.processes):
+            self._seed_step()
+            for name, loss in self.objective.step(batches, epoch, progress.step).items():
+                progress.sums[name] = progress.sums.get(name, 0) + loss
+            progress.step += 1
+            now = time.monotonic()
+            if self.told_to_stop or now - self.saved_at >= self.saving.every_seconds:
+                self._save()
+            if now - self.reported_at >= REPORT_SECONDS:
+                self.reported_at = now
+                means = self._mean_losses(progress.step - epoch * self.batches.steps)
+                log.info("step %d/%d  %s", progress.step, self.total, _losses(means))
+
+    def _seed_step(self) -> None:
+        """The random state follows from the step, so it resumes with it, in every process."""
+        entropy = np.random.SeedSequence([self.batches.seed, self.progress.step, self.rank])
+        seed = int(entropy.generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
+    def _mean_losses(self, steps: int) -> dict[str, float]:
+        means = {name: float(total) / steps for name, total in self.progress.sums.items()}
+        for name, value in means.items():
+            if not math.isfinite(value):
+                raise self._diverged(f"The `{name}` loss became {value}")
+        return means
+
+    def _diverged(self, what: str) -> VidgraphError:
+        cure = "Lower `train.learning_rate`, or set `train.clip_norm`, and run again."
+        return VidgraphError(f"{what} by step {self.progress.step}. {cure}")
+
+    def _finish(self, epoch: int) -> None:
+        progress, number = self.progress, epoch + 1
+        means, cider = self._mean_losses(self.batches.steps), None
+        line = f"epoch {number}/{self.settings.epochs}  {_losses(means)}"
+        if number % self.settings.validate_every == 0 or number == self.settings.epochs:
+            said = self._describe_validation()
+            cider = quick_cider(said, {c.id: [x.text for x in c.captions] for c in self.validation})
+            line += f'  val CIDEr {cider:.1f}  "{said[self.validation[0].id]}"'
+            if cider >= progress.best_cider:
+                progress.best_cider, progress.best_epoch = cider, number
+                weights = self.model.checkpoint_weights().items()
+                progress.best_weights = {k: v.detach().to("cpu", copy=True) for k, v in weights}
+        log.info("%s", line)
+        self.reported_at = time.monotonic()
+        progress.epochs.append(asdict(Epoch(number, means, cider)))
+        progress.sums = {}
+
+    @torch.no_grad()
+    def _describe_validation(self) -> dict[str, str]:
+        model, ids = self.model.eval(), [clip.id for clip in self.validation]
+        greedy = type(model.recipe.decode)(beam_size=1)  # Training never depends on `decode`.
+        said: dict[str, str] = {}
+        for batch in batches_of(ids)[self.rank :: self.processes]:
+            clips = model.collate_clips(self.batches.data.stores, batch, self.device)
+            captions = model.generate_captions(on_device(clips, self.device), greedy)
+            said |= zip(batch, captions, strict=True)
+        if self.processes > 1:
+            shares: list[Any] = [None] * self.processes
+            dist.all_gather_object(shares, said)
+            said = {clip: sentence for share in shares for clip, sentence in share.items()}
+        return {clip: said[clip] for clip in ids}
+
+    def _save(self) -> None:
+        self.saved_at = time.monotonic()
+        if self.rank > 0:
+            return
+        weights = self.model.checkpoint_weights()
+        self._mean_losses(1)
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise self._diverged("The weights became NaN")
+        state = {"weights": weights, "objective": self.objective.state_dict()}
+        save_checkpoint(self.saving.folder, self.saving.key, state | vars(self.progress))
+        if self.told_to_stop:
+            raise VidgraphError(
+                f"Stopped by SIGTERM at step {self.progress.step}. The same command resumes there."
+            )
+
+    def _resume(self) -> None:
+        if state := load_checkpoint(self.saving.folder, self.saving.key):
+            self.model.restore_weights(state.pop("weights"))
+            self.objective.load_state_dict(state.pop("objective"))
+            sums = {name: total.to(self.device) for name, total in state.pop("sums").items()}
+            self.progress = Progress(sums=sums, **state)
+            log.info("resumed at step %d", self.progress.step)
+
+
+def _losses(means: dict[str, float]) -> str:
+    return "  ".join(f"{name} {value:.3f}" for name, value in means.items())

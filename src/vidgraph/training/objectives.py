@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from vidgraph.errors import closest
 from vidgraph.graphs import GRAPHS
 from vidgraph.models.families import stages_read
 from vidgraph.models.settings import BaseRecipe, TrainSettings, declare
 from vidgraph.runtime.keys import changed
-from vidgraph.settings.fields import SettingError, build
+from vidgraph.settings.fields import SettingError, build, choose
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
@@ -31,13 +30,7 @@ OBJECTIVES: dict[str, ObjectiveSpec] = {
 
 
 def objective_of(recipe: BaseRecipe) -> ObjectiveSpec:
-    name = recipe.train.objective
-    if name not in OBJECTIVES:
-        raise SettingError(
-            "train.objective",
-            f"no objective {name!r}{closest(name, OBJECTIVES)}. "
-            f"Choose from {', '.join(OBJECTIVES)}.",
-        )
+    name = choose(recipe.train.objective, OBJECTIVES, "train.objective")
     for spec in OBJECTIVES.values():
         section, _, flag = (spec.switch or "").partition(".")
         if spec.switch and getattr(getattr(recipe, section, None), flag, False):

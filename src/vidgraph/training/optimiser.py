@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from vidgraph.models.settings import TrainSettings
 from vidgraph.training.batches import MicroBatch
-from vidgraph.training.distributed import process_count, replicated
+from vidgraph.training.distributed import process_count
 
 Shares = Callable[[MicroBatch], dict[str, Tensor]]  # A micro-batch's shares of the mean losses.
 
@@ -27,30 +27,17 @@ def teacher_forcing(train: TrainSettings, epoch: int) -> float:
 
 
 class Optimiser:
-    def __init__(
-        self,
-        network: nn.Module,
-        method: str,
-        train: TrainSettings,
-        scale_loss: bool,
-        may_skip: bool,
-    ) -> None:
-        """`call` runs the network's `method`, in which it `may_skip` some weights."""
-        self.call: Any = replicated(network, method, may_skip)
+    def __init__(self, network: nn.Module, call: Any, train: TrainSettings, scaled: bool) -> None:
+        """`call` is the `replicated` method of the network through which the losses come."""
         self.weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
-        self.clip_norm = train.clip_norm
+        self.call, self.clip_norm = call, train.clip_norm
         device = next(network.parameters()).device
-        self.adam = torch.optim.Adam(
-            self.weights.values(), betas=(train.beta1, train.beta2), fused=True
-        )
-        self.scaler = torch.amp.GradScaler(device.type, enabled=scale_loss)
+        betas = (train.beta1, train.beta2)
+        self.adam = torch.optim.Adam(self.weights.values(), betas=betas, fused=True)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=scaled)
 
     def update(
-        self,
-        batches: list[MicroBatch],
-        shares_of: Shares,
-        weights: Mapping[str, float],
-        rate: float,
+        self, batches: list[MicroBatch], losses: Shares, weights: Mapping[str, float], rate: float
     ) -> dict[str, Tensor]:
         """One step down the weighted losses. Returns this process's share of their means."""
         means: dict[str, Tensor] = {}
@@ -58,7 +45,7 @@ class Optimiser:
             # Only the last one's gradients travel between the processes.
             waits = process_count() > 1 and number < len(batches)
             with self.call.no_sync() if waits else nullcontext():
-                shares = shares_of(batch)
+                shares = losses(batch)
                 # DistributedDataParallel averages over the processes, where we want their sum.
                 scale = 0 if batch.filler else process_count()
                 terms = [share * (weights.get(name, 1.0) * scale) for name, share in shares.items()]
@@ -66,10 +53,7 @@ class Optimiser:
                 loss.backward(inputs=list(self.weights.values()))
             for name, share in shares.items():
                 means[name] = share.detach() * (not batch.filler) + means.get(name, 0)
-        self._step(rate)
-        return means
 
-    def _step(self, rate: float) -> None:
         # Adam skips a weight without a gradient, and which those are depends on how the batch
         # was split over the processes. A gradient of zero doesn't.
         for weight in self.weights.values():
@@ -82,6 +66,7 @@ class Optimiser:
         self.scaler.step(self.adam)
         self.scaler.update()
         self.adam.zero_grad()
+        return means
 
     def state_dict(self, prefix: str) -> dict[str, Tensor]:
         state = {

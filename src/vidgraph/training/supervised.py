@@ -12,7 +12,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.models.base import TextCaptioner
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import MicroBatch
-from vidgraph.training.distributed import process_count, sum_over_processes
+from vidgraph.training.distributed import process_count, replicated, sum_over_processes
 from vidgraph.training.objectives import objective_settings
 from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing
 
@@ -53,8 +53,8 @@ class Objective:
                 log.warning("`compile` is set, but this variant has no layers that gain from it.")
             for layer in layers:
                 layer.compile(dynamic=True)  # In place, so that the weights keep their names.
-        train, scale_loss = model.recipe.train, self.half == torch.float16
-        self.optimiser = Optimiser(model, self.method, train, scale_loss, may_skip=True)
+        call = replicated(model, self.method, may_skip_weights=True)
+        self.optimiser = Optimiser(model, call, model.recipe.train, self.half == torch.float16)
 
     def sums(self, batch: MicroBatch, epoch: int) -> dict[str, Tensor]:
         return self.forward(batch, batch.captions, teacher_forcing(self.model.recipe.train, epoch))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn import functional
 
 from vidgraph.errors import VidgraphError
 from vidgraph.models.dlsg import DlsgRecipe
@@ -44,8 +43,7 @@ class DLSG(Captioner):
     def draft(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> Draft:
         visual = self.encoder(clips)
         logits, attended = self.decoder.teacher_force(visual, captions, teacher)
-        truth = captions.packed(captions.words).data
-        loss = functional.cross_entropy(logits, truth, reduction="sum")
+        loss, truth = captions.word_loss(logits), captions.packed(captions.words).data
         return Draft(loss, logits, truth, *self._select(visual, captions.clip, attended))
 
     def describe(self, clips: Clips, decode: DecodeSettings, explain: bool = False) -> Description:

@@ -89,11 +89,8 @@ class RegionAttention(nn.Module):
     def precompute(self, nodes: Nodes, mask: Mask) -> Tensors:
         # Zeroed, so that attention with nothing to attend to gives zeros.
         nodes = nodes.where(mask[..., None], 0).flatten(1, 2)
-        return {
-            "nodes": nodes,
-            "region_keys": self.regions.key(nodes),
-            "region_penalties": penalties(mask),
-        }
+        keys = self.regions.key(nodes)
+        return {"nodes": nodes, "region_keys": keys, "region_penalties": penalties(mask)}
 
     def forward(self, queries: Queries, memory: Memory) -> tuple[Queries, AttentionWeights]:
         hiding = memory["region_penalties"]

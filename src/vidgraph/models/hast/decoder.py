@@ -75,7 +75,8 @@ class TopDownDecoder(nn.Module):
         hidden, attended = [], []
         for position, words in enumerate(previous.data.split(counts)):
             if len(words) < len(state["language"]):
-                state, memory = _first(len(words), state), _first(len(words), memory)
+                state = {name: value[: len(words)] for name, value in state.items()}
+                memory = {name: value[: len(words)] for name, value in memory.items()}
             if position and teacher < 1:
                 words = mixed_words(words, self.output(state["language"]), teacher)
             gates = known_gates[position] if teacher >= 1 else self._word_gates(words)
@@ -127,7 +128,3 @@ class TopDownDecoder(nn.Module):
         gates = self.language_gates.bias + inputs @ memory["language_weight"]
         language = lstm_update(gates, state["language_cell"])
         return dict(zip(_STATE, (attention, attention_cell, *language), strict=True)), alignment
-
-
-def _first(count: int, tensors: Tensors) -> Tensors:
-    return {name: value[:count] for name, value in tensors.items()}

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from vidgraph.graphs.band import Nodes
 from vidgraph.models.hast import GroundedSettings, TopDownSettings
 from vidgraph.models.interface import Clips, Sizes
 from vidgraph.models.settings import NetworkSettings
@@ -46,13 +47,8 @@ class TemporalEncoder(nn.Module):
         super().__init__()
         self.width = settings.hidden_width
         self.embed = RowEmbedding(settings, sizes)
-        self.lstm = nn.LSTM(
-            self.width,
-            (self.width + 1) // 2,
-            settings.temporal_layers,
-            batch_first=True,
-            bidirectional=True,
-        )
+        half, layers = (self.width + 1) // 2, settings.temporal_layers
+        self.lstm = nn.LSTM(self.width, half, layers, batch_first=True, bidirectional=True)
 
     def forward(self, clips: Clips) -> EncodedRows:
         counts = clips.row_counts
@@ -84,15 +80,12 @@ class RegionEnhancement(nn.Module):
         self.classifier = nn.Linear(sizes.regions, classes) if classes else None
         # W_p in two blocks of columns: joined, it would compute a gradient for the fixed R too.
         self.from_features = nn.Linear(sizes.regions, settings.graph_width, bias=False)
-        self.from_rest = nn.Linear(
-            settings.position_width + classes, settings.graph_width, bias=False
-        )
+        rest = settings.position_width + classes
+        self.from_rest = nn.Linear(rest, settings.graph_width, bias=False)
 
     def forward(
-        self,
-        regions: Float[Tensor, "clip frame region feature"],
-        boxes: Float[Tensor, "clip frame region 4"],
-    ) -> tuple[Float[Tensor, "clip frame region dim"], ClassLogProbs | None]:
+        self, regions: Nodes, boxes: Float[Tensor, "clip frame region 4"]
+    ) -> tuple[Nodes, ClassLogProbs | None]:
         frames = boxes.shape[1]
         times = torch.arange(frames, device=boxes.device, dtype=boxes.dtype) / frames
         places = torch.cat([boxes, times[:, None, None].expand_as(boxes[..., :1])], dim=3)
