@@ -39,7 +39,7 @@ class Describer:
 
     def __init__(self, clips: list[Clip], data: Data, card: ModelCard, lexicon: Lexicon) -> None:
         self.clips, self.lexicon, self.features = clips, lexicon, Features(data.stores, card)
-        self.names = data.classes.names if data.classes else []  # They label regions in insights.
+        self.names = dict(enumerate(data.classes.names)) if data.classes else {}  # For insights.
         with_regions = clips if "regions" in data.stores else []
         self.regions = [ClipRegions(clip, data.corpus, self.features) for clip in with_regions]
 
@@ -94,11 +94,10 @@ class Describer:
 
     def _best_regions(self, regions: ClipRegions) -> dict[str, Any]:
         classes = regions.read("classes")[:, :SHOWN_REGIONS].tolist()
-        names = dict(enumerate(self.names))
         return {
             "boxes": _rounded(regions.boxes[:, :SHOWN_REGIONS], 1),
             "scores": _rounded(regions.read("scores")[:, :SHOWN_REGIONS], 3),
-            "names": [[names.get(number, "") for number in frame] for frame in classes],
+            "names": [[self.names.get(number, "") for number in frame] for frame in classes],
         }
 
 

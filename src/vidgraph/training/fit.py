@@ -25,7 +25,7 @@ from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
-from vidgraph.training.distributed import process_group
+from vidgraph.training.distributed import process_count, process_group
 from vidgraph.training.objectives import build_objective
 
 REPORT_SECONDS = 30.0
@@ -92,8 +92,7 @@ class Training:
         self.settings, self.validation = batches.settings, corpus.split("val")
         self.total = self.settings.epochs * batches.steps
         self.objective = build_objective(self.model, device, self.total, compute, corpus)
-        several = dist.is_initialized()
-        self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if several else (0, 1)
+        self.rank, self.processes = dist.get_rank() if dist.is_initialized() else 0, process_count()
         self.progress = Progress()
         self.told_to_stop = False
         self.saved_at = self.reported_at = time.monotonic()
