@@ -29,7 +29,7 @@ _ALIASES = {
 _WRAPPER_KEYS = {"caption", "image_id", "id", "cap_id"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ONE_OBJECT = re.compile(r'\s*\{\s*"(?![^\n]*\}[ \t]*\n\s*\{)')  # And not JSON Lines.
-laid_out_as = partial(expecting_layout, cure="See docs/reference/scores.md.")
+laid_out_as = partial(expecting_layout, cure="See docs/how-to/scoring.md.")
 _GROUNDING = "an ActivityNet-Entities submission"
 
 

@@ -1,0 +1,60 @@
+"""Every link in the manual, and every page that the project names, leads somewhere."""
+
+import re
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+CLONE = Path(__file__).resolve().parents[1]
+INDEX = CLONE / "docs/README.md"
+PAGES = [CLONE / "README.md", CLONE / "results/README.md", *sorted(CLONE.glob("docs/**/*.md"))]
+FOLDERS = ("src", "workflow", "profiles", "envs", "benchmarks", "tools", "tests")
+OF_AN_EARLIER_RELEASE = CLONE / "tests/workflow/test_released.py"
+
+
+def parsed(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    tokens = parsed(page)
+    titles = (tokens[n + 1].content for n, one in enumerate(tokens) if one.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def relative_links(page):
+    inline = (child for token in parsed(page) for child in token.children or ())
+    targets = (child.attrGet("href") or child.attrGet("src") for child in inline)
+    return [target for target in targets if target and "://" not in target]
+
+
+def leads_somewhere(link, folder, page=None):
+    name, _, anchor = link.partition("#")
+    target = folder / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_every_relative_link_and_anchor_exists():
+    links = [(page, link) for page in PAGES for link in relative_links(page)]
+    assert links
+    assert [
+        (page, link) for page, link in links if not leads_somewhere(link, page.parent, page)
+    ] == []
+
+
+def test_every_page_that_a_file_names_exists():
+    files = {*PAGES, *CLONE.iterdir(), *(f for name in FOLDERS for f in CLONE.glob(f"{name}/**/*"))}
+    named = [
+        (file, path.decode())
+        for file in files - {OF_AN_EARLIER_RELEASE}
+        if file.is_file() and file.suffix != ".pyc"
+        for path in re.findall(rb"(?<![\w/])docs/[\w/-]+\.\w+(?:#[\w-]+)?", file.read_bytes())
+    ]
+    assert named
+    assert [(file, path) for file, path in named if not leads_somewhere(path, CLONE)] == []
+
+
+def test_the_index_lists_every_page():
+    listed = {INDEX.parent / link for link in relative_links(INDEX)}
+    assert set(INDEX.parent.rglob("*.md")) - listed == {INDEX}
