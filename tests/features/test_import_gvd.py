@@ -14,8 +14,8 @@ from tests.features.releases import write_gvd
 from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_array
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
+from vidgraph.features.importers import detector_layers, release_fingerprint
 from vidgraph.features.importers.gvd import GvdRelease
-from vidgraph.features.importers.release_files import detector_layers, release_fingerprint
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter

@@ -8,9 +8,9 @@ import pytest
 
 from tests.video.numbered import H264, encode, ffmpeg, middles, number_of, plain_decode, remux
 from vidgraph.video import pictures
+from vidgraph.video.index import span_of
 from vidgraph.video.pictures import read_by_seeking, read_in_order, read_pictures, seeking_pays
 from vidgraph.video.probe import index_video
-from vidgraph.video.spans import span_of
 
 VP9 = "-c:v libvpx-vp9 -pix_fmt yuv420p -g 12 -deadline realtime -cpu-used 8"
 ENCODINGS = {

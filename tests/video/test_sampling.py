@@ -10,10 +10,10 @@ from tests.video.numbered import encode, middles, number_of, picture
 from tests.video.packing import pack
 from vidgraph.errors import VidgraphError
 from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.video.index import Span, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampled import SampledClip
 from vidgraph.video.sampling import sample_video
-from vidgraph.video.spans import Span, span_of
 from vidgraph.video.stills import frames_at
 
 

@@ -1,6 +1,6 @@
 # The networks and their features, or else a release's features.
 from vidgraph.features.extractors import EXTRACTORS
-from vidgraph.features.importers.release_files import IMPORT_VERSION
+from vidgraph.features.importers import IMPORT_VERSION
 
 
 def trained_network(plan, w):

@@ -11,10 +11,9 @@ import numpy as np
 from vidgraph.captioning.results import CaptionedVideo, Segment
 from vidgraph.errors import VidgraphError
 from vidgraph.models.card import ExtractionRecipe
-from vidgraph.video.index import VideoIndex
+from vidgraph.video.index import VideoIndex, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampling import sample_video
-from vidgraph.video.spans import span_of
 from vidgraph.video.worker import DecoderProcess
 
 # A minute, and the odd frame or two by which an encoder overshoots it.

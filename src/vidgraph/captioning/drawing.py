@@ -23,10 +23,9 @@ from vidgraph.corpus.text import sentence_of, words_of
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import atomic
 from vidgraph.video.container import decoding_threads
-from vidgraph.video.index import VideoIndex
+from vidgraph.video.index import Span, VideoIndex
 from vidgraph.video.pictures import read_in_order, read_pictures
 from vidgraph.video.probe import index_video
-from vidgraph.video.spans import Span
 
 Segments = Sequence[CaptionedSegment]
 PANELS, PANEL_SIDE, GAP = 4, 400, 6

@@ -7,8 +7,7 @@ from vidgraph.features.extractors import run_of
 from vidgraph.models.families import GRAPH_STORES, stages_read
 from vidgraph.project.load import Dataset
 from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.video.index import VideoIndex
-from vidgraph.video.spans import Span
+from vidgraph.video.index import Span, VideoIndex
 
 FEATURE_WIDTH = 2048  # Of the widest usual networks. The real widths come with the weights.
 _JPEG_BYTES_PER_PIXEL = 0.25  # MSVD clips at quality 92 take 0.13 to 0.35.

@@ -22,9 +22,8 @@ from vidgraph.corpus.types import SPLITS, Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.project.load import CONFIG_FILE, Dataset, load_project
 from vidgraph.video.fingerprint import fingerprint
-from vidgraph.video.index import VideoIndex
+from vidgraph.video.index import VideoIndex, span_of
 from vidgraph.video.probe import index_video
-from vidgraph.video.spans import span_of
 from vidgraph.video.worker import DecoderProcess
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import groupby, islice
 
+import numpy as np
 import torch
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
@@ -16,6 +18,7 @@ from vidgraph.video.sampled import SampledClip
 
 logger = logging.getLogger(__name__)
 CUDA_BATCH = 32
+PADDING_SCORE = -1.0
 
 
 class Extractor(ABC):
@@ -25,9 +28,16 @@ class Extractor(ABC):
         self.device = device
         self.batch_size = CUDA_BATCH if device.type == "cuda" else cpu_batch
 
-    @abstractmethod
+    def pictures(self, clip: SampledClip) -> Iterator[np.ndarray]:
+        return map(clip.step, range(clip.step_count))
+
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        """One of `pictures`, uint8 RGB [..., height, width, 3], as the network takes it."""
+        raise NotImplementedError("An extractor needs `prepare`, or `inputs` of its own.")
+
     def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
         """One tensor for each frame or time step. Work for the CPU, which another thread may do."""
+        return map(self.prepare, self.pictures(clip))
 
     @abstractmethod
     def forward(self, batch: Tensor) -> dict[str, Tensor]:
@@ -77,3 +87,48 @@ class Extractor(ABC):
         with torch.autocast("cuda", torch.float16) if on_gpu else nullcontext():
             outputs = self.forward(batch.to(self.device, non_blocking=True))
         return {name: output.cpu() for name, output in outputs.items()}
+
+
+class MotionExtractor(Extractor):
+    def pictures(self, clip: SampledClip) -> Iterator[np.ndarray]:
+        return map(clip.window, range(clip.step_count))
+
+
+class RegionExtractor(Extractor):
+    """Finds a fixed number of regions in each frame, best first."""
+
+    def __init__(self, device: torch.device, cpu_batch: int, count: int, background: int) -> None:
+        super().__init__(device, cpu_batch)
+        self.count, self.background = count, background
+
+    def pictures(self, clip: SampledClip) -> Iterator[np.ndarray]:
+        return map(clip.frame, range(clip.frame_count))
+
+    def detect(self, images: Iterable[np.ndarray]) -> Arrays:
+        """`features`, `boxes`, `classes` and `scores` as in a store, for pictures of any sizes."""
+        return self.run(map(self.prepare, images))
+
+    def extract(self, clip: SampledClip, inputs: Iterable[Tensor] | None = None) -> Arrays:
+        place = {"size": np.array(clip.size, np.float32), "times": np.array(clip.times, np.float32)}
+        return super().extract(clip, inputs) | place
+
+    def best(
+        self,
+        features: Float[Tensor, "found dim"],
+        boxes: Float[Tensor, "found 4"],
+        classes: Int[Tensor, " found"],
+        scores: Float[Tensor, " found"],
+    ) -> dict[str, Tensor]:
+        """Exactly `count` of one picture's regions. Boxes are corners, as shares of the picture."""
+        order = scores.argsort(descending=True, stable=True)[: self.count]
+
+        def padded(values: Tensor, filler: float) -> Tensor:
+            padding = values.new_full((self.count - len(order), *values.shape[1:]), filler)
+            return torch.cat([values[order], padding])
+
+        return {
+            "features": padded(features.float(), 0),
+            "boxes": padded(boxes.float().clamp(0, 1), 0),
+            "classes": padded(classes.to(torch.int16), self.background),
+            "scores": padded(scores.float(), PADDING_SCORE),
+        }

@@ -19,6 +19,7 @@ from vidgraph.features.network_folder import NETWORK_FORMAT, RECIPE_FILE
 from vidgraph.io.download import download, is_address
 from vidgraph.io.weights import WEIGHTS_FILE, load_weights, save_weights
 
+Weights = Mapping[str, Tensor]
 # Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
 _WRAPPERS = ("model_state", "model", "state_dict")
 _COUNTER = "num_batches_tracked"  # Only training reads it, and older checkpoints lack it.
@@ -51,10 +52,8 @@ def read_checkpoint(source: str | Path) -> dict[str, Tensor]:
         raise VidgraphError(f"{source} is cut short, or is no checkpoint. {again}.") from error
     try:
         content = next((content[key] for key in _WRAPPERS if key in content), content)
-        return {
-            name.removeprefix("module."): _tensor(value)  # The prefix is DistributedDataParallel's.
-            for name, value in content.items()
-        }
+        # The prefix is DistributedDataParallel's.
+        return {name.removeprefix("module."): _tensor(value) for name, value in content.items()}
     except (TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise _more_than_arrays(path) from error
 
@@ -79,7 +78,7 @@ def _tensor(value: Tensor | np.ndarray) -> Tensor:
     return value if isinstance(value, Tensor) else torch.from_numpy(np.array(value))
 
 
-def save_network(weights: Mapping[str, Tensor], folder: Path, kind: str, **recipe: Any) -> None:
+def save_network(weights: Weights, folder: Path, kind: str, **recipe: Any) -> None:
     """`recipe` says how to build the network. All of this goes into the folder's digest."""
     kept = {name: tensor for name, tensor in weights.items() if not name.endswith(_COUNTER)}
     save_weights(kept, folder, metadata={"format": "pt"})
@@ -87,12 +86,15 @@ def save_network(weights: Mapping[str, Tensor], folder: Path, kind: str, **recip
 
 
 def restore(module: nn.Module, folder: Path) -> None:
-    weights = load_weights(folder)
-    check_weights(module, weights, folder / WEIGHTS_FILE)
+    weights = weights_for(module, load_weights(folder), folder / WEIGHTS_FILE)
     module.load_state_dict(weights, strict=False)
 
 
-def check_weights(module: nn.Module, weights: Mapping[str, Tensor], source: Path | str) -> None:
+def weights_for(
+    module: nn.Module, checkpoint: Weights, source: Path | str, unused: tuple[str, ...] = ()
+) -> Weights:
+    """The checkpoint less the `unused` prefixes, which must then fit `module` exactly."""
+    weights = without(checkpoint, unused)
     wanted, given = (
         {name: tuple(tensor.shape) for name, tensor in named.items() if not name.endswith(_COUNTER)}
         for named in (module.state_dict(), weights)
@@ -107,6 +109,7 @@ def check_weights(module: nn.Module, weights: Mapping[str, Tensor], source: Path
             if given.get(name, shape) != shape
         ],
     )
+    return weights
 
 
 def refuse_misfits(
@@ -130,5 +133,5 @@ def refuse_misfits(
         )
 
 
-def without(weights: Mapping[str, Tensor], prefixes: tuple[str, ...]) -> dict[str, Tensor]:
+def without(weights: Weights, prefixes: tuple[str, ...]) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in weights.items() if not name.startswith(prefixes)}

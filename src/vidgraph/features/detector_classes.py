@@ -3,6 +3,7 @@
 import json
 import re
 import tarfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
@@ -26,6 +27,11 @@ class DetectorClasses:
     weight: np.ndarray | None  # [class, dim]
     bias: np.ndarray | None  # [class]
 
+    @classmethod
+    def of_layer(cls, names: Sequence[str], layer: Any) -> "DetectorClasses":
+        """From a `Linear` that scores `names`, and then the background."""
+        return cls([*names, BACKGROUND], *(p.numpy(force=True) for p in (layer.weight, layer.bias)))
+
     def save(self, network: Path) -> None:
         arrays = {"weight": self.weight, "bias": self.bias}
         present = {
@@ -38,9 +44,8 @@ class DetectorClasses:
     def load(cls, network: Path) -> "DetectorClasses":
         with safe_open(network / FILE_NAME, "np") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            return cls(
-                json.loads(file.metadata()["names"]), arrays.get("weight"), arrays.get("bias")
-            )
+            names = json.loads(file.metadata()["names"])
+        return cls(names, arrays.get("weight"), arrays.get("bias"))
 
 
 def read_class_names(path: Path, count: int) -> list[str]:

@@ -1,9 +1,9 @@
 """Appearance from any timm model: the pooled features that its classifier read."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from jaxtyping import Float
@@ -14,18 +14,11 @@ from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.batching import Extractor
-from vidgraph.features.checkpoints import (
-    check_weights,
-    read_checkpoint,
-    restore,
-    save_network,
-    without,
-)
+from vidgraph.features.checkpoints import read_checkpoint, restore, save_network, weights_for
 from vidgraph.features.folding import fold_resnet
 from vidgraph.features.hub import model_json, model_weights
 from vidgraph.features.network_folder import read_recipe
 from vidgraph.settings.extractors import AppearanceSettings
-from vidgraph.video.sampled import SampledClip
 
 _PICTURE_KEYS = ("input_size", "interpolation", "crop_pct", "crop_mode", "mean", "std")
 
@@ -56,9 +49,7 @@ def copy_timm_model(model: str, weights: str | None, folder: Path) -> nn.Module:
     heads = published["classifier"] or ()
     unused = tuple(f"{name}." for name in ([heads] if isinstance(heads, str) else heads))
     read = model_weights if repository and not weights else read_checkpoint
-    checkpoint = without(read(source), unused)
-    check_weights(network, checkpoint, source)
-    save_network(checkpoint, folder, "timm", **recipe)
+    save_network(weights_for(network, read(source), source, unused), folder, "timm", **recipe)
     return network
 
 
@@ -107,8 +98,8 @@ class TimmEncoder(Extractor):
         self.network = network.to(device)
         self.transform = create_transform(tuple(picture.pop("input_size")), **picture)
 
-    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (self.transform(Image.fromarray(clip.step(step))) for step in range(clip.step_count))
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return self.transform(Image.fromarray(pixels))
 
     def forward(self, batch: Float[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         return {"features": self.network(batch.contiguous(memory_format=torch.channels_last))}

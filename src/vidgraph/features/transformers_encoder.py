@@ -1,25 +1,18 @@
 """Appearance from a transformers vision encoder, such as SigLIP's or DINOv2."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from jaxtyping import Float
-from PIL import Image
 from torch import Tensor
 from transformers import AutoModel
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
-from vidgraph.features.transformers_folder import (
-    copy_model,
-    load_config,
-    load_model,
-    load_processor,
-)
+from vidgraph.features.transformers_folder import Processor, copy_model, load_config, load_model
 from vidgraph.settings.extractors import AppearanceSettings
-from vidgraph.video.sampled import SampledClip
 
 # The text half of an image-and-text model, and a classifier's head.
 _UNUSED = ("text_model.", "text_projection.", "visual_projection.", "logit_", "classifier.")
@@ -45,12 +38,10 @@ class TransformersEncoder(Extractor):
     def __init__(self, folder: Path, settings: AppearanceSettings, device: torch.device) -> None:
         super().__init__(device, cpu_batch=6)
         self.network = _load_encoder(folder, str(folder)).to(device)
-        self.processor = load_processor(folder)
+        self.processor = Processor(folder)
 
-    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        for step in range(clip.step_count):
-            picture = Image.fromarray(clip.step(step))
-            yield self.processor(images=picture, return_tensors="pt")["pixel_values"][0]
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return self.processor(pixels)
 
     def forward(self, batch: Float[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         output = self.network(pixel_values=batch)

@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from PIL import Image
+from torch import Tensor
 from transformers import AutoConfig, AutoImageProcessor, PreTrainedConfig
 from transformers.utils import logging as library_logging
 
@@ -22,7 +25,7 @@ def copy_model(settings: Any, folder: Path, kind: str, unused: tuple[str, ...] =
         (folder / name).write_text(json.dumps(model_json(model, name), indent=2))
     try:
         load_config(folder)
-        load_processor(folder)
+        Processor(folder)
     except Exception as error:  # Config classes validate themselves with errors of their own.
         reason = str(error).strip().partition("\n")[0].replace(str(folder), model)
         raise VidgraphError(
@@ -37,8 +40,16 @@ def load_config(folder: Path) -> PreTrainedConfig:
     return AutoConfig.from_pretrained(folder, trust_remote_code=False)
 
 
-def load_processor(folder: Path, **changes: Any) -> Any:
-    return AutoImageProcessor.from_pretrained(folder, trust_remote_code=False, **changes)
+class Processor:
+    """Prepares a picture as the model's publishers did, but for `changes`."""
+
+    def __init__(self, folder: Path, **changes: Any) -> None:
+        self._published = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
+        self._changes = changes
+
+    def __call__(self, pixels: np.ndarray) -> Tensor:
+        picture = Image.fromarray(pixels)
+        return self._published(picture, return_tensors="pt", **self._changes)["pixel_values"][0]
 
 
 def load_model(

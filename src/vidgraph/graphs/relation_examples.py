@@ -15,9 +15,9 @@ from PIL import Image
 from tqdm import tqdm
 
 from vidgraph.corpus.boxes import HIT_OVERLAP, overlaps
+from vidgraph.features.batching import RegionExtractor
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.regions.extractor import RegionExtractor
 from vidgraph.graphs.relations import true_to_shape
 from vidgraph.graphs.visual_genome import RelatedImage
 from vidgraph.io.store import Arrays, Store

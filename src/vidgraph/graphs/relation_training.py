@@ -32,9 +32,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Examples:
+class _Trainee:
+    classifier: RelationClassifier
     store: Store
     classes: dict[str, int]  # Of each predicate that is kept.
+    device: torch.device
 
     def labels(self, image: RelatedImage) -> Int[np.ndarray, "subject object"]:
         count = self.store.shape(image.id, "boxes")[0]
@@ -50,7 +52,7 @@ class _Examples:
         return labels
 
     def classify(
-        self, classifier: RelationClassifier, images: list[RelatedImage], device: torch.device
+        self, images: list[RelatedImage]
     ) -> tuple[Float[Tensor, "pair relation"], Int[Tensor, " pair"]]:
         """The logits and the labels of every ordered pair in the images."""
         pairs, first_region = [], 0
@@ -58,16 +60,16 @@ class _Examples:
             subject, object_ = np.nonzero(labels != _UNUSED)
             pairs.append([subject + first_region, object_ + first_region, labels[subject, object_]])
             first_region += len(labels)
-        first, second, truth = torch.from_numpy(np.concatenate(pairs, axis=1)).to(device)
+        first, second, truth = torch.from_numpy(np.concatenate(pairs, axis=1)).to(self.device)
         features, boxes = (
             torch.from_numpy(np.concatenate([self.store.read(i.id, name) for i in images]))
             for name in ("features", "boxes")
         )
-        subjects, objects = classifier.roles(features.to(device, torch.float32))
-        boxes = boxes.to(device)
+        subjects, objects = self.classifier.roles(features.to(self.device, torch.float32))
+        boxes = boxes.to(self.device)
         # index_select's gradient adds up in a fixed order on a CPU; that of plain indexing doesn't.
         subjects, objects = subjects.index_select(0, first), objects.index_select(0, second)
-        return classifier(subjects, objects, boxes[first], boxes[second]), truth
+        return self.classifier(subjects, objects, boxes[first], boxes[second]), truth
 
 
 def train_relations(
@@ -93,18 +95,19 @@ def train_relations(
     training = [image for number, image in enumerate(usable) if number % HOLD_OUT_EVERY]
     uses = Counter(predicate for image in training for predicate in image.predicates)
     predicates = [predicate for predicate, _ in uses.most_common(settings.predicates)]
-    examples = _Examples(store, {name: label for label, name in enumerate(predicates, start=1)})
+    classes = {name: label for label, name in enumerate(predicates, start=1)}
 
     torch.manual_seed(settings.seed)
     features = store.shape(usable[0].id, "features")[1]
     classifier = RelationClassifier(features, settings.width, predicates).to(device)
-    _fit(classifier, examples, training, settings, device)
+    trainee = _Trainee(classifier, store, classes, device)
+    _fit(trainee, training, settings)
     report = {
         "images": len(images),
         "training_images": len(training),
         "held_out_images": len(held_out),
         "unreadable_images": sorted(store.failures),
-        **_test(classifier.eval(), examples, held_out, device),
+        **_test(trainee, held_out),
     }
     with atomic(folder) as draft:
         classifier.save(draft)
@@ -116,22 +119,16 @@ def _batches(images: list[RelatedImage]) -> list[list[RelatedImage]]:
     return [images[start : start + IMAGES_PER_BATCH] for start in starts]
 
 
-def _fit(
-    classifier: RelationClassifier,
-    examples: _Examples,
-    images: list[RelatedImage],
-    settings: RelationSettings,
-    device: torch.device,
-) -> None:
+def _fit(trainee: _Trainee, images: list[RelatedImage], settings: RelationSettings) -> None:
     steps = settings.epochs * len(_batches(images))
-    optimiser = torch.optim.AdamW(classifier.parameters(), PEAK_RATE)
+    optimiser = torch.optim.AdamW(trainee.classifier.parameters(), PEAK_RATE)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     generator = np.random.default_rng(settings.seed)
     for epoch in range(1, settings.epochs + 1):
         batches = _batches([images[number] for number in generator.permutation(len(images))])
-        total = torch.zeros((), device=device)
+        total = torch.zeros((), device=trainee.device)
         for batch in batches:
-            logits, truth = examples.classify(classifier, batch, device)
+            logits, truth = trainee.classify(batch)
             loss = functional.cross_entropy(logits, truth, reduction="sum") / max(len(truth), 1)
             optimiser.zero_grad()
             loss.backward()
@@ -147,16 +144,12 @@ def _fit(
 
 
 @torch.no_grad()
-def _test(
-    classifier: RelationClassifier,
-    examples: _Examples,
-    images: list[RelatedImage],
-    device: torch.device,
-) -> dict[str, Any]:
+def _test(trainee: _Trainee, images: list[RelatedImage]) -> dict[str, Any]:
     """Most pairs are unrelated, so the related ones are also scored alone, on their predicate."""
+    trainee.classifier.eval()
     results = []
     for batch in _batches(images):
-        logits, labels = examples.classify(classifier, batch, device)
+        logits, labels = trainee.classify(batch)
         named = logits[:, NO_RELATION + 1 :].argmax(-1) + NO_RELATION + 1
         results.append(torch.stack([labels, logits.argmax(-1), named]).cpu().numpy())
     truth, guesses, predicates = np.concatenate(results, axis=1)

@@ -19,7 +19,7 @@ from vidgraph.features.extractors import (
     local_names,
     run_of,
 )
-from vidgraph.features.importers.release_files import detector_layers, release_fingerprint
+from vidgraph.features.importers import detector_layers, release_fingerprint
 from vidgraph.features.network_folder import NetworkRecord, settings_of
 from vidgraph.io.pool import Pool, shard_of
 from vidgraph.models.card import WEIGHTS_FILE, ModelCard

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.importers.release_files import IMPORT_VERSION
+from vidgraph.features.importers import IMPORT_VERSION
 from vidgraph.graphs import GRAPHS
 from vidgraph.io.files import Format
 from vidgraph.models.families import family_of, own_file

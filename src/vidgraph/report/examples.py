@@ -15,8 +15,8 @@ from vidgraph.errors import VidgraphError
 from vidgraph.models.predictions import EXAMPLE_CLIPS, Prediction, example_clips, load_predictions
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.overlays import Sentence, true_sentence
+from vidgraph.video.index import Span, span_of
 from vidgraph.video.probe import index_video
-from vidgraph.video.spans import Span, span_of
 from vidgraph.video.stills import frames_at
 from vidgraph.video.worker import DecoderProcess
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 import numpy as np
-from av.container import InputContainer
+from av.container import Container, InputContainer
 from av.video.stream import VideoStream
 
 from vidgraph.errors import VidgraphError
@@ -45,7 +45,7 @@ class Packets:
         return bool(self.keyframes[0] and (latest_so_far == earliest_to_come)[self.keyframes].all())
 
 
-def format_of(container: InputContainer) -> str:
+def format_of(container: Container) -> str:
     """`mov` stands for MP4 too, and `matroska` for WebM."""
     return container.format.name.partition(",")[0]
 
@@ -131,14 +131,9 @@ def index_video(path: Path) -> VideoIndex:
         with closing(decode_in_order(path, threads=1)) as frames:
             first = next(frames)
         orientation = _orientation(first)
-        timestamped = first.pts is not None and _timestamps_are_right(
-            container, stream, packets.times
-        )
-        seekable = (
-            timestamped
-            and orientation == Orientation()
-            and _decord_is_right(container, stream, packets, first)
-        )
+        timestamped = first.pts is not None and _timestamps_are_right(stream, packets.times)
+        upright = orientation == Orientation()
+        seekable = timestamped and upright and _decord_is_right(container, stream, packets, first)
         pixel_shape = stream.sample_aspect_ratio or 1
         usual_gap = 1 / float(stream.guessed_rate or stream.average_rate or _DEFAULT_RATE)
         file_start = None if container.start_time is None else container.start_time / av.time_base
@@ -176,13 +171,11 @@ def _orientation(frame: av.VideoFrame) -> Orientation:
     return Orientation(mirror=a < 0, flip=d < 0)
 
 
-def _timestamps_are_right(
-    container: InputContainer, stream: VideoStream, times: np.ndarray
-) -> bool:
+def _timestamps_are_right(stream: VideoStream, times: np.ndarray) -> bool:
     if np.isnan(times).any() or len(np.unique(times)) < len(times) or _clock_restarts(times):
         return False
     # AVI and its like hold no times of display, so FFmpeg guesses those of reordered frames.
-    stated = format_of(container) in ("mov", "matroska", "flv", "mpegts")
+    stated = format_of(stream.container) in ("mov", "matroska", "flv", "mpegts")
     return stated or not stream.codec_context.has_b_frames
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.video.index import VideoIndex
+from vidgraph.video.index import Span, VideoIndex
 from vidgraph.video.pictures import read_pictures
 from vidgraph.video.sampled import pack_jpegs, scaled, to_jpeg
-from vidgraph.video.spans import Span
 
 _Picture = tuple[int, int]  # A frame's number, and the short side at which it is stored.
 
@@ -28,9 +27,8 @@ class _ClipPlan:
         self.times, step_times = span.middles(sampling.frames), span.step_times(sampling)
         self.frames = pictures(self.times, side)
         self.steps = pictures(step_times, side)
-        self.windows = [
-            pictures(times, window.size) for times in span.window_times(step_times, window)
-        ]
+        window_times = span.window_times(step_times, window)
+        self.windows = [pictures(times, window.size) for times in window_times]
         self.needs = set(self.frames).union(self.steps, *self.windows)
 
     def arrays(self, jpegs: dict[_Picture, bytes]) -> dict[str, np.ndarray]:

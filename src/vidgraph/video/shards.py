@@ -16,10 +16,9 @@ from vidgraph.io.store_writer import StoreWriter
 from vidgraph.runtime.keys import changed, versioned
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.fingerprint import SAMPLER_VERSION, fingerprint
-from vidgraph.video.index import VideoIndex
+from vidgraph.video.index import VideoIndex, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampling import sample_video
-from vidgraph.video.spans import span_of
 from vidgraph.video.worker import DecoderProcess
 
 # Version 1 of the store format names these even at their defaults. Don't add to them.

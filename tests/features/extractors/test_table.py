@@ -84,7 +84,7 @@ def test_extractors_that_cannot_run_are_refused(names, message):
 
 
 def test_what_planning_asks_needs_no_heavy_library():
-    modules = ("features.extractors", "features.importers.release_files", "graphs")
+    modules = ("features.extractors", "features.importers", "graphs")
     imports = "; ".join(f"import vidgraph.{module}" for module in modules)
     code = f"import sys; sys.path[:] = {sys.path!r}; {imports}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -29,7 +29,7 @@ from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.extractors import EXTRACTORS, load_extractor, run_of
 from vidgraph.features.fetch import fetch_network
-from vidgraph.features.importers.release_files import IMPORT_VERSION
+from vidgraph.features.importers import IMPORT_VERSION
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.features.motion import HUB_MODELS
 from vidgraph.features.motion.small import train_motion
@@ -54,10 +54,10 @@ from vidgraph.settings.extractors import (
 )
 from vidgraph.settings.fields import plain
 from vidgraph.video.fingerprint import SAMPLER_VERSION
+from vidgraph.video.index import span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampled import SampledClip
 from vidgraph.video.sampling import sample_video
-from vidgraph.video.spans import span_of
 
 RECORDED = Path(__file__).with_name("recorded")
 KEPT_VALUES = 96  # Of an array.

@@ -46,9 +46,8 @@ class RmnRelease:
         features = opened.enter_context(open_hdf5(files["features"]))
         detections = opened.enter_context(open_hdf5(files["regions"]))
         self._feats = dataset(features, "feats", ("clip", "frame", "dim"))
-        self._vfeats = dataset(
-            detections, "vfeats", ("clip", self._feats.shape[1], "region", "dim")
-        )
+        shape = ("clip", self._feats.shape[1], "region", "dim")
+        self._vfeats = dataset(detections, "vfeats", shape)
         for path, array in ((files["features"], self._feats), (files["regions"], self._vfeats)):
             if len(array) != len(corpus.clips):
                 raise VidgraphError(

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.features.importers import rmn
+from vidgraph.features.importers import reading, release_files, rmn
 from vidgraph.features.importers.checks import ClipFault
 from vidgraph.features.importers.gvd import GvdDetector, GvdRelease
-from vidgraph.features.importers.release_files import reading, release_files
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 
 log = logging.getLogger(__name__)
+STAGES = ("regions", "appearance", "motion")
 
 
 def import_shard(
@@ -43,12 +43,8 @@ def import_shard(
                 width = release.appearance_width
                 source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
             keys = {clip.id: source.key(clip) for clip in clips}
-        writers = {
-            stage: writer_for(
-                stage, {"stage": stage, "release": release.kind, **source.settings}, keys
-            )
-            for stage in ("regions", "appearance", "motion")
-        }
+        settings = {"release": release.kind, **source.settings}
+        writers = {stage: writer_for(stage, {"stage": stage} | settings, keys) for stage in STAGES}
         missing = {stage: set(writer.missing()) for stage, writer in writers.items()}
         wanted = [clip for clip in clips if any(clip.id in ids for ids in missing.values())]
         log.info("Importing %d of %d clips", len(wanted), len(clips))

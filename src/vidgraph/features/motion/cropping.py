@@ -1,6 +1,6 @@
 """The input that pretrained motion networks share: the centre square of each frame of a window."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -8,21 +8,22 @@ from jaxtyping import Float, UInt8
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from vidgraph.features.extractors import run_of, window_of
+from vidgraph.features.batching import MotionExtractor
+from vidgraph.features.extractors import window_of
 from vidgraph.settings.extractors import MotionSettings
-from vidgraph.video.sampled import SampledClip
 
 
-def cropped_windows(
-    clip: SampledClip, settings: MotionSettings
-) -> Iterator[UInt8[Tensor, "time side side 3"]]:
-    side, short_side = window_of(settings).side, run_of(settings).size
-    for step in range(clip.step_count):
-        window = clip.window(step)
-        if min(window.shape[1:3]) != short_side:
-            window = np.stack([_scaled(frame, short_side) for frame in window])
-        top, left = ((length - side) // 2 for length in window.shape[1:3])
-        yield torch.from_numpy(window[:, top : top + side, left : left + side])
+class CroppedMotion(MotionExtractor):
+    def __init__(self, settings: MotionSettings, device: torch.device, cpu_batch: int) -> None:
+        super().__init__(device, cpu_batch)
+        self.window = window_of(settings)
+
+    def prepare(self, pixels: np.ndarray) -> UInt8[Tensor, "time side side 3"]:
+        side, short_side = self.window.side, self.window.short_side
+        if min(pixels.shape[1:3]) != short_side:
+            pixels = np.stack([_scaled(frame, short_side) for frame in pixels])
+        top, left = ((length - side) // 2 for length in pixels.shape[1:3])
+        return torch.from_numpy(pixels[:, top : top + side, left : left + side])
 
 
 def _scaled(frame: np.ndarray, short_side: int) -> np.ndarray:

@@ -5,7 +5,6 @@ That equals the 2D convolution of a running mean over k frames, which costs a k-
 is how it runs here. The layers inflated are those of pytorchvideo's `i3d_r50`.
 """
 
-from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,9 @@ from timm.models import ResNet
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.batching import Extractor
-from vidgraph.features.extractors import window_of
-from vidgraph.features.motion.cropping import cropped_windows, normalised
+from vidgraph.features.motion.cropping import CroppedMotion, normalised
 from vidgraph.features.timm_encoder import copy_timm_model, load_timm_model
 from vidgraph.settings.extractors import MotionSettings
-from vidgraph.video.sampled import SampledClip
 
 STEM_SPAN = 5
 STAGE_SPANS = ((3,), (3, 1), (3, 1), (1, 3))  # Of each block's first convolution, in turn.
@@ -76,17 +72,13 @@ def inflate(resnet: ResNet, frames: int) -> None:
             frames //= 2
 
 
-class InflatedMotion(Extractor):
+class InflatedMotion(CroppedMotion):
     def __init__(self, folder: Path, settings: MotionSettings, device: torch.device) -> None:
-        super().__init__(device, cpu_batch=2)
-        self.settings = settings
+        super().__init__(settings, device, cpu_batch=2)
         network, self.picture = load_timm_model(folder)
         assert isinstance(network, ResNet)
-        inflate(network, window_of(settings).frames)
+        inflate(network, self.window.frames)
         self.network = network.to(device)
-
-    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return cropped_windows(clip, self.settings)
 
     def forward(self, batch: UInt8[Tensor, "step time side side 3"]) -> dict[str, Tensor]:
         frames = normalised(batch.flatten(0, 1), self.picture["mean"], self.picture["std"])

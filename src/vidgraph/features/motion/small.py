@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.features.batching import Extractor
+from vidgraph.features.batching import MotionExtractor
 from vidgraph.features.checkpoints import restore, save_network
 from vidgraph.features.extractors import window_of
 from vidgraph.features.fitting import fit, toss
@@ -69,7 +69,7 @@ def save_small_network(network: Net, folder: Path) -> None:
     )
 
 
-class SmallMotion(Extractor):
+class SmallMotion(MotionExtractor):
     def __init__(self, folder: Path, settings: MotionSettings, device: torch.device) -> None:
         super().__init__(device, cpu_batch=16)
         self.side = window_of(settings).side
@@ -78,10 +78,8 @@ class SmallMotion(Extractor):
         restore(network, folder)
         self.network = remove_classifier(network).to(device)
 
-    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (
-            small_network_input(clip.window(step), self.side) for step in range(clip.step_count)
-        )
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return small_network_input(pixels, self.side)
 
     def forward(self, batch: Float[Tensor, "step 3 time side side"]) -> dict[str, Tensor]:
         return {"features": self.network(batch)}
@@ -118,9 +116,17 @@ def train_motion(
         truth = torch.tensor([actions.index(action_of[clip]) for clip, _ in batch], device=device)
         return {"loss": functional.cross_entropy(logits, truth)}
 
+    @torch.no_grad()
+    def guess(id_: str) -> str:
+        """A clip's time steps vote together."""
+        clip = SampledClip(frames[id_])
+        windows = [small_network_input(clip.window(step), side) for step in range(clip.step_count)]
+        votes = network(torch.stack(windows).to(device)).log_softmax(dim=-1).sum(dim=0)
+        return actions[int(votes.argmax())]
+
     steps = [(clip, step) for clip in action_of for step in range(frames.shape(clip, "rows")[0])]
     fit(network, losses, steps, training)
-    _log_accuracy(network, actions, _actions(corpus, "val", frames), frames, side, device)
+    _log_accuracy(guess, _actions(corpus, "val", frames))
     with atomic(folder) as draft:
         save_small_network(network, draft)
 
@@ -134,30 +140,13 @@ def _mirrored(window: Float[Tensor, "3 time side side"]) -> Float[Tensor, "3 tim
     return window.flip([axis for axis in (-2, -1) if toss()])
 
 
-@torch.no_grad()
-def _log_accuracy(
-    network: nn.Module,
-    actions: list[str],
-    action_of: dict[str, str],
-    frames: Store,
-    side: int,
-    device: torch.device,
-) -> None:
-    """A clip's time steps vote together."""
+def _log_accuracy(guess: Callable[[str], str], action_of: dict[str, str]) -> None:
     if not action_of:
         log.warning("the validation split has no actions, so the network's accuracy is unknown")
         return
     truths = list(action_of.items())[:VALIDATION_CLIPS]
-    right = 0
-    for id_, action in truths:
-        clip = SampledClip(frames[id_])
-        windows = [small_network_input(clip.window(step), side) for step in range(clip.step_count)]
-        votes = network(torch.stack(windows).to(device)).log_softmax(dim=-1).sum(dim=0)
-        right += actions[int(votes.argmax())] == action
-    majority = max(Counter(action for _, action in truths).values())
+    right = 100 * sum(guess(clip) == action for clip, action in truths) / len(truths)
+    majority = 100 * max(Counter(action for _, action in truths).values()) / len(truths)
     log.info(
-        "validation accuracy on %d clips: %.1f%% (majority %.1f%%)",
-        len(truths),
-        100 * right / len(truths),
-        100 * majority / len(truths),
+        "validation accuracy on %d clips: %.1f%% (majority %.1f%%)", len(truths), right, majority
     )

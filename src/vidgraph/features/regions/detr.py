@@ -6,20 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 from jaxtyping import Float
-from PIL import Image
 from torch import Tensor
+from torch.utils.data import default_collate
 from transformers import DetrForObjectDetection
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses, read_class_names
+from vidgraph.features.batching import RegionExtractor
+from vidgraph.features.detector_classes import DetectorClasses, read_class_names
 from vidgraph.features.folding import fold_resnet
-from vidgraph.features.regions.extractor import RegionExtractor, stacked
-from vidgraph.features.transformers_folder import (
-    copy_model,
-    load_config,
-    load_model,
-    load_processor,
-)
+from vidgraph.features.transformers_folder import Processor, copy_model, load_config, load_model
 from vidgraph.settings.extractors import RegionSettings
 
 
@@ -30,9 +25,7 @@ def make_folder(settings: RegionSettings, folder: Path) -> None:
     names = [labels[number] for number in range(len(labels))]
     if settings.class_names:
         names = read_class_names(Path(settings.class_names).expanduser(), len(names))
-    layer = network.class_labels_classifier
-    weight, bias = (tensor.detach().numpy() for tensor in (layer.weight, layer.bias))
-    DetectorClasses([*names, BACKGROUND], weight, bias).save(folder)
+    DetectorClasses.of_layer(names, network.class_labels_classifier).save(folder)
 
 
 def _load_detr(folder: Path, source: str) -> Any:
@@ -53,15 +46,13 @@ class Detr(RegionExtractor):
         if backbone.model_type == "timm_backbone" and backbone.backbone.startswith("resnet"):
             fold_resnet(network.model.backbone)
         self.network = network.to(device, memory_format=torch.channels_last)
-        self.processor = load_processor(folder)
-        self.size = dict(self.processor.size)
+        changes: dict[str, Any] = {"do_pad": False}
         if side := settings.short_side:  # DETR was trained with sides of 800 and at most 1333.
-            self.size = {"shortest_edge": side, "longest_edge": side * 1333 // 800}
+            changes["size"] = {"shortest_edge": side, "longest_edge": side * 1333 // 800}
+        self.processor = Processor(folder, **changes)
 
-    def prepare(self, image: np.ndarray) -> Tensor:
-        picture = Image.fromarray(image)
-        prepared = self.processor(images=picture, size=self.size, do_pad=False, return_tensors="pt")
-        return prepared["pixel_values"][0]
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return self.processor(pixels)
 
     def forward(self, batch: Float[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
         output = self.network(pixel_values=batch.contiguous(memory_format=torch.channels_last))
@@ -69,4 +60,4 @@ class Detr(RegionExtractor):
         centres, sides = output.pred_boxes.float().chunk(2, dim=-1)
         boxes = torch.cat([centres - sides / 2, centres + sides / 2], dim=-1)
         each_image = zip(output.last_hidden_state, boxes, classes, scores, strict=True)
-        return stacked([self.best(*found) for found in each_image])
+        return default_collate([self.best(*found) for found in each_image])

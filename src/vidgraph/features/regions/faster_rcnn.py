@@ -1,6 +1,5 @@
 """Runs a detectron2 Faster R-CNN: C4, dilated C5, FPN, or the small trained one."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +9,17 @@ from detectron2.modeling.roi_heads import Res5ROIHeads
 from detectron2.structures import Boxes
 from jaxtyping import Float, UInt8
 from torch import Tensor
+from torch.utils.data import default_collate
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.batching import Extractor
+from vidgraph.features.batching import Extractor, RegionExtractor
 from vidgraph.features.folding import fold
-from vidgraph.features.regions.extractor import RegionExtractor, stacked
 from vidgraph.features.regions.faster_rcnn_folder import (
     SMALL_FEATURES,
     detector_input,
     load_detector,
 )
 from vidgraph.settings.extractors import AppearanceSettings, RegionSettings
-from vidgraph.video.sampled import SampledClip
 
 
 class FasterRCNN(RegionExtractor):
@@ -44,8 +42,8 @@ class FasterRCNN(RegionExtractor):
                 layer.norm = None
         self.network = network.to(device)
 
-    def prepare(self, image: np.ndarray) -> Tensor:
-        return detector_input(image, self.config)
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return detector_input(pixels, self.config)
 
     def forward(self, batch: UInt8[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
         images = self.network.preprocess_image([{"image": image} for image in batch])
@@ -68,7 +66,9 @@ class FasterRCNN(RegionExtractor):
             predictor.predict_probs(predictions, proposals),
             strict=True,
         )
-        return stacked([self._choose(*found, _corner(batch)) for found in each_image])
+        height, width = batch.shape[2:]
+        corner = torch.tensor([width, height] * 2, dtype=torch.float32, device=batch.device)
+        return default_collate([self._choose(*found, corner) for found in each_image])
 
     def _pool(self, maps: dict[str, Tensor], image: int, boxes: Boxes) -> Float[Tensor, "box dim"]:
         """One picture at a time: past 2^31 values, which C4 reaches with 11 pictures, CUDA's
@@ -85,7 +85,7 @@ class FasterRCNN(RegionExtractor):
         features: Float[Tensor, "proposal dim"],
         boxes: Float[Tensor, "proposal class*4"],
         probabilities: Float[Tensor, "proposal class+1"],
-        corner: Float[Tensor, "4"],
+        corner: Float[Tensor, "4"],  # Width, height, width, height.
     ) -> dict[str, Tensor]:
         """Each proposal stands once, as its likeliest class.
 
@@ -101,12 +101,6 @@ class FasterRCNN(RegionExtractor):
         return self.best(features[kept], boxes[kept] / corner, classes[kept], scores[kept])
 
 
-def _corner(batch: Tensor) -> Float[Tensor, "4"]:
-    """Width, height, width, height: what turns shares of a picture into pixels."""
-    height, width = batch.shape[2:]
-    return torch.tensor([width, height] * 2, dtype=torch.float32, device=batch.device)
-
-
 class DetectorAppearance(Extractor):
     """Appearance without a download: the trained detector's backbone, pooled over the picture."""
 
@@ -114,8 +108,8 @@ class DetectorAppearance(Extractor):
         super().__init__(device, cpu_batch=16)
         self.detector = FasterRCNN(folder, RegionSettings("trained"), device)
 
-    def inputs(self, clip: SampledClip) -> Iterator[Tensor]:
-        return (self.detector.prepare(clip.step(step)) for step in range(clip.step_count))
+    def prepare(self, pixels: np.ndarray) -> Tensor:
+        return self.detector.prepare(pixels)
 
     def forward(self, batch: UInt8[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         network = self.detector.network

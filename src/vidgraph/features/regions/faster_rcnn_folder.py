@@ -15,15 +15,12 @@ from jaxtyping import Float, UInt8
 from torch import Tensor, nn
 
 from vidgraph.features.checkpoints import restore, save_network
-from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
+from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.features.network_folder import read_recipe
 
 SMALL_FEATURES = "small"  # The small backbone's output: the RPN's and heads' IN_FEATURES.
-
-
-def small_backbone_defaults() -> CfgNode:
-    """`MODEL.SMALL_BACKBONE`: a 3x3 convolution for each width and stride."""
-    return CfgNode({"WIDTHS": [16, 32, 32, 64, 64], "STRIDES": [2, 2, 1, 2, 1], "NORM": "BN"})
+# A 3x3 convolution for each width and stride.
+_SMALL_BACKBONE = {"WIDTHS": [16, 32, 32, 64, 64], "STRIDES": [2, 2, 1, 2, 1], "NORM": "BN"}
 
 
 @BACKBONE_REGISTRY.register()
@@ -57,7 +54,7 @@ warnings.filterwarnings("ignore", "torch.meshgrid: in an upcoming release")
 def new_config() -> CfgNode:
     config = get_cfg()
     config.MODEL.DEVICE = "cpu"
-    config.MODEL.SMALL_BACKBONE = small_backbone_defaults()
+    config.MODEL.SMALL_BACKBONE = CfgNode(_SMALL_BACKBONE)
     return config
 
 
@@ -88,9 +85,7 @@ def save_detector(
     kept = json.loads(json.dumps({"MODEL": config.MODEL, "INPUT": config.INPUT}))
     del kept["MODEL"]["DEVICE"], kept["MODEL"]["WEIGHTS"]  # These differ between machines.
     save_network(model.state_dict(), folder, "faster-rcnn", config=kept)
-    layer = model.roi_heads.box_predictor.cls_score
-    weight, bias = (tensor.detach().cpu().numpy() for tensor in (layer.weight, layer.bias))
-    DetectorClasses([*class_names, BACKGROUND], weight, bias).save(folder)
+    DetectorClasses.of_layer(class_names, model.roi_heads.box_predictor.cls_score).save(folder)
 
 
 def load_detector(folder: Path) -> tuple[CfgNode, GeneralizedRCNN]:

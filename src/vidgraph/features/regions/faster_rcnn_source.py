@@ -9,7 +9,7 @@ from detectron2.config import CfgNode
 from detectron2.data import MetadataCatalog
 
 from vidgraph.errors import VidgraphError, closest
-from vidgraph.features.checkpoints import check_weights, read_checkpoint, without
+from vidgraph.features.checkpoints import read_checkpoint, weights_for
 from vidgraph.features.detector_classes import read_class_names
 from vidgraph.features.regions.faster_rcnn_folder import build_detector, new_config, save_detector
 from vidgraph.io.download import download
@@ -62,8 +62,7 @@ def make_folder(settings: RegionSettings, folder: Path) -> None:
         raise VidgraphError(
             f"Stock detectron2 can't build {settings.model} ({error}). Check that config."
         ) from error
-    weights = without(read_checkpoint(source), _UNUSED)
-    check_weights(model, weights, source)
+    weights = weights_for(model, read_checkpoint(source), source, _UNUSED)
     model.load_state_dict(weights, strict=False)
     save_detector(config, model, _class_names(settings, config), folder)
 
