@@ -3,7 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from itertools import groupby, islice
 
 import numpy as np
@@ -48,34 +48,27 @@ class Extractor(ABC):
         return self.run(self.inputs(clip) if inputs is None else inputs)
 
     def run(self, inputs: Iterable[Tensor]) -> Arrays:
-        parts: list[dict[str, Tensor]] = []
-        # Padding pictures to one size would change what the network sees.
-        for _, alike in groupby(inputs, key=Tensor.size):
-            while batch := list(islice(alike, self.batch_size)):  # noqa: B031
-                parts += self._run_within_memory(batch)
+        parts = list(self._outputs(inputs))
         arrays = {name: torch.cat([part[name] for part in parts]).numpy() for name in parts[0]}
         return arrays | {"features": half(arrays["features"], "these frames")}
 
-    def _run_within_memory(self, waiting: list[Tensor]) -> list[dict[str, Tensor]]:
-        parts = []
-        while waiting:
-            batch = waiting[: self.batch_size]
-            try:
-                parts.append(self._run_batch(batch))
-            except torch.OutOfMemoryError:
-                pass  # Retried below: until this block ends, the traceback holds the tensors.
-            else:
-                waiting = waiting[len(batch) :]
-                continue
-            if len(batch) == 1:
-                raise VidgraphError(
-                    f"The network runs out of memory on {self.device} even for one picture. "
-                    "Choose a smaller model or input size, or another device."
-                )
-            self.batch_size = len(batch) // 2
-            logger.warning("Out of memory: going on with batches of %d.", self.batch_size)
-            torch.cuda.empty_cache()
-        return parts
+    def _outputs(self, inputs: Iterable[Tensor]) -> Iterator[dict[str, Tensor]]:
+        # Padding pictures to one size would change what the network sees.
+        for _, alike in groupby(inputs, key=Tensor.size):
+            while batch := list(islice(alike, self.batch_size)):  # noqa: B031
+                # Retried outside this block: until it ends, the traceback holds the tensors.
+                with suppress(torch.OutOfMemoryError):
+                    yield self._run_batch(batch)
+                    continue
+                if len(batch) == 1:
+                    raise VidgraphError(
+                        f"The network runs out of memory on {self.device} even for one picture. "
+                        "Choose a smaller model or input size, or another device."
+                    )
+                self.batch_size = len(batch) // 2
+                logger.warning("Out of memory: going on with batches of %d.", self.batch_size)
+                torch.cuda.empty_cache()
+                yield from self._outputs(batch)
 
     @torch.inference_mode()
     def _run_batch(self, inputs: list[Tensor]) -> dict[str, Tensor]:
