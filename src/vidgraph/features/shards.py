@@ -85,8 +85,8 @@ def _extract(extractor: "Extractor", sampled: Store, clips: list[str], writer: S
                     "Remove them with `vidgraph clean frames`, and run again."
                 ) from error
 
-    inputs = prepare()
-    ahead = read_ahead(lambda _: next(inputs, None), count(), 2 * extractor.batch_size)
+    inputs: Any = prepare()
+    ahead = read_ahead(lambda _: next(inputs, ()), count(), 2 * extractor.batch_size)
     with closing(ahead):
         by_clip = groupby(takewhile(bool, ahead), key=itemgetter(0))
         reported = time.monotonic()

@@ -35,9 +35,9 @@ def decode_shard(
 ) -> None:
     """Checks and indexes videos, by name. `planned` has the fingerprints that the plan took."""
     keys, unreadable = {}, {}
-    for video, path in files.items():
+    for video, file in files.items():
         try:
-            keys[video] = (planned or {}).get(video) or fingerprint(path)
+            keys[video] = (planned or {}).get(video) or fingerprint(file)
         except VidgraphError as error:
             keys[video], unreadable[video] = "", str(error)
     writer = StoreWriter(out, {"stage": "index"} | versioned(SAMPLER_VERSION), keys, pool)

@@ -1,0 +1,56 @@
+"""Imports point one way, and planning needs nothing that Snakemake doesn't bring."""
+
+import ast
+import os
+import subprocess
+import sys
+
+from vidgraph.bundle import PACKAGE
+
+LAYERS = [
+    "__init__",
+    "launcher",
+    "bundle",
+    "errors",
+    "io",
+    "settings",
+    "runtime",
+    "corpus",
+    "video",
+    "features",
+    "graphs",
+    "models",
+    "metrics",
+    "training",
+    "captioning",
+    "project",
+    "report",
+    "planning",
+    "stages",
+    "cli",
+    "__main__",
+]
+HEAVY = {"torch", "numpy", "h5py", "pandas", "av", "PIL", "matplotlib", "openpyxl", "tqdm"}
+
+
+def layers_imported():
+    for file in PACKAGE.rglob("*.py"):
+        own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module] if isinstance(node, ast.ImportFrom) else []
+            yield from ((file, own, n.split(".")[1]) for n in names if n.startswith("vidgraph."))
+
+
+def test_no_package_imports_one_above_it():
+    imports = list(layers_imported())
+    upward = [(f, other) for f, own, other in imports if LAYERS.index(other) > LAYERS.index(own)]
+    assert len(imports) > 500 and not upward
+    assert ("captioning", "training") not in {(own, other) for _, own, other in imports}
+
+
+def test_planning_imports_no_heavy_library():
+    script = "import sys, vidgraph.planning.run, vidgraph.report.papers; print(*sys.modules)"
+    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    loaded = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert "vidgraph.planning.dataset" in loaded.split() and not HEAVY & set(loaded.split())
