@@ -96,6 +96,6 @@ def _uses(plan: DatasetPlan) -> Iterator[_Use]:
                 yield use(
                     f"the family `{recipe.family}`", family.version, "fit", folder, family.model
                 )
-            code = (objective.objective, "vidgraph.training.fit")
+            loop = (objective.objective, "vidgraph.training.fit")
             name = f"the training with {objective.objective.partition(':')[2]}"
-            yield use(name, objective.version, "fit", folder, *code)
+            yield use(name, objective.version, "fit", folder, *loop)

@@ -16,7 +16,7 @@ from vidgraph.runtime.job import JOBS_FOLDER
 
 GROUPS = {
     "unused": "Made with other settings or videos than the last run's.",
-    "undecided": "The last run did not finish, so it may still need these. Finish it first.",
+    "undecided": "The last run broke off, and may need these. Finish it, or remove them by key.",
     "unfinished": "Checkpoints and half-done shards. Without them, that work starts again.",
     "frames": "Sampled frames. They are sampled again if an extractor needs them.",
     "released": "Links to the results of vidgraph 0.1. A finished run has taken what it needs.",

@@ -28,9 +28,9 @@ class ShapesSettings:
 class SamplingSettings:
     frames: int = setting(26, "Frames a clip: the middle of each of this many equal parts.", 1, 256)
     rows_per_second: float | None = setting(
-        None, "Rate of the appearance and motion rows. Empty: one row for each frame.", 0.01, 30
+        None, "Time steps a second, for appearance and motion. Empty: one a frame.", 0.01, 30
     )
-    max_rows: int = setting(480, "With a rate, a long clip's rows spread out to this many.", 1)
+    max_rows: int = setting(480, "With a rate, a long clip gets this many time steps.", 1)
     short_side: int = setting(600, "Larger frames are stored shrunk to this short side.", 16)
     jpeg_quality: int = setting(92, "Quality of the stored frames.", 1, 100)
 
@@ -48,8 +48,8 @@ class ReleaseSettings:
 
 @dataclass(frozen=True)
 class MotionRun:
-    """The frames around each row that the motion network reads."""
+    """The frames around each time step that the motion network reads."""
 
     frames: int
-    stride: int  # In 30ths of a second, so that a run covers the same time at any frame rate.
+    stride: int  # In 30ths of a second, so that it spans the same time at any frame rate.
     size: int  # The short side at which they are stored.
