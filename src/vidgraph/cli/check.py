@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from vidgraph.cli import add_timeout
 from vidgraph.corpus.annotations import listing
 from vidgraph.errors import VidgraphError
 
@@ -18,21 +19,11 @@ NEEDS: tuple[str, ...] = ()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "captions",
-        type=Path,
-        metavar="CAPTIONS",
-        help="your table, or the folder of a public data set's annotations",
-    )
-    parser.add_argument("--videos", type=Path, metavar="DIR", help="check these videos too")
-    parser.add_argument("--json", action="store_true", help="write every clip and finding as JSON")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=60,
-        metavar="SECONDS",
-        help="a video is broken if reading it makes no progress for this long (default: 60)",
-    )
+    add = parser.add_argument
+    add("captions", type=Path, metavar="CAPTIONS", help="your table, or public annotations' folder")
+    add("--videos", type=Path, metavar="DIR", help="check these videos too")
+    add("--json", action="store_true", help="write every clip and finding as JSON")
+    add_timeout(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:

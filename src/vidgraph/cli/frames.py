@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from vidgraph.cli import add_timeout
 from vidgraph.errors import VidgraphError
 
 NEEDS: tuple[str, ...] = ()
@@ -10,30 +11,13 @@ MAX_COUNT = 1000  # The names have three digits.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("video", type=Path, metavar="VIDEO")
-    parser.add_argument(
-        "--count",
-        type=int,
-        required=True,
-        metavar="N",
-        help="take the frame on screen at the middle of each of N equal parts",
-    )
-    parser.add_argument(
-        "--start", default="", metavar="S", help="seconds or mm:ss (default: the first frame)"
-    )
-    parser.add_argument(
-        "--end", default="", metavar="E", help="seconds or mm:ss (default: the video's end)"
-    )
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="folder for 000.png, 001.png, ..."
-    )
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=60,
-        metavar="SECONDS",
-        help="give up when decoding makes no progress for this long (default: %(default)s)",
-    )
+    add = parser.add_argument
+    add("video", type=Path, metavar="VIDEO")
+    add("--count", type=int, required=True, metavar="N", help="the middle frames of N equal parts")
+    add("--start", default="", metavar="S", help="seconds or mm:ss (default: the first frame)")
+    add("--end", default="", metavar="E", help="seconds or mm:ss (default: the video's end)")
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for 000.png, 001.png, ...")
+    add_timeout(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:

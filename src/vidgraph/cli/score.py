@@ -5,41 +5,37 @@ import json
 import logging
 from pathlib import Path
 
+from vidgraph.corpus.types import SPLITS
+
 NEEDS = ("pycocoevalcap", "simplemma")
+PROTOCOLS = ("corpus", "activitynet", "grounding")
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "predictions",
         type=Path,
         metavar="PREDICTIONS",
         help="COCO results, a map from id to caption, a table, or an official submission",
     )
-    parser.add_argument(
+    add(
         "references",
         type=Path,
         nargs="+",
         metavar="REFERENCES",
         help="a data set's annotation files or their folder, or a table of captions",
     )
-    parser.add_argument(
-        "--protocol",
-        choices=("corpus", "activitynet", "grounding"),
-        help="default: corpus, or the protocol that an official submission is meant for",
-    )
-    parser.add_argument(
-        "--split",
-        choices=("train", "val", "test"),
-        help="score this split only (default: the splits that have any prediction)",
-    )
-    parser.add_argument(
+    add("--protocol", choices=PROTOCOLS, help="default: corpus, or an official submission's own")
+    add("--split", choices=SPLITS, help="score only this one (default: those with any prediction)")
+    add(
         "--spice",
         metavar="fetch|DIR",
         help="run SPICE too, with CoreNLP 3.6.0's jars downloaded (385 MB) or taken from DIR",
     )
-    parser.add_argument("--json", action="store_true", help="print a map from metric to percent")
+    add("--json", action="store_true", help="print a map from metric to percent")
 
 
 def main(arguments: argparse.Namespace) -> int:
