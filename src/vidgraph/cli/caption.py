@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.captioning.formats import FORMATS
+from vidgraph.cli import add_timeout
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
 from vidgraph.io.files import write_text
@@ -43,13 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--device", choices=DEVICES, default="auto", help="auto: a GPU if there is one")
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
-    add(
-        "--timeout",
-        type=float,
-        default=60,
-        metavar="SECONDS",
-        help="give up on a video when decoding makes no progress for this long (default: 60)",
-    )
+    add_timeout(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
