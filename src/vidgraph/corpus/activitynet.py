@@ -5,13 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.annotations import (
-    AnnotationFiles,
-    Annotations,
-    ReaderSpec,
-    caption_fault,
-    expecting_layout,
-)
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, expecting_layout
+from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import read_json
@@ -64,26 +59,24 @@ def read_activitynet(files: AnnotationFiles) -> Annotations:
         durations={v: e.duration for v, e in (entities | first).items() if v in splits},
         left_out=left_out,
     )
-    notes = list(_notes(files, splits, corpus, bool(second)))
+    notes = list(_notes(files.path, splits, corpus, bool(second)))
     return Annotations(corpus, problems, notes, optional_prefix="v_")
 
 
-def _notes(
-    files: AnnotationFiles, splits: dict[str, str], corpus: Corpus, has_second: bool
-) -> Iterator[str]:
+def _notes(path: Path, splits: dict[str, str], corpus: Corpus, has_second: bool) -> Iterator[str]:
     if undescribed := splits.keys() - {clip.video for clip in corpus.clips}:
         yield (
-            f"{files.path} has no sentences for {len(undescribed):,} videos of the splits, such "
+            f"{path} has no sentences for {len(undescribed):,} videos of the splits, such "
             f"as {min(undescribed)}. They are in train.json and val_1.json."
         )
     if not corpus.has_boxes:
         yield (
-            f"{files.path} has no boxes, so grounding is neither supervised nor scored. They are "
+            f"{path} has no boxes, so grounding is neither supervised nor scored. They are "
             "in anet_entities_cleaned_class_thresh50_trainval.json."
         )
     if not has_second:
         yield (
-            f"{files.path} lacks val_2.json, so the dense scores use one reference file where "
+            f"{path} lacks val_2.json, so the dense scores use one reference file where "
             "the published ones use two."
         )
 

@@ -1,6 +1,5 @@
 """What a reader is: from files it gives a corpus, and all its faults, to be told at once."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,10 +8,8 @@ from pathlib import Path
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 
-MAX_CAPTION_CHARACTERS = 2000
 _LISTED = 20
 _USE_OWN_FILE = "Use the data set's own file, or a table with `video` and `caption`."
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 @dataclass(frozen=True)
@@ -46,17 +43,6 @@ class ReaderSpec:
     companions: tuple[str, ...] = ()
     generated: bool = False  # The run makes the videos and the annotations.
     submits: bool = False  # A server scores the test split, so the run writes submissions.
-
-
-def caption_fault(text: str) -> str | None:
-    if len(text) > MAX_CAPTION_CHARACTERS:
-        return (
-            f"the caption has {len(text):,} characters, and the limit is "
-            f"{MAX_CAPTION_CHARACTERS:,}. Shorten it, or divide it between segments."
-        )
-    if not _LETTER_OR_DIGIT.search(text):
-        return f"the caption {'has no words' if text else 'is empty'}. Write one, or remove it."
-    return None
 
 
 @contextmanager

@@ -47,8 +47,7 @@ def overlaps(boxes: np.ndarray, box: np.ndarray | Sequence[float]) -> np.ndarray
     def is_point(corners: np.ndarray) -> np.ndarray:
         return (corners[..., :2] == corners[..., 2:]).all(axis=-1)
 
-    shared = area(
-        np.maximum(ours[..., :2], theirs[..., :2]), np.minimum(ours[..., 2:], theirs[..., 2:])
-    )
+    low, high = np.maximum(ours, theirs)[..., :2], np.minimum(ours, theirs)[..., 2:]
+    shared = area(low, high)
     union = area(ours[..., :2], ours[..., 2:]) + area(theirs[..., :2], theirs[..., 2:]) - shared
     return np.where(is_point(ours) | is_point(theirs), 0.0, shared / np.maximum(union, 1e-9))

@@ -4,12 +4,13 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from vidgraph.errors import VidgraphError
 
+Aliases = Mapping[str, tuple[str, ...]]
 # Other names of each column, in order of preference. Case, spaces and underscores don't count.
-ALIASES: Mapping[str, tuple[str, ...]] = {
+ALIASES: Aliases = {
     "video": (
         *("video file", "video filename", "video path", "file name", "file", "file path", "path"),
         *("video name", "video id", "videos", "clip", "clip name", "clip id", "image id"),
@@ -30,8 +31,8 @@ def _words(heading: str) -> list[str]:
 @dataclass(frozen=True)
 class Columns:
     required: Sequence[str]
-    optional: Sequence[str] = ()
-    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: ALIASES)
+    optional: Sequence[str]
+    aliases: Aliases
 
     def _positions(self, headings: Sequence[str]) -> dict[str, list[int]]:
         keys = ["".join(_words(heading)) for heading in headings]
@@ -56,28 +57,23 @@ class Columns:
                 raise VidgraphError(f"{place}: two columns are named `{column}`. Rename one.")
         used = {positions[0] for positions in found.values()}
         for at, heading in enumerate(headings):
-            if at not in used and (words := _words(heading)):
-                self._check_unused(heading, words, found, place)
+            if at not in used and _words(heading):
+                self._check_unused(heading, found, place)
         return {column: positions[0] for column, positions in found.items()}
 
-    def _check_unused(
-        self, heading: str, words: list[str], found: Mapping[str, object], place: str
-    ) -> None:
+    def _check_unused(self, heading: str, found: Mapping[str, object], place: str) -> None:
+        words, named = _words(heading), f'{place}: the column "{heading}"'
         key = "".join(words)
         if "caption" in found and re.fullmatch(r"caption\d+", key):
-            raise VidgraphError(
-                f'{place}: the column "{heading}" would be ignored. Give each caption its own row.'
-            )
+            raise VidgraphError(f"{named} would be ignored. Give each caption its own row.")
         if words[0] in ("duration", "length") and "start" in found and "end" not in found:
-            raise VidgraphError(
-                f'{place}: the column "{heading}" would be ignored. Give `end` beside `start`.'
-            )
+            raise VidgraphError(f"{named} would be ignored. Give `end` beside `start`.")
         for column in self.optional:
             resembles = column in words or difflib.get_close_matches(key, [column], cutoff=0.8)
             if column not in found and resembles:
                 unit = " and holds seconds or mm:ss" if column in ("start", "end") else ""
                 raise VidgraphError(
-                    f'{place}: the column "{heading}" looks like `{column}`. If it is{unit}, '
+                    f"{named} looks like `{column}`. If it is{unit}, "
                     f"name it `{column}`; if not, give it a different name."
                 )
 

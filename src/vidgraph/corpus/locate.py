@@ -32,7 +32,7 @@ def without_extension(name: str) -> str:
 class VideoFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.names = sorted(_walk(folder))  # Relative to the folder.
+        self.names = sorted(files_under(folder))  # Relative to the folder.
         self.stems: set[str] = set()
         self._by_last_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for name in self.names:
@@ -67,18 +67,18 @@ def _last_part(name: str) -> str:
     return name.rpartition("/")[2]
 
 
-def _walk(folder: Path) -> Iterator[str]:
-    """Follows links, each folder once. Hidden files, such as macOS's `._a.mp4`, don't count."""
+def files_under(folder: Path, hidden: bool = False) -> Iterator[str]:
+    """Follows links, each folder once. Only with `hidden` does macOS's `._a.mp4` count."""
     seen = set()
     for root, folders, files in os.walk(folder, followlinks=True):
         if (real := Path(root).resolve()) in seen:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if hidden or not name.startswith("."))
         inner = Path(root).relative_to(folder)
         prefix = f"{inner}/" if inner.parts else ""
-        yield from (prefix + name for name in files if not name.startswith("."))
+        yield from (prefix + name for name in files if hidden or not name.startswith("."))
 
 
 @dataclass(frozen=True)

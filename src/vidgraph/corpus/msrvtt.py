@@ -2,13 +2,8 @@
 
 from collections import defaultdict
 
-from vidgraph.corpus.annotations import (
-    AnnotationFiles,
-    Annotations,
-    ReaderSpec,
-    caption_fault,
-    expecting_layout,
-)
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, expecting_layout
+from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import SPLITS, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import read_json

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, caption_fault
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
 from vidgraph.corpus.table import read_table
+from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import read_text

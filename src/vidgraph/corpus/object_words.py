@@ -13,7 +13,12 @@ def object_words(corpus: Corpus, words: Iterable[str]) -> dict[str, str]:
     """Word -> the class that training boxes give it most often, or else that is its lemma."""
     if not corpus.classes:
         return {}
-    annotated = _annotated_classes(corpus)
+    annotated: dict[str, Counter[str]] = defaultdict(Counter)
+    for caption in (c for clip in corpus.split("train") for c in clip.captions if c.boxes):
+        said, word_of_token = caption_words(caption)
+        for token, class_ in caption.box_uses():
+            if token in word_of_token:
+                annotated[said[word_of_token[token]]][class_] += 1
     classes = {name.lower(): name for name in corpus.classes}
     found = {}
     for word in words:
@@ -22,16 +27,3 @@ def object_words(corpus: Corpus, words: Iterable[str]) -> dict[str, str]:
         elif name := classes.get(word) or classes.get(simplemma.lemmatize(word, "en").lower()):
             found[word] = name
     return found
-
-
-def _annotated_classes(corpus: Corpus) -> dict[str, Counter[str]]:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for clip in corpus.split("train"):
-        for caption in clip.captions:
-            if caption.boxes:
-                words, word_of_token = caption_words(caption)
-                for box in caption.boxes:
-                    for token, name in zip(box.words, box.classes, strict=False):
-                        if token in word_of_token:
-                            counts[words[word_of_token[token]]][name] += 1
-    return counts

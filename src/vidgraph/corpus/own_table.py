@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, caption_fault
+from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
 from vidgraph.corpus.locate import normal_name, without_extension
 from vidgraph.corpus.table import Row, parse_seconds, read_table
-from vidgraph.corpus.text import sentence_of, words_of
+from vidgraph.corpus.text import caption_fault, sentence_of, words_of
 from vidgraph.corpus.types import SPLITS, Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.text import parse_json

@@ -34,7 +34,7 @@ def find_annotations(
     found = _parts_by_kind(given)
     if kind == "table" and len(found) > 1:
         raise VidgraphError(
-            f"{path} holds files of {' and '.join(found)}. Give each data set its own folder."
+            f"{path} holds files of {' and '.join(found)}. Give each its own folder."
         )
     if kind == "table" and found:
         [kind] = found

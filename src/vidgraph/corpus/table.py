@@ -3,12 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from vidgraph.corpus.columns import ALIASES, Columns
+from vidgraph.corpus.columns import ALIASES, Aliases, Columns
 from vidgraph.corpus.table_grid import delimited_records, workbook_records
 from vidgraph.corpus.table_json import json_records, looks_like_json
 from vidgraph.errors import VidgraphError
@@ -33,10 +33,7 @@ class Row:
 
 
 def read_table(
-    path: Path,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    aliases: Mapping[str, tuple[str, ...]] = ALIASES,
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Aliases = ALIASES
 ) -> list[Row]:
     """The rows that are not empty, under the given column names. Other columns are ignored."""
     columns = Columns(required, optional, aliases)

@@ -137,10 +137,8 @@ def _sheets(data: bytes, path: Path) -> dict[str, list[list[str]]]:
     try:
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
         if unpacked > MAX_FILE_BYTES:
-            raise VidgraphError(
-                f"{path} unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MB. "
-                "Save the table as CSV."
-            )
+            limit = f"the limit of {MAX_FILE_BYTES >> 20} MB"
+            raise VidgraphError(f"{path} unpacks to more than {limit}. Save the table as CSV.")
         with warnings.catch_warnings(action="ignore"):  # About styles that it does not know.
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             return {s.title: _sheet_rows(s) for s in book.worksheets if s.sheet_state == "visible"}

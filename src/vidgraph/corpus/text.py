@@ -7,6 +7,8 @@ from functools import cache
 
 from vidgraph.corpus.types import Caption
 
+MAX_CAPTION_CHARACTERS = 2000
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 # Scripts written without spaces, in which each letter (with its marks) counts as a word:
 # Thai, Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED = (
@@ -64,3 +66,14 @@ def caption_words(caption: Caption) -> tuple[list[str], dict[int, int]]:
             words += found
             word_of_token[index] = len(words) - 1
     return words, word_of_token
+
+
+def caption_fault(text: str) -> str | None:
+    if len(text) > MAX_CAPTION_CHARACTERS:
+        return (
+            f"the caption has {len(text):,} characters, and the limit is "
+            f"{MAX_CAPTION_CHARACTERS:,}. Shorten it, or divide it between segments."
+        )
+    if not _LETTER_OR_DIGIT.search(text):
+        return f"the caption {'has no words' if text else 'is empty'}. Write one, or remove it."
+    return None

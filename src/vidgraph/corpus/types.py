@@ -32,6 +32,10 @@ class Caption:
     boxes: tuple[Box, ...] = ()
     withheld: tuple[tuple[int, str], ...] = ()  # (token, class) of words whose box is withheld.
 
+    def box_uses(self) -> list[tuple[int, str]]:
+        """(token, class) for each word that each box serves."""
+        return [use for box in self.boxes for use in zip(box.words, box.classes, strict=False)]
+
 
 @dataclass(frozen=True)
 class Clip:

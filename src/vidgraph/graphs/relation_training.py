@@ -162,12 +162,10 @@ def _test(trainee: _Trainee, images: list[RelatedImage]) -> dict[str, Any]:
 
 def _accuracy(what: str, truth: np.ndarray, guesses: np.ndarray) -> dict[str, float | None]:
     """In percent, beside that of always giving the commonest answer."""
-    if not len(truth):
+    if not (count := len(truth)):
         log.warning("the held-out images have no %s, so there is no accuracy on them", what)
         return {"count": 0, "accuracy": None, "majority": None}
     accuracy = 100 * float((truth == guesses).mean())
-    majority = 100 * float(np.bincount(truth).max() / len(truth))
-    log.info(
-        "%d held-out %s: accuracy %.1f%%, majority %.1f%%", len(truth), what, accuracy, majority
-    )
-    return {"count": len(truth), "accuracy": accuracy, "majority": majority}
+    majority = 100 * float(np.bincount(truth).max() / count)
+    log.info("%d held-out %s: accuracy %.1f%%, majority %.1f%%", count, what, accuracy, majority)
+    return {"count": count, "accuracy": accuracy, "majority": majority}

@@ -19,19 +19,18 @@ DESCRIPTION_FILE, WEIGHTS_FILE = "classifier.json", "classifier.safetensors"
 NO_RELATION = 0  # The predicates are the classes from 1.
 _GEOMETRY = 11
 _SHORTEST_SIDE = 1e-3
+Boxes = Float[Tensor, "... 4"]
+Roles = Float[Tensor, "... width"]  # Regions as subjects, or as objects.
+Logits = Float[Tensor, "... relation"]
 
 
-def true_to_shape(
-    boxes: Float[Tensor, "... 4"], width: float, height: float
-) -> Float[Tensor, "... 4"]:
+def true_to_shape(boxes: Boxes, width: float, height: float) -> Boxes:
     """Boxes in 0 to 1, moved to a frame of area 1 whose two axes have the same scale."""
     stretch = math.sqrt(width / height)
     return boxes * boxes.new_tensor([stretch, 1 / stretch] * 2)
 
 
-def geometry(
-    subjects: Float[Tensor, "... 4"], objects: Float[Tensor, "... 4"]
-) -> Float[Tensor, "... 11"]:
+def geometry(subjects: Boxes, objects: Boxes) -> Float[Tensor, "... 11"]:
     """Where the object lies from the subject, their sizes, and how much of each is shared."""
     subjects, objects = torch.broadcast_tensors(subjects, objects)
     pair = torch.stack([subjects, objects], dim=-2)
@@ -57,19 +56,13 @@ class RelationClassifier(nn.Module):
         self.place = nn.Sequential(nn.Linear(_GEOMETRY, 64), nn.ReLU(), nn.Linear(64, width))
         self.classify = nn.Linear(width, 1 + len(predicates))
 
-    def roles(
-        self, features: Float[Tensor, "... dim"]
-    ) -> tuple[Float[Tensor, "... width"], Float[Tensor, "... width"]]:
+    def roles(self, features: Float[Tensor, "... dim"]) -> tuple[Roles, Roles]:
         """Each region as a subject, and as an object."""
         return self.project(features).chunk(2, dim=-1)
 
     def forward(
-        self,
-        subjects: Float[Tensor, "... width"],
-        objects: Float[Tensor, "... width"],
-        subject_boxes: Float[Tensor, "... 4"],
-        object_boxes: Float[Tensor, "... 4"],
-    ) -> Float[Tensor, "... relation"]:
+        self, subjects: Roles, objects: Roles, subject_boxes: Boxes, object_boxes: Boxes
+    ) -> Logits:
         """Logits, from `roles` and `true_to_shape` boxes. Subjects broadcast against objects."""
         hidden = self.place(geometry(subject_boxes, object_boxes)) + subjects + objects
         return self.classify(hidden.relu())
@@ -112,16 +105,15 @@ class RelationGraph:
         nodes = counted(regions, min_score, self.device)
         frames = zip(subjects, candidates(objects), boxes, candidates(boxes), strict=True)
         # A frame at a time, which bounds the pairs' hidden layer at [N, 3N, width].
-        odds = torch.stack(
-            [
-                _log_odds(self.classifier(own[:, None], others, own_boxes[:, None], other_boxes))
-                for own, others, own_boxes, other_boxes in frames
-            ]
-        )
+        by_frame = [
+            _log_odds(self.classifier(own[:, None], others, own_boxes[:, None], other_boxes))
+            for own, others, own_boxes, other_boxes in frames
+        ]
+        odds = torch.stack(by_frame)
         # A shirt is seldom a subject, but it is as related to its wearer as he is to it.
         return best_neighbours(torch.maximum(odds, transposed(odds)), nodes, kept)
 
 
-def _log_odds(logits: Float[Tensor, "... relation"]) -> Float[Tensor, "..."]:
+def _log_odds(logits: Logits) -> Float[Tensor, "..."]:
     """Ranks as the probability of any relation does, and doesn't round to 1."""
     return logits[..., NO_RELATION + 1 :].logsumexp(-1) - logits[..., NO_RELATION]

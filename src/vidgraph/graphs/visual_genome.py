@@ -2,7 +2,6 @@
 
 import codecs
 import itertools
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import ijson
 import numpy as np
 from jaxtyping import Float
 
+from vidgraph.corpus.locate import files_under
 from vidgraph.errors import VidgraphError
 
 _LAYOUT = (
@@ -85,15 +85,8 @@ def _box(entry: dict[str, Any]) -> tuple[float, ...]:
 def _image_files(folder: Path) -> dict[str, str]:
     """By id, in any subfolder: people merge and rename VG_100K and VG_100K_2, or link to them."""
     files: dict[str, str] = {}
-    visited = set()
-    for parent, children, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            children.clear()
-            continue
-        visited.add(real)
-        children.sort()
-        for name in names:
-            stem, _, suffix = name.rpartition(".")
-            if suffix.lower() in ("jpg", "jpeg", "png"):
-                files.setdefault(stem, f"{parent}/{name}")
+    for name in files_under(folder, hidden=True):
+        stem, _, suffix = name.rpartition("/")[2].rpartition(".")
+        if suffix.lower() in ("jpg", "jpeg", "png"):
+            files.setdefault(stem, f"{folder}/{name}")
     return files

@@ -25,13 +25,12 @@ def cider_as_constant(references: Sequence[Sequence[str]]) -> np.ndarray:
     Scoring each sentence against each clip is 10^10 comparisons on MSR-VTT. But CIDEr-D is a sum
     over shared n-grams, so the references can be added up first, and the result stays exact.
     """
-    sizes = np.array([len(texts) for texts in references])
-    clip_of = np.repeat(np.arange(len(references)), sizes)
+    clip_of = np.repeat(np.arange(len(references)), [len(texts) for texts in references])
     sentences = [words_of(sentence) for texts in references for sentence in texts]
     lengths = np.array([len(words) for words in sentences])
     scores = np.zeros(len(sentences))
     for sentence, gram in _grams(sentences, lengths):
-        scores += _similarity(sentence, gram, clip_of, 1 / sizes[clip_of], lengths)
+        scores += _similarity(sentence, gram, clip_of, lengths)
     return 1000 * scores / (_ORDERS * len(references))
 
 
@@ -52,13 +51,9 @@ def _grams(sentences: list[list[str]], lengths: np.ndarray) -> Iterator[tuple[np
 
 
 def _similarity(
-    sentence: np.ndarray,
-    gram: np.ndarray,
-    clip_of: np.ndarray,
-    share: np.ndarray,
-    lengths: np.ndarray,
+    sentence: np.ndarray, gram: np.ndarray, clip_of: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
-    """[sentence]: its clipped cosine with every reference, weighted by `share` and summed."""
+    """[sentence]: its clipped cosine with each reference, averaged in a clip, summed over clips."""
     grams, clips = gram.max() + 1, clip_of[-1] + 1
     clips_with = np.bincount(np.unique(clip_of[sentence] * grams + gram) % grams)
     uses, first, count = np.unique(
@@ -71,7 +66,7 @@ def _similarity(
     # min(a, b) is the number of k for which both sentences have a k-th occurrence.
     occurrence = np.arange(len(gram)) - np.repeat(first, count)
     _, feature = np.unique(occurrence * grams + gram, return_inverse=True)
-    as_reference = weight * ratio(share, norm)[sentence]
+    as_reference = weight * ratio(1 / np.bincount(clip_of)[clip_of], norm)[sentence]
 
     length = lengths[sentence]
     totals = np.zeros(len(lengths))

@@ -32,15 +32,9 @@ class Sentence:
     truth: Caption
     grounded: Sequence[GroundedWord] | None  # None if the submission lacks the segment.
 
-    def annotated(self) -> list[tuple[int, str]]:
-        """(token, class) for each use of a box."""
-        return [
-            use for box in self.truth.boxes for use in zip(box.words, box.classes, strict=False)
-        ]
-
     def classes(self) -> dict[int, str]:
         """The class of each annotated token: the one that its first box gives."""
-        return dict(reversed(self.annotated()))
+        return dict(reversed(self.truth.box_uses()))
 
     def hits(self, token: int, word: GroundedWord | None) -> bool:
         """Whether `word` covers any of the token's boxes, in that box's frame."""
@@ -58,7 +52,7 @@ def _lemma(word: str) -> str:
 
 
 def _precision(sentence: Sentence, count_wrong_words: bool) -> list[Verdict]:
-    earliest = {name: token for token, name in sorted(sentence.annotated(), reverse=True)}
+    earliest = {name: token for token, name in sorted(sentence.truth.box_uses(), reverse=True)}
     annotated = sentence.classes()
     tokens = [t for at, t in enumerate(sentence.truth.tokens) if at not in annotated and t.strip()]
     verdicts = []
@@ -101,7 +95,7 @@ def _class_accuracy(sums: np.ndarray) -> np.ndarray:
 def _tally(sentences: Sequence[Sentence], verdicts: Sequence[list[Verdict]]) -> np.ndarray:
     """[hits or words, video, annotated class]. Other classes have no hits, and so add nothing."""
     videos = numbered([sentence.video for sentence in sentences])
-    classes = numbered([name for sentence in sentences for _, name in sentence.annotated()])
+    classes = numbered([name for sentence in sentences for _, name in sentence.truth.box_uses()])
     counts = np.zeros((2, len(videos), len(classes)))
     for sentence, own in zip(sentences, verdicts, strict=True):
         for name, hit in own:
@@ -119,7 +113,7 @@ def _f1(sentences: Sequence[Sentence], count_wrong_words: bool) -> tuple[Measure
     """Averaged over classes, and over sentences."""
     precisions = [_precision(s, count_wrong_words) if s.truth.boxes else [] for s in sentences]
     recalls = [_recall(sentence, count_wrong_words) for sentence in sentences]
-    uses = [[(name, s.grounded is not None) for _, name in s.annotated()] for s in sentences]
+    uses = [[(name, s.grounded is not None) for _, name in s.truth.box_uses()] for s in sentences]
     by_class = [*_tally(sentences, precisions), *_tally(sentences, recalls)]
     submitted, _ = _tally(sentences, uses)
     videos = numbered([sentence.video for sentence in sentences])

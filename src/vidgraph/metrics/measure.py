@@ -80,9 +80,7 @@ def resample(measure: Measure, resamples: int) -> Resampled:
     return Resampled(measure.percent, 100 * measure.formula(sums))
 
 
-def difference(
-    ours: Sequence[Resampled], theirs: Sequence[Resampled]
-) -> tuple[float, float, float]:
+def difference(ours: list[Resampled], theirs: list[Resampled]) -> tuple[float, float, float]:
     """Our mean over seeds less theirs, and the ends of its 95% percentile interval."""
     value = np.mean([seed.percent for seed in ours]) - np.mean([seed.percent for seed in theirs])
     draws = np.mean([s.draws for s in ours], axis=0) - np.mean([s.draws for s in theirs], axis=0)

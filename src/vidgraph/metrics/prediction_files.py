@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vidgraph.corpus.annotations import MAX_CAPTION_CHARACTERS, caption_fault, expecting_layout
+from vidgraph.corpus.annotations import expecting_layout
 from vidgraph.corpus.columns import ALIASES
 from vidgraph.corpus.table import read_table
+from vidgraph.corpus.text import MAX_CAPTION_CHARACTERS, caption_fault
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import is_ours
 from vidgraph.io.text import decode, parse_json, read_bytes

@@ -10,18 +10,9 @@ from typing import Any
 import numpy as np
 
 from vidgraph.corpus.types import Clip
+from vidgraph.metrics import measure
 from vidgraph.metrics.cider import cider_against
-from vidgraph.metrics.measure import (
-    Formula,
-    Measure,
-    Outcome,
-    Pair,
-    Unavailable,
-    counted,
-    mean_formula,
-    numbered,
-    summed,
-)
+from vidgraph.metrics.measure import Formula, Measure, Outcome, Pair, Unavailable
 from vidgraph.metrics.tokenizer import with_latin_stand_ins
 
 DenseFiles = list[dict[str, Any]]  # One {video: {timestamps, sentences}} for each file.
@@ -37,7 +28,7 @@ class CorpusProtocol:
 
     def __init__(self, clips: Sequence[Clip]) -> None:
         self._references = [tuple(caption.text for caption in clip.captions) for clip in clips]
-        self._videos = numbered([clip.video for clip in clips])
+        self._videos = measure.numbered([clip.video for clip in clips])
         self._video_of_clip = np.array([self._videos[clip.video] for clip in clips])
         self._cider: Callable[[int, str], float] | None = None
 
@@ -45,12 +36,12 @@ class CorpusProtocol:
         return list(zip(captions, self._references, strict=True))
 
     def combine(self, statistics: np.ndarray, formula: Formula) -> Measure:
-        return Measure(summed(statistics, self._video_of_clip, len(self._videos)), formula)
+        return Measure(measure.summed(statistics, self._video_of_clip, len(self._videos)), formula)
 
     def cider(self, pairs: Sequence[Pair]) -> Outcome:
         if len(pairs) < 2:
             return Unavailable("CIDEr needs two clips or more: it weighs words by their rarity")
-        return self.combine(counted(self.clip_cider(pairs)), mean_formula)
+        return self.combine(measure.counted(self.clip_cider(pairs)), measure.mean_formula)
 
     def clip_cider(self, pairs: Sequence[Pair]) -> list[float]:
         """The CIDEr of each of the tokenized `pairs`, as a fraction."""
@@ -93,7 +84,7 @@ class DenseProtocol:
     most_segments = 1000  # Of a video.
 
     def __init__(self, references: DenseFiles, segments: Sequence[Segment]) -> None:
-        videos = numbered([video for file in references for video in file])
+        videos = measure.numbered([video for file in references for video in file])
         self._pairing: list[tuple[int, tuple[str]]] = []  # A segment's number, and a reference.
         # For each video and then each threshold, the numbers of its pairs.
         self._groups: list[list[int]] = [[] for _ in range(len(videos) * len(THRESHOLDS))]
@@ -125,7 +116,8 @@ class DenseProtocol:
     def combine(self, statistics: np.ndarray, formula: Formula) -> Measure:
         members = np.array([pair for group in self._groups for pair in group], int)
         groups = np.repeat(np.arange(len(self._groups)), [len(group) for group in self._groups])
-        return self._averaged(formula(summed(statistics[members], groups, len(self._groups))))
+        sums = measure.summed(statistics[members], groups, len(self._groups))
+        return self._averaged(formula(sums))
 
     def cider(self, pairs: Sequence[Pair]) -> Measure:
         @cache  # Neighbouring thresholds often give a video the same pairs.
@@ -138,7 +130,7 @@ class DenseProtocol:
     @staticmethod
     def _averaged(group_scores: np.ndarray) -> Measure:
         by_video = group_scores.reshape(-1, len(THRESHOLDS)).mean(axis=1)
-        return Measure(counted(by_video), mean_formula)
+        return Measure(measure.counted(by_video), measure.mean_formula)
 
 
 CaptionProtocol = CorpusProtocol | DenseProtocol

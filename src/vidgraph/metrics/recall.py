@@ -54,17 +54,14 @@ def _recall(corpus: Corpus, clips: list[Clip], regions: Store, min_score: float)
         counts = regions.read(clip.id, "scores") > min_score
         times = regions.read(clip.id, "times")
         for caption in clip.captions:
-            names: dict[int, str] = {}
             found: set[int] = set()
             for box in (box for box in caption.boxes if box.words):
                 frame = box_frame(box, clip, times)
-                hit = bool(
-                    (overlaps(proposals[frame][counts[frame]], box.xyxy) > HIT_OVERLAP).any()
-                )
+                counted = proposals[frame][counts[frame]]
+                hit = bool((overlaps(counted, box.xyxy) > HIT_OVERLAP).any())
                 box_hits.append(hit)
-                names = dict(zip(box.words, box.classes, strict=True)) | names
                 found.update(box.words if hit else ())
-            for token, name in names.items():
+            for token, name in dict(reversed(caption.box_uses())).items():  # By its first box.
                 word_hits[name].append(token in found)
     if not box_hits:
         return None

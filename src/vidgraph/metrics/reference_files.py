@@ -48,7 +48,12 @@ def read_references(
             dense_files.append(_dense_file(path))
     # A second file divides the same videos in another way, so only the first one names clips.
     described = {video: entry for file in reversed(dense_files) for video, entry in file.items()}
-    segments = {clip.id: clip for clip in (*_dense_clips(described), *boxed)}
+    unboxed = [
+        _segment(video, number, Caption(entry["sentences"][number]), *times)
+        for video, entry in described.items()
+        for number, times in enumerate(entry["timestamps"])
+    ]
+    segments = {clip.id: clip for clip in (*unboxed, *boxed)}
     if clips := tuple(replace(c, split=splits.get(c.video, NO_SPLIT)) for c in segments.values()):
         withheld = tuple({clip.split for clip in clips if clip.captions[0].withheld})
         corpora.append(Corpus(clips, "ActivityNet", (), BOX_WIDTH, BOX_FRAMES, withheld))
@@ -95,12 +100,6 @@ def _dense_file(path: Path) -> dict[str, Any]:
 
 def _segment(video: str, number: int, caption: Caption, start: float, end: float) -> Clip:
     return Clip(f"{video}_segment_{number:02d}", video, NO_SPLIT, (caption,), start, end, number)
-
-
-def _dense_clips(entries: dict[str, Any]) -> Iterator[Clip]:
-    for video, entry in entries.items():
-        for number, times in enumerate(entry["timestamps"]):
-            yield _segment(video, number, Caption(entry["sentences"][number]), *times)
 
 
 def _entities_clips(path: Path) -> Iterator[Clip]:

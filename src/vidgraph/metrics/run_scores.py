@@ -19,6 +19,7 @@ from vidgraph.settings.config import ScoreSettings
 RunKey = tuple[str, int, str]  # Variant, seed and split.
 # By metric. A grounding metric's statistics are too large to keep, so its draws are.
 _Results = dict[str, Resampled | Unavailable]
+_RunResults = dict[tuple[RunKey, str], _Results]  # By run and protocol.
 _ONE_VIDEO = Unavailable("the split has one video, so there is no other to shuffle with")
 
 
@@ -52,7 +53,7 @@ def score_run(
     entries = {key: [Entry(p, texts) for p in protocols[key[2]]] for key, texts in captions.items()}
     scored = CaptionScores([e for own in entries.values() for e in own if e.captions], settings)
     not_shuffled: Outcomes = dict.fromkeys(METRICS, _ONE_VIDEO)
-    results: dict[tuple[RunKey, str], _Results] = {}
+    results: _RunResults = {}
     for key, own in entries.items():
         for entry in own:
             outcomes = scored.outcomes(entry) if entry.captions else not_shuffled
@@ -105,9 +106,7 @@ def _resampled(outcomes: Outcomes, settings: ScoreSettings) -> _Results:
     }
 
 
-def _differences(
-    results: dict[tuple[RunKey, str], _Results], against: Mapping[str, str]
-) -> list[Difference]:
+def _differences(results: _RunResults, against: Mapping[str, str]) -> list[Difference]:
     seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
     for ((variant, _, split), protocol), by_metric in results.items():
         for metric, result in by_metric.items():

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,12 @@ def write_submission(corpus: Corpus, predictions: dict[str, Prediction], folder:
         captions = [{"image_id": c.id, "caption": predictions[c.id].caption} for c in clips]
         _write(draft / "captions.json", captions)
         if all(clip.start is not None and clip.end is not None for clip in clips):
-            _write(draft / "dense_captions.json", _dense(clips, predictions))
+            results = defaultdict(list)
+            for clip, prediction in zip(clips, predicted, strict=True):
+                segment = {"sentence": prediction.caption, "timestamp": [clip.start, clip.end]}
+                results[clip.video].append(segment)
+            dense = {"version": "VERSION 1.0", "external_data": _EXTERNAL_DATA, "results": results}
+            _write(draft / "dense_captions.json", dense)
         if all(prediction.objects is not None for prediction in predicted):
             _write_grounding(draft, "gen", clips, [p.objects or [] for p in predicted])
         # The official form has room for one true sentence a segment.
@@ -42,14 +47,6 @@ def segment_keys(clips: Sequence[Clip]) -> list[tuple[str, str]]:
 
 def _write(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, allow_nan=False) + "\n")
-
-
-def _dense(clips: Sequence[Clip], predictions: Mapping[str, Prediction]) -> dict[str, Any]:
-    results: dict[str, list[dict[str, Any]]] = {}
-    for clip in clips:
-        segment = {"sentence": predictions[clip.id].caption, "timestamp": [clip.start, clip.end]}
-        results.setdefault(clip.video, []).append(segment)
-    return {"version": "VERSION 1.0", "external_data": _EXTERNAL_DATA, "results": results}
 
 
 def _write_grounding(

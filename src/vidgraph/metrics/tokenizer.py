@@ -59,9 +59,6 @@ def tokenize(sentences: Iterable[str]) -> dict[str, str]:
     program = ["-Xmx1G", SHORT_RUN, "-cp", str(jar), "edu.stanford.nlp.process.PTBTokenizer"]
     lines = (line for sentence in distinct for line in (_one_line(sentence), _SPACER))
     with running_java("The tokenizer", [*program, "-preserveLines", "-lowerCase"], lines) as java:
-        answers = islice(java.answers(), 0, None, 2)
-        return dict(zip(distinct, map(_without_punctuation, answers), strict=True))
-
-
-def _without_punctuation(line: str) -> str:
-    return " ".join(word for word in line.rstrip().split(" ") if word not in _PUNCTUATION)
+        answers = (line.rstrip().split(" ") for line in islice(java.answers(), 0, None, 2))
+        kept = (" ".join(word for word in words if word not in _PUNCTUATION) for words in answers)
+        return dict(zip(distinct, kept, strict=True))

@@ -63,9 +63,7 @@ class Describer:
         for place, clip in enumerate(self.clips):
             for number, caption in enumerate(clip.captions):
                 words, step_of = caption_words(caption)
-                classes = dict(caption.withheld)
-                for box in caption.boxes:
-                    classes |= zip(box.words, box.classes, strict=False)
+                classes = dict(caption.withheld) | dict(caption.box_uses())
                 named = [(t, step_of[t], classes[t]) for t in sorted(classes) if t in step_of]
                 if named:
                     asked.append((self.lexicon.vocabulary.encode(words), place, number, named))

@@ -42,12 +42,7 @@ WORDINGS = {
         "a {} goes by the {}",
     ),
 }
-PREDICATES = {
-    "towards": "approaching",
-    "away": "leaving",
-    "around": "circling",
-    "past": "passing",
-}
+PREDICATES = {"towards": "approaching", "away": "leaving", "around": "circling", "past": "passing"}
 _BESIDE = (CLOSEST + CLEARANCE) / 2  # Objects nearer than this are beside each other.
 _RELATED = 60  # Objects further apart than this have no spatial relation.
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -32,10 +33,8 @@ def generate(folder: Path, settings: ShapesSettings) -> None:
         frames = draw_frames(scene)
         files[name] = str(videos / f"{name}.mp4")
         _write_video(Path(files[name]), frames)
-        captions = captions_of(scene, chance)
-        clips.append(
-            Clip(name, name, split, captions, objects=objects_of(scene), action=scene.action)
-        )
+        captions, objects = captions_of(scene, chance), objects_of(scene)
+        clips.append(Clip(name, name, split, captions, objects=objects, action=scene.action))
         if split == "train":
             frame, image_id = chance.randrange(len(frames)), number + 1
             frames[frame].save(images / f"{image_id}.jpg", quality=92)
@@ -44,10 +43,8 @@ def generate(folder: Path, settings: ShapesSettings) -> None:
     (images.parent / "relationships.json").write_text(json.dumps(relationships), encoding="utf-8")
     _write_table(folder / "captions.csv", clips)
     source = f"generated shapes, seed {settings.seed}"
-    corpus = Corpus(
-        tuple(clips), source, SHAPES, box_frames=BOX_FRAMES, generated=True, files=files
-    )
-    corpus.save(folder / "corpus.json")
+    corpus = Corpus(tuple(clips), source, SHAPES, box_frames=BOX_FRAMES, generated=True)
+    replace(corpus, files=files).save(folder / "corpus.json")
 
 
 def _write_video(path: Path, frames: list[Image.Image]) -> None:

@@ -53,10 +53,8 @@ def is_reserved(mover: str, action: str, landmark: str) -> bool:
 
 def invent_scene(split: str, number: int, chance: random.Random) -> Scene:
     action = ACTIONS[number % len(ACTIONS)]
-    pairs = itertools.permutations(SHAPES, 2)
-    named = chance.choice(
-        [p for p in pairs if is_reserved(p[0], action, p[1]) == (split == "test")]
-    )
+    pairs, held_out = itertools.permutations(SHAPES, 2), split == "test"
+    named = chance.choice([(a, b) for a, b in pairs if is_reserved(a, action, b) == held_out])
     # Drawn before the layout, so that the count says nothing about the action.
     bystanders = chance.sample([s for s in SHAPES if s not in named], chance.choice((1, 2)))
     shapes = [*named, *bystanders]
