@@ -17,9 +17,9 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_named_arrays
 from vidgraph.features.network_folder import NETWORK_FORMAT, RECIPE_FILE
 from vidgraph.io.download import download, is_address
-from vidgraph.io.weights import WEIGHTS_FILE, load_weights, save_weights
+from vidgraph.io.weights import WEIGHTS_FILE, Weights, load_weights, save_weights
 
-Weights = Mapping[str, Tensor]
+Names = Collection[str]
 # Where pytorchvideo, detectron2, and timm or Lightning keep the weights.
 _WRAPPERS = ("model_state", "model", "state_dict")
 _COUNTER = "num_batches_tracked"  # Only training reads it, and older checkpoints lack it.
@@ -112,12 +112,7 @@ def weights_for(
     return weights
 
 
-def refuse_misfits(
-    source: Path | str,
-    missing: Collection[str],
-    unknown: Collection[str],
-    misshapen: Collection[str],
-) -> None:
+def refuse_misfits(source: Path | str, missing: Names, unknown: Names, misshapen: Names) -> None:
     """A layer left at its random start would still make features, only worthless ones."""
     faults = {"missing": missing, "unknown to the model": unknown, "of another shape": misshapen}
     lines = [
@@ -126,11 +121,9 @@ def refuse_misfits(
         if names
     ]
     if lines:
-        raise VidgraphError(
-            f"The weights in {source} don't fit the configured model:\n"
-            + "\n".join(lines)
-            + "\nSet `model` and `weights` to a pair that belongs together."
-        )
+        problem = f"The weights in {source} don't fit the configured model:"
+        cure = "Set `model` and `weights` to a pair that belongs together."
+        raise VidgraphError("\n".join([problem, *lines, cure]))
 
 
 def without(weights: Weights, prefixes: tuple[str, ...]) -> dict[str, Tensor]:

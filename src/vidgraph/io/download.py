@@ -113,11 +113,9 @@ def _transfer(url: str, part: Path, version: Path) -> None:
         resumed = response.status == HTTPStatus.PARTIAL_CONTENT
         with part.open("ab" if resumed else "wb") as stream:
             version.write_text(response.headers["ETag"] or response.headers["Last-Modified"] or "")
-            length = response.headers["Content-Length"]
-            total = stream.tell() + int(length) if length else None
-            with tqdm(
-                total=total, initial=stream.tell(), unit="B", unit_scale=True, disable=None
-            ) as bar:
+            had, length = stream.tell(), response.headers["Content-Length"]
+            total = had + int(length) if length else None
+            with tqdm(total=total, initial=had, unit="B", unit_scale=True, disable=None) as bar:
                 while chunk := response.read1(_CHUNK):
                     bar.update(stream.write(chunk))
             if total not in (None, stream.tell()):

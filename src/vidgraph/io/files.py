@@ -38,11 +38,8 @@ def is_disk_full(error: BaseException | None) -> bool:
     """HDF5 and safetensors wrap the system's error in their own, so the text counts too."""
     codes = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     while error is not None:
-        if getattr(error, "errno", None) in codes:
-            return True
-        if not isinstance(error, VidgraphError) and any(
-            os.strerror(c) in str(error) for c in codes
-        ):
+        text = "" if isinstance(error, VidgraphError) else str(error)
+        if getattr(error, "errno", None) in codes or any(os.strerror(c) in text for c in codes):
             return True
         error = error.__context__
     return False

@@ -20,10 +20,9 @@ def hold(path: Path, wait: bool) -> IO[str] | None:
     file = path.open("a+")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
+    except OSError as error:
         file.close()
-        raise Busy from None
-    except OSError:
-        file.close()
+        if isinstance(error, BlockingIOError):
+            raise Busy from None
         return None
     return file

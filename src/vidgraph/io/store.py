@@ -8,7 +8,6 @@ all entries joined along the first axis, with `offsets/<name>`.
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +21,11 @@ STORE_FORMAT = Format("store", 1)
 Arrays = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
 class _Column:
-    position: int  # Of its first byte in the file.
-    dtype: np.dtype
-    row_shape: tuple[int, ...]
-    offsets: np.ndarray
+    def __init__(self, file: h5py.File, name: str) -> None:
+        values, self.offsets = file["values"][name], file["offsets"][name][:]
+        self.position = values.id.get_offset() or 0  # Of its first byte in the file.
+        self.dtype, self.row_shape = values.dtype, values.shape[1:]
 
 
 class StoreFile:
@@ -44,15 +42,7 @@ class StoreFile:
                 self.omitted: dict[str, str] = json.loads(omitted)
                 self.ids: list[str] = list(file["ids"].asstr()[:])
                 self.keys: list[str] = list(file["keys"].asstr()[:])
-                self.columns = {
-                    name: _Column(
-                        values.id.get_offset() or 0,
-                        values.dtype,
-                        values.shape[1:],
-                        file["offsets"][name][:],
-                    )
-                    for name, values in file["values"].items()
-                }
+                self.columns = {name: _Column(file, name) for name in file["values"]}
         except (OSError, KeyError, ValueError, RuntimeError) as error:
             raise self._damaged() from error
 

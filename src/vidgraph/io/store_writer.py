@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from vidgraph.io.store import STORE_FORMAT, Arrays, StoreFile
 SAVE_EVERY_SECONDS = 10.0
 SAVE_EVERY_BYTES = 64 << 20
 _Name = tuple[str, str]  # An entry's id, and the key of what it is made from.
+_Shapes = dict[str, dict[str, tuple[int, ...]]]  # By entry, then by array.
+_Reader = Callable[[str, str], np.ndarray]  # Gives an entry's array by its name.
 _Place = tuple[StoreFile, int]  # Its part, and its row there.
 
 
@@ -39,11 +41,7 @@ class StoreWriter:
     """Takes the entries in `keys` (id -> what it is made from) that its pool lacks."""
 
     def __init__(
-        self,
-        path: Path,
-        settings: dict[str, Any],
-        keys: Mapping[str, str],
-        pool: Pool | None = None,
+        self, path: Path, settings: dict[str, Any], keys: dict[str, str], pool: Pool | None = None
     ) -> None:
         self.path, self.settings = path, json.loads(json.dumps(settings))
         self.failures: dict[str, str] = {}
@@ -92,7 +90,7 @@ class StoreWriter:
         if whole := self._whole_part(places):
             _link(whole.path, self.path)
         else:
-            self._copy(places, self.path, self.failures, self._omitted)
+            self._copy(places, self.path)
         if self._pool.keeps:
             _link(self.path, self._pool.new_part(self.settings))
             self._describe()
@@ -144,11 +142,9 @@ class StoreWriter:
     def _copy_apart(self, part: StoreFile, covered: set[_Name]) -> None:
         rest = {name[0]: place for name, place in _newest([part]).items() if name not in covered}
         if rest:
-            self._copy(rest, self._pool.new_part(self.settings), {}, {})
+            self._copy(rest, self._pool.new_part(self.settings))
 
-    def _copy(
-        self, places: dict[str, _Place], path: Path, failures: Mapping[str, str], omitted: Any
-    ) -> None:
+    def _copy(self, places: dict[str, _Place], path: Path) -> None:
         keys = {id_: part.keys[row] for id_, (part, row) in places.items()}
         shapes = {i: {n: f.shape(row, n) for n in f.columns} for i, (f, row) in places.items()}
 
@@ -156,22 +152,16 @@ class StoreWriter:
             part, row = places[id_]
             return part.read(row, name)
 
-        self._write(path, keys, shapes, read, failures, omitted)
+        self._write(path, keys, shapes, read)
 
-    def _write(
-        self,
-        path: Path,
-        keys: dict[str, str],
-        shapes: dict[str, dict[str, tuple[int, ...]]],
-        read: Callable[[str, str], np.ndarray],
-        failures: Mapping[str, str] | None = None,
-        omitted: Mapping[str, str] | None = None,
-    ) -> None:
+    def _write(self, path: Path, keys: dict[str, str], shapes: _Shapes, read: _Reader) -> None:
         ids = list(keys)
+        # Only the finished store says which entries are absent.
+        failures, omitted = (self.failures, self._omitted) if path == self.path else ({}, {})
         # Through a Python file, a full disk is an ordinary OSError rather than a crash in HDF5.
         with atomic(path) as draft, draft.open("w+b") as stream, h5py.File(stream, "w") as file:
             file.attrs.update(STORE_FORMAT.header | {"settings": json.dumps(self.settings)})
-            file["failures"] = json.dumps(failures or {})
+            file["failures"] = json.dumps(failures)
             if omitted:
                 file["omitted"] = json.dumps(omitted)
             file["ids"] = np.array(ids, dtype=h5py.string_dtype())

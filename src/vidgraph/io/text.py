@@ -89,15 +89,9 @@ def parse_json(text: str, place: str, *, numbers_as_text: bool = False, first_li
             raise VidgraphError(f'{place}: one object has the key "{key}" twice. Keep one of them.')
         return mapping
 
-    number = str if numbers_as_text else None
+    numbers: dict[str, Any] = {"parse_int": str, "parse_float": str} if numbers_as_text else {}
     try:
-        value = json.loads(
-            text,
-            object_pairs_hook=without_repeats,
-            parse_int=number,
-            parse_float=number,
-            strict=False,
-        )
+        value = json.loads(text, object_pairs_hook=without_repeats, strict=False, **numbers)
         _check_nesting(value)
     except json.JSONDecodeError as error:
         raise VidgraphError(

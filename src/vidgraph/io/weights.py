@@ -10,13 +10,11 @@ from torch import Tensor
 from vidgraph.errors import VidgraphError
 
 WEIGHTS_FILE = "model.safetensors"
+Weights = Mapping[str, Tensor]
 
 
 def save_weights(
-    weights: Mapping[str, Tensor],
-    folder: Path,
-    name: str = WEIGHTS_FILE,
-    metadata: dict[str, str] | None = None,
+    weights: Weights, folder: Path, name: str = WEIGHTS_FILE, metadata: dict[str, str] | None = None
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Copies, since safetensors refuses tensors that share memory.

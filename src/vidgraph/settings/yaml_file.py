@@ -18,6 +18,7 @@ MAX_VALUES = 100_000
 # What a mapping's keys are. Only those of settings may be spelled freely, or joined with dots.
 _Keys = Literal["settings", "names", "free"]
 _KEYS_UNDER: dict[str, _Keys] = {"variants": "names", "per_dataset": "names", "options": "free"}
+_Place = tuple[str, ...]  # The keys that lead to a value.
 _MAPPINGS = (Mapping, yaml.MappingNode)
 
 
@@ -40,9 +41,7 @@ def read_yaml(path: Path) -> "Written":
             f"{path} is nested over {MAX_NESTING} levels deep. Flatten it."
         ) from None
     if root is None:
-        raise VidgraphError(
-            f"{path} holds no settings. Start it with a line such as `preset: demo`."
-        )
+        raise VidgraphError(f"{path} holds no settings. Add a line such as `preset: demo`.")
     if not isinstance(root, yaml.MappingNode):
         raise VidgraphError(f"{path}, line 1: a config is made of `key: value` lines.")
     return Written(root, str(path))
@@ -87,7 +86,7 @@ class Written:
             limits = f"{MAX_NESTING} levels and {MAX_VALUES:,} values"
             raise self._refuse(line, f"past the limits of {limits}. Check the anchors and nesting.")
 
-    def _value(self, given: Any, place: tuple[str, ...], keys: _Keys, line: int | None) -> Any:
+    def _value(self, given: Any, place: _Place, keys: _Keys, line: int | None) -> Any:
         self._spend(1, len(place), line)
         if isinstance(given, yaml.MappingNode):
             return self._mapping(self._entries(given), place, keys)
@@ -115,9 +114,8 @@ class Written:
             if key.value != "<<" or key.style:
                 own.append(_Entry(key.value, child, line))
                 continue
-            for source in (
-                reversed(child.value) if isinstance(child, yaml.SequenceNode) else [child]
-            ):
+            sources = child.value if isinstance(child, yaml.SequenceNode) else [child]
+            for source in reversed(sources):
                 if not isinstance(source, yaml.MappingNode):
                     raise self._refuse(line, "`<<` takes mappings: `<<: *a`, or `<<: [*a, *b]`.")
                 if self._known.get(source, []) is None:
@@ -131,10 +129,8 @@ class Written:
         self._known[node] = entries = [*merged.values(), *own]
         return entries
 
-    def _mapping(
-        self, entries: list[_Entry], place: tuple[str, ...], keys: _Keys
-    ) -> dict[str, Any]:
-        strongest: dict[tuple[str, ...], tuple[_Entry, _Keys]] = {}
+    def _mapping(self, entries: list[_Entry], place: _Place, keys: _Keys) -> dict[str, Any]:
+        strongest: dict[_Place, tuple[_Entry, _Keys]] = {}
         for entry in entries:
             path, inner = _spelled(entry.key, keys)
             if path in strongest and not strongest[path][0].merged:
@@ -152,13 +148,13 @@ class Written:
             values |= merge({path[0]: values.get(path[0])}, value)
         return values
 
-    def _twice(self, place: tuple[str, ...], first: int | None, line: int | None) -> VidgraphError:
+    def _twice(self, place: _Place, first: int | None, line: int | None) -> VidgraphError:
         again = f"also set on line {first}" if first else "given twice"
         return self._refuse(line, f"`{'.'.join(place)}` is {again}. Join the two.")
 
 
 @lru_cache(maxsize=1024)
-def _spelled(key: str, keys: _Keys) -> tuple[tuple[str, ...], _Keys]:
+def _spelled(key: str, keys: _Keys) -> tuple[_Place, _Keys]:
     """The parts of a key as the code spells them, and what the keys under it are."""
     path = []
     for part in map(str.strip, key.split(".") if keys == "settings" else [key]):

@@ -17,10 +17,10 @@ from vidgraph.video.worker import report_progress
 REPLACE = "Copy or download it again."
 # FFmpeg also makes videos of still pictures and of text files.
 _NOT_VIDEOS = ("_pipe", "image2", "tty")
+_ONLY_FILES = {"protocol_whitelist": "file"}  # A playlist may name addresses.
 # Old files have tags that are not UTF-8. Before version 19, PyAV must be told to accept them.
-_ANY_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
-)
+_OLD_PYAV = int(av.__version__.partition(".")[0]) < 19
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if _OLD_PYAV else {}
 
 
 def decoding_threads() -> int:
@@ -36,12 +36,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     if not path.stat().st_size:
         raise VidgraphError(f"{path}: the file is empty. {REPLACE}")
     try:
-        # A relative `take:1.mp4` would be taken for a protocol, and a playlist may name addresses.
-        with av.open(
-            str(path.absolute()),
-            container_options={"protocol_whitelist": "file"},
-            **_ANY_TAGS,
-        ) as container:
+        # A relative `take:1.mp4` would be taken for a protocol.
+        with av.open(str(path.absolute()), container_options=_ONLY_FILES, **_ANY_TAGS) as container:
             yield container, _picture_stream(path, container)
     except PermissionError as error:
         raise VidgraphError(f"{path}: you may not read it. Check its permissions.") from error

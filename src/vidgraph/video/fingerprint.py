@@ -20,7 +20,5 @@ def fingerprint(path: Path | str) -> str:
             for start in (0, (size - PIECE_BYTES) // 2, size - PIECE_BYTES):
                 hashed.update(os.pread(stream.fileno(), PIECE_BYTES, max(start, 0)))
     except OSError as error:
-        raise VidgraphError(
-            f"{path}: {error.strerror}. Check the path and the file's permissions."
-        ) from error
+        raise VidgraphError(f"{path}: {error.strerror}. Check its path and permissions.") from error
     return hashed.hexdigest()[:16]

@@ -59,10 +59,9 @@ class VideoIndex:
         duration, origin = arrays["clock"].tolist()
         width, height = arrays["size"].tolist()
         orientation = Orientation(*map(bool, arrays["orientation"]))
-        times, timestamped = arrays["times"], bool(arrays["timestamped"][0])
-        return cls(
-            times, duration, origin, width, height, orientation, timestamped, arrays["keyframes"]
-        )
+        times, keyframes = arrays["times"], arrays["keyframes"]
+        timestamped = bool(arrays["timestamped"][0])
+        return cls(times, duration, origin, width, height, orientation, timestamped, keyframes)
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,8 @@ def read_by_seeking(path: Path, index: VideoIndex, numbers: Sequence[int]) -> It
 
     # By default decord repeats the last picture in place of one that it can't decode. This
     # tolerance rounds down to no repeats; 0 itself would mean no limit.
-    reader = decord.VideoReader(
-        str(path.absolute()), num_threads=decoding_threads(), fault_tol=1e-9
-    )
+    threads = decoding_threads()
+    reader = decord.VideoReader(str(path.absolute()), num_threads=threads, fault_tol=1e-9)
     if len(reader) != len(index.times):
         raise decord.DECORDError(f"{len(reader)} frames where the index has {len(index.times)}")
     display = Display(index)

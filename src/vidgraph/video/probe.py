@@ -97,17 +97,13 @@ def scan_packets(path: Path, container: InputContainer, stream: VideoStream) -> 
 
     slack = max(_SLACK_SECONDS, _SLACK_FRAMES * durations[-1])
     if stated_end is not None and (cut_short or end < stated_end - slack):
-        raise VidgraphError(
-            f"{path}: it is truncated: it breaks off at {end:.1f} s of {stated_end:.1f} s. "
-            + REPLACE
-        )
-    last_duration = durations[-1]
+        fault = f"it breaks off at {end:.1f} s of {stated_end:.1f} s"
+        raise VidgraphError(f"{path}: it is truncated: {fault}. {REPLACE}")
+    stay = durations[-1]
     if format_of(container) == "mov" and stated_end is not None:
         # FFmpeg's versions disagree about an MP4's last packet, so the header counts first.
-        last_duration = max(stated_end - max(times), min(filter(None, durations), default=0))
-    return Packets(
-        np.array(times), np.array(keyframes, bool), np.array(hidden, bool), last_duration
-    )
+        stay = max(stated_end - max(times), min(filter(None, durations), default=0))
+    return Packets(np.array(times), np.array(keyframes, bool), np.array(hidden, bool), stay)
 
 
 def _stated_end(container: InputContainer, stream: VideoStream) -> float | None:
@@ -146,7 +142,8 @@ def index_video(path: Path) -> VideoIndex:
     origin = float(times[0])
     if timestamped and file_start is not None:
         origin = file_start if origin - file_start > _CODEC_DELAY_SECONDS else origin
-    duration = float(times[-1]) - origin + (packets.last_duration or usual_gap)
+    times = times - origin
+    duration = float(times[-1]) + (packets.last_duration or usual_gap)
     check_length(path, duration, len(times))
 
     width, height = max(1, round(first.width * pixel_shape)), first.height
@@ -154,9 +151,7 @@ def index_video(path: Path) -> VideoIndex:
         width, height = height, width
     check_size(path, width, height)
     keyframes = np.flatnonzero(packets.keyframes & seekable)
-    return VideoIndex(
-        times - origin, duration, origin, width, height, orientation, timestamped, keyframes
-    )
+    return VideoIndex(times, duration, origin, width, height, orientation, timestamped, keyframes)
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

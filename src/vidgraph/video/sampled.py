@@ -9,7 +9,10 @@ import io
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
+
+Jpegs = Sequence[bytes]
 
 
 class SampledClip:
@@ -41,9 +44,8 @@ class SampledClip:
 
     def _picture(self, number: int) -> np.ndarray:
         start, end = self._arrays["offsets"][number : number + 2]
-        with Image.open(
-            io.BytesIO(self._arrays["jpegs"][start:end].data), formats=["JPEG"]
-        ) as jpeg:
+        stream = io.BytesIO(self._arrays["jpegs"][start:end].data)
+        with Image.open(stream, formats=["JPEG"]) as jpeg:
             return np.array(jpeg)
 
 
@@ -54,16 +56,12 @@ def to_jpeg(image: Image.Image, quality: int) -> bytes:
 
 
 def pack_jpegs(
-    frames: Sequence[bytes],
-    steps: Sequence[bytes],
-    windows: Sequence[Sequence[bytes]],
-    times: Sequence[float] | np.ndarray,
-    size: Sequence[float],
+    frames: Jpegs, steps: Jpegs, windows: Sequence[Jpegs], times: ArrayLike, size: ArrayLike
 ) -> dict[str, np.ndarray]:
     """The arrays of a clip. Equal JPEGs are stored once."""
     numbers: dict[bytes, int] = {}
 
-    def numbered(jpegs: Sequence[bytes]) -> list[int]:
+    def numbered(jpegs: Jpegs) -> list[int]:
         return [numbers.setdefault(jpeg, len(numbers)) for jpeg in jpegs]
 
     uses = {

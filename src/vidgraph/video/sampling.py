@@ -1,7 +1,7 @@
 """Samples all the clips of a video in one pass, holding only the pictures of unfinished clips."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +45,7 @@ class _ClipPlan:
 
 
 def sample_video(
-    path: Path,
-    index: VideoIndex,
-    spans: Sequence[Span],
-    sampling: SamplingSettings,
-    window: MotionRun,
+    path: Path, index: VideoIndex, spans: list[Span], sampling: SamplingSettings, window: MotionRun
 ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     """Each span's place in `spans` and its `SampledClip` arrays, as soon as its end is reached."""
     plans = [_ClipPlan(index, span, sampling, window) for span in spans]

@@ -11,7 +11,7 @@ from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import digest
 from vidgraph.io.pool import Pool, made_from
-from vidgraph.io.store import Store
+from vidgraph.io.store import Arrays, Store
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.runtime.keys import changed, versioned
 from vidgraph.settings.data import MotionRun, SamplingSettings
@@ -88,12 +88,29 @@ def sample_shard(
         elif clip.id in missing:
             by_video[clip.video].append(clip)
 
+    def sampled(decoder: DecoderProcess, video: str, path: Path) -> Iterator[tuple[str, Arrays]]:
+        """The caller stores what it yields, so that a full disk is not the video's fault."""
+        timeline, spans = VideoIndex.from_arrays(indexes[video]), {}
+        for clip in by_video[video]:
+            try:
+                spans[clip.id] = span_of(path, timeline, clip.start, clip.end)
+            except VidgraphError as error:
+                writer.fail(clip.id, str(error))
+        waiting = dict(enumerate(spans))
+        stream = decoder.stream(sample_video, path, timeline, list(spans.values()), sampling, run)
+        try:
+            for place, arrays in stream:
+                yield waiting.pop(place), arrays
+        except VidgraphError as error:
+            for clip_id in waiting.values():
+                writer.fail(clip_id, str(error))
+
     log.info("Sampling %d of %d clips", sum(map(len, by_video.values())), len(keys))
     with DecoderProcess(timeout) as decoder:
-        for video, its_clips in by_video.items():
+        for video in by_video:
             with _as_planned(Path(files[video]), marks[video], writer) as path:
-                its_index = VideoIndex.from_arrays(indexes[video])
-                _sample_clips(decoder, path, its_index, its_clips, sampling, run, writer)
+                for clip_id, arrays in sampled(decoder, video, path):
+                    writer.add(clip_id, arrays)
     _finish(writer)
 
 
@@ -114,36 +131,6 @@ def _as_planned(path: Path, planned: str, writer: StoreWriter) -> Iterator[Path]
     check()
     yield path
     check()
-
-
-def _sample_clips(
-    decoder: DecoderProcess,
-    path: Path,
-    index: VideoIndex,
-    clips: list[Clip],
-    sampling: SamplingSettings,
-    run: MotionRun,
-    writer: StoreWriter,
-) -> None:
-    spans = {}
-    for clip in clips:
-        try:
-            spans[clip.id] = span_of(path, index, clip.start, clip.end)
-        except VidgraphError as error:
-            writer.fail(clip.id, str(error))
-    ids, waiting = list(spans), dict.fromkeys(spans)
-    sampled = decoder.stream(sample_video, path, index, list(spans.values()), sampling, run)
-    while True:
-        try:  # Around the decoder alone: a full disk is not the video's fault.
-            place, arrays = next(sampled)
-        except StopIteration:
-            return
-        except VidgraphError as error:
-            for clip_id in waiting:
-                writer.fail(clip_id, str(error))
-            return
-        writer.add(ids[place], arrays)
-        del waiting[ids[place]]
 
 
 def _finish(writer: StoreWriter) -> None:

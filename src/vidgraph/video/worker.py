@@ -13,10 +13,11 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
@@ -36,7 +37,7 @@ _parent: Connection | None = None  # Set in the decoding process only.
 _last_report = 0.0
 
 
-class DecoderProcess:
+class DecoderProcess(AbstractContextManager["DecoderProcess"]):
     """Starts on first use, and again after a kill. `timeout` is in seconds without progress.
 
     A job is a module-level function whose first argument is the video's path.
@@ -50,9 +51,6 @@ class DecoderProcess:
             )
         self.timeout = timeout
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
