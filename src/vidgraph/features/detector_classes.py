@@ -33,10 +33,8 @@ class DetectorClasses:
         return cls([*names, BACKGROUND], *(p.numpy(force=True) for p in (layer.weight, layer.bias)))
 
     def save(self, network: Path) -> None:
-        arrays = {"weight": self.weight, "bias": self.bias}
-        present = {
-            k: np.ascontiguousarray(v, np.float32) for k, v in arrays.items() if v is not None
-        }
+        layer = {"weight": self.weight, "bias": self.bias}.items()
+        present = {k: np.ascontiguousarray(v, np.float32) for k, v in layer if v is not None}
         save_file(present, network / FILE_NAME, {"names": json.dumps(self.names)})
         (network / FILE_NAME).chmod(network.stat().st_mode & 0o666)  # As other files are.
 

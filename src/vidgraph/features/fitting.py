@@ -3,7 +3,7 @@
 import itertools
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
@@ -34,16 +34,19 @@ def fit(
 
     optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
-    stream = _shuffled_forever(examples)
+    epochs = (torch.randperm(len(examples)).tolist() for _ in itertools.count())
+    stream = (examples[number] for order in epochs for number in order)
     network.train()
     for step in range(1, training.steps + 1):
         try:
             losses = losses_of(list(itertools.islice(stream, training.batch_size)))
-        except FloatingPointError as error:  # detectron2 notices first.
-            raise _diverged(step) from error
-        total = torch.stack(list(losses.values())).sum()
-        if not total.isfinite():
-            raise _diverged(step)
+            total = torch.stack(list(losses.values())).sum()
+            if not total.isfinite():
+                raise FloatingPointError  # As detectron2 does, which may notice first.
+        except FloatingPointError as error:
+            raise VidgraphError(
+                f"The loss turned NaN at step {step}. Try another `seed` or a larger `batch_size`."
+            ) from error
         optimiser.zero_grad()
         total.backward()
         optimiser.step()
@@ -56,14 +59,3 @@ def fit(
 
 def toss() -> bool:
     return bool(torch.rand(()) < 0.5)
-
-
-def _shuffled_forever(examples: Sequence[Example]) -> Iterator[Example]:
-    while True:
-        yield from (examples[number] for number in torch.randperm(len(examples)).tolist())
-
-
-def _diverged(step: int) -> VidgraphError:
-    return VidgraphError(
-        f"The loss turned NaN at step {step}. Try another `seed` or a larger `batch_size`."
-    )

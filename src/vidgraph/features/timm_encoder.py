@@ -79,10 +79,8 @@ def _from_registry(name: str) -> dict[str, Any]:
 
 def _build(recipe: dict[str, Any]) -> nn.Module:
     # Transformers size their position tables from these.
-    shape = {
-        "input_size": recipe["picture"]["input_size"],
-        "fixed_input_size": recipe["fixed_size"],
-    }
+    size = recipe["picture"]["input_size"]
+    shape = {"input_size": size, "fixed_input_size": recipe["fixed_size"]}
     arguments = recipe["arguments"] | {"num_classes": 0, "pretrained_cfg_overlay": shape}
     return timm.create_model(recipe["architecture"], **arguments)
 

@@ -148,6 +148,7 @@ def _draw_graph(
         label_frame(axes, f"frame {number + 1}")
     sheet.top += 0.25
     frame, region = focus
+    start = tuple(graph.centres[focus])
     _draw_box(frames[frame], graph.boxes[focus], COLOURS[0])
     strongest = max(edges[frame, region].max() for edges in graph.edges.values())
     targets = [
@@ -159,17 +160,9 @@ def _draw_graph(
     for weight, other_frame, other in sorted(targets, reverse=True):
         axes, end = frames[other_frame], tuple(graph.centres[other_frame, other])
         share = weight / strongest
-        edge = ConnectionPatch(
-            tuple(graph.centres[frame, region]),
-            end,
-            frames[frame].transData,
-            axes.transData,
-            connectionstyle="arc3,rad=0.15",
-            shrinkB=2.5,
-            color=COLOURS[1],
-            linewidth=0.3 + 1.5 * share,
-            alpha=0.25 + 0.65 * share,
-        )
+        edge = ConnectionPatch(start, end, frames[frame].transData, axes.transData, shrinkB=2.5)
+        edge.set(connectionstyle="arc3,rad=0.15", color=COLOURS[1])
+        edge.set(linewidth=0.3 + 1.5 * share, alpha=0.25 + 0.65 * share)
         sheet.figure.add_artist(edge)
         # Detectors find an object several times over, and those labels would cover each other.
         spot = axes.transData.transform(end) / sheet.figure.dpi

@@ -26,13 +26,9 @@ def write_page(
     datasets: Sequence[DatasetRun], settings: dict[str, Any], benchmarks: Path, path: Path
 ) -> None:
     papers = {paper for run in datasets for paper in run.papers}
-    environment = Environment(
-        loader=FileSystemLoader(_FILES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    loader = FileSystemLoader(_FILES)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("report.html.j2").render(
         datasets=datasets,

@@ -9,15 +9,10 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from vidgraph.report import overlays
 from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun
 from vidgraph.report.examples import Example, load_examples, spread
-from vidgraph.report.overlays import (
-    GRAPH_TITLES,
-    Mark,
-    RegionGraph,
-    colour_marks,
-    predicted_sentence,
-)
+from vidgraph.report.overlays import GRAPH_TITLES, Mark, RegionGraph
 from vidgraph.report.papers import foremost
 
 # These bound the page's size, whatever the size of the run.
@@ -51,8 +46,8 @@ def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
     pictures, lacking = example.pictures(frames, SHORT_SIDE)
     size = pictures[frames[0]].shape[1::-1] if pictures else example.size
     references = example.references()
-    captions = [predicted_sentence(prediction) for prediction in predictions.values()]
-    colour_marks(references + captions)
+    captions = [overlays.predicted_sentence(prediction) for prediction in predictions.values()]
+    overlays.colour_marks(references + captions)
     explained = {name: predictions[name].insights for name in example.data.trained(predictions)}
     return {
         "id": clip.id,

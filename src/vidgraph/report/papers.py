@@ -147,6 +147,5 @@ def foremost(run: DatasetRun, *keys: str) -> list[str]:
     names = [name for name, variant in run.variants.items() if variant.paper in papers]
     own = [name for key in papers for name in own_variants(run, key)]
     order = [*_stored()["foremost"], *own, *names]
-    return sorted(
-        names, key=lambda n: (papers[run.variants[n].paper].sweeps_over(n), order.index(n))
-    )
+    swept = {name for name in names if papers[run.variants[name].paper].sweeps_over(name)}
+    return sorted(names, key=lambda name: (name in swept, order.index(name)))

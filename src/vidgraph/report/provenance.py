@@ -13,25 +13,13 @@ from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.report.dataset_run import DatasetRun
 from vidgraph.report.papers import foremost, in_order
 
-_LIBRARIES = (
-    "torch",
-    "torchvision",
-    "detectron2",
-    "pytorchvideo",
-    "timm",
-    "transformers",
-    "av",
-    "decord",
-    "pycocoevalcap",
-    "numpy",
-    "h5py",
-    "pandas",
-)
+_FOR_NETWORKS = ("torch", "torchvision", "detectron2", "pytorchvideo", "timm", "transformers")
+_FOR_DATA = ("av", "decord", "pycocoevalcap", "numpy", "h5py", "pandas")
 
 
 def versions() -> dict[str, str]:
     found = {"vidgraph": vidgraph.__version__, "Python": platform.python_version()}
-    for library in _LIBRARIES:
+    for library in (*_FOR_NETWORKS, *_FOR_DATA):
         try:
             found[library] = metadata.version(library)
         except metadata.PackageNotFoundError:

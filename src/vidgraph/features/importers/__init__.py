@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
@@ -12,12 +11,7 @@ from vidgraph.settings.data import ReleaseSettings
 from vidgraph.video.fingerprint import fingerprint
 
 IMPORT_VERSION = 1  # Bump it when the imported arrays change, or a default of `release`.
-
-
-@dataclass(frozen=True)
-class _Wanted:
-    names: tuple[str, ...]  # Any one of them will do.
-    download: str | None = None  # What it comes in. None if the import can do without it.
+Files = dict[str, Path]  # By role.
 
 
 def _rmn_names(ending: str) -> tuple[str, ...]:
@@ -25,42 +19,41 @@ def _rmn_names(ending: str) -> tuple[str, ...]:
 
 
 _DETECTOR_LAYERS = ("fc7_w", "fc7_b", "cls_score_w", "cls_score_b")
-_FILES = {
+# Role -> its names, any one of which will do, and the download that has it (None if optional).
+_FILES: dict[str, dict[str, tuple[tuple[str, ...], str | None]]] = {
     "rmn": {
-        "features": _Wanted(_rmn_names("features.h5"), "RMN's data folder"),
-        "regions": _Wanted(_rmn_names("region_feature.h5"), "RMN's data folder"),
-        "val_references": _Wanted(_rmn_names("val_references.txt")),
-        "test_references": _Wanted(_rmn_names("test_references.txt")),
+        "features": (_rmn_names("features.h5"), "RMN's data folder"),
+        "regions": (_rmn_names("region_feature.h5"), "RMN's data folder"),
+        "val_references": (_rmn_names("val_references.txt"), None),
+        "test_references": (_rmn_names("test_references.txt"), None),
     },
     "gvd": {
-        "regions": _Wanted(("fc6_feat_100rois",), "fc6_feat_100rois.tar.gz"),
-        "temporal": _Wanted(("rgb_motion_1d",), "rgb_motion_1d.tar.gz"),
-        "proposals": _Wanted(("anet_detection_vg_fc6_feat_100rois.h5",), "a download of its own"),
-        "dictionary": _Wanted(("dic_anet.json",), "anet_entities_prep.tar.gz"),
-        **{n: _Wanted((f"{n}.pkl",), "detectron_weights.tar.gz") for n in _DETECTOR_LAYERS},
-        "class_names": _Wanted(("vg_object_vocab.txt",)),
+        "regions": (("fc6_feat_100rois",), "fc6_feat_100rois.tar.gz"),
+        "temporal": (("rgb_motion_1d",), "rgb_motion_1d.tar.gz"),
+        "proposals": (("anet_detection_vg_fc6_feat_100rois.h5",), "a download of its own"),
+        "dictionary": (("dic_anet.json",), "anet_entities_prep.tar.gz"),
+        **{n: ((f"{n}.pkl",), "detectron_weights.tar.gz") for n in _DETECTOR_LAYERS},
+        "class_names": (("vg_object_vocab.txt",), None),
     },
 }
 
 
-def release_files(release: ReleaseSettings) -> dict[str, Path]:
-    """By role. They may lie up to two folders down, as in the papers' `data` folders."""
+def release_files(release: ReleaseSettings) -> Files:
+    """They may lie up to two folders down, as in the papers' `data` folders."""
     folder = Path(release.folder).expanduser()
     if not folder.is_dir():
         raise VidgraphError(
             f"{folder} is not a folder. Unpack the release there, or set `release.folder`."
         )
     files, missing = {}, []
-    for role, wanted in _FILES[str(release.kind)].items():
-        if path := _find(folder, wanted.names):
+    for role, (names, download) in _FILES[str(release.kind)].items():
+        if path := _find(folder, names):
             files[role] = path
-        elif wanted.download:
-            missing.append(f"  {' or '.join(wanted.names)} (from {wanted.download})")
+        elif download:
+            missing.append(f"  {' or '.join(names)} (from {download})")
     if missing:
-        lines = "\n".join(missing)
-        raise VidgraphError(
-            f"{folder} lacks:\n{lines}\nUnpack them there, or set `release.folder`."
-        )
+        cure = "Unpack them there, or set `release.folder`."
+        raise VidgraphError("\n".join([f"{folder} lacks:", *missing, cure]))
     return files
 
 

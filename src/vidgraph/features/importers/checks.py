@@ -7,6 +7,8 @@ import numpy as np
 
 from vidgraph.errors import VidgraphError
 
+Shape = tuple[int | str, ...]  # A name stands for any size.
+
 
 class ClipFault(VidgraphError):
     """The release lacks one clip, or holds it damaged. The others can still be imported.
@@ -24,10 +26,8 @@ def open_hdf5(path: Path) -> h5py.File:
         raise VidgraphError(f"{path} is truncated, or is not HDF5. Download it again.") from error
 
 
-def dataset(
-    file: h5py.File, name: str, shape: tuple[int | str, ...], kinds: str = "f"
-) -> h5py.Dataset:
-    """In `shape`, a name stands for any size. `kinds` are numpy's: `f` for floats."""
+def dataset(file: h5py.File, name: str, shape: Shape, kinds: str = "f") -> h5py.Dataset:
+    """`kinds` are numpy's: `f` for floats."""
     found = file.get(name)
     if not isinstance(found, h5py.Dataset):
         raise VidgraphError(
@@ -41,7 +41,7 @@ def dataset(
 def check_array(
     place: object,
     array: np.ndarray | h5py.Dataset,
-    shape: tuple[int | str, ...],
+    shape: Shape,
     kinds: str = "f",
     fault: type[VidgraphError] = VidgraphError,
 ) -> None:

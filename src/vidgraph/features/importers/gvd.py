@@ -12,15 +12,8 @@ from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.array_pickle import load_array
 from vidgraph.features.detector_classes import BACKGROUND, DetectorClasses
-from vidgraph.features.importers.checks import (
-    ClipFault,
-    check_array,
-    check_counts,
-    dataset,
-    narrowed,
-    open_hdf5,
-    read_row,
-)
+from vidgraph.features.importers import Files, checks
+from vidgraph.features.importers.checks import ClipFault, Shape, dataset, narrowed, read_row
 from vidgraph.io.files import digest
 from vidgraph.io.store import Arrays
 from vidgraph.io.text import read_json, read_text
@@ -38,27 +31,21 @@ class GvdRelease:
     """Row i of the proposals file is the segment `videos[i]` of dic_anet.json."""
 
     def __init__(
-        self,
-        files: dict[str, Path],
-        corpus: Corpus,
-        opened: ExitStack,
-        *,
-        frames: int,
-        regions: int,
-        max_rows: int,
+        self, files: Files, corpus: Corpus, opened: ExitStack, frames: int, regions: int, steps: int
     ) -> None:
+        """A clip keeps at most `steps` time steps."""
         if not corpus.durations:
             raise VidgraphError(
                 f"GVD's release holds the segments of ActivityNet-Entities, not {corpus.source}. "
                 "Set `data.captions` to that data set's folder."
             )
         self._files, self._durations = files, corpus.durations
-        self._frames, self._regions, self._max_rows = frames, regions, max_rows
+        self._frames, self._regions, self._max_steps = frames, regions, steps
         self._detector = GvdDetector(files)
         with expecting_layout(files["dictionary"], "GVD's release"):
             self._ids = [entry["id"].strip() for entry in read_json(files["dictionary"])["videos"]]
         self._rows = {id_: row for row, id_ in enumerate(self._ids)}
-        proposals = opened.enter_context(open_hdf5(files["proposals"]))
+        proposals = opened.enter_context(checks.open_hdf5(files["proposals"]))
         self._labels = dataset(proposals, "dets_labels", ("segment", "proposal", 7))
         if not len(self._labels) == len(self._rows) == len(self._ids):
             raise VidgraphError(
@@ -67,14 +54,13 @@ class GvdRelease:
                 "anet_entities_prep.tar.gz; one made again has another order."
             )
         self._counts = dataset(proposals, "dets_num", (len(self._ids),), "fiu")
-        self._sizes = None
-        if "hw" in proposals:
-            self._sizes = dataset(proposals, "hw", (len(self._ids), 2), "fiu")
+        shape = (len(self._ids), 2)
+        self._sizes = dataset(proposals, "hw", shape, "fiu") if "hw" in proposals else None
         self._widths = {stage: self._usual_width(corpus, stage) for stage in _TEMPORAL}
         self._prove_rows(corpus)
         self._marks = [fingerprint(files["proposals"]), fingerprint(files["dictionary"])]
         fc7 = [fingerprint(files["fc7_w"]), fingerprint(files["fc7_b"])]
-        self.settings = {"frames": frames, "count": regions, "max_rows": max_rows, "fc7": fc7}
+        self.settings = {"frames": frames, "count": regions, "max_rows": steps, "fc7": fc7}
 
     def key(self, clip: Clip) -> str:
         paths = [self._region_file(clip), *(self._temporal_file(clip, s) for s in _TEMPORAL)]
@@ -111,7 +97,7 @@ class GvdRelease:
                 f"{self._files['proposals']} has {count}. Download both again."
             )
         has = (self._labels.shape[1] // regions, regions)
-        check_counts(self._files["proposals"], has, self._frames, self._regions)
+        checks.check_counts(self._files["proposals"], has, self._frames, self._regions)
         labels = read_row(self._labels, row)[:count]
         frames = labels[::regions, _FRAME]
         if not (
@@ -200,7 +186,7 @@ class GvdRelease:
         first, last = (round(total * t / self._durations[clip.video]) for t in self._span(clip))
         first = min(first, total - 1)
         count = max(min(last, total) - first, 1)
-        kept = min(count, self._max_rows)
+        kept = min(count, self._max_steps)
         rows = first + ((np.arange(kept) + 0.5) * count / kept).astype(int)
         return {
             stage: {"features": narrowed(features[rows], paths[stage])}
@@ -226,24 +212,24 @@ def _released(path: Path) -> bool:
     return True
 
 
-def _load(path: Path, shape: tuple[int | str, ...]) -> np.ndarray:
+def _load(path: Path, shape: Shape) -> np.ndarray:
     if not _released(path):
         raise ClipFault(f"The release lacks {path}.")
     try:
         array = np.asarray(np.lib.format.open_memmap(path, "r"))
     except (ValueError, EOFError) as error:
         raise ClipFault(f"{path} is truncated or damaged. Unpack it again.") from error
-    check_array(path, array, shape, fault=ClipFault)
+    checks.check_array(path, array, shape, fault=ClipFault)
     return array
 
 
 class GvdDetector:
     """The last layers of GVD's Visual Genome detector. Its release stops before them, at fc6."""
 
-    def __init__(self, files: dict[str, Path]) -> None:
+    def __init__(self, files: Files) -> None:
         def load(name: str, *shape: int | str) -> np.ndarray:
             array = load_array(files[name])
-            check_array(files[name], array, shape)
+            checks.check_array(files[name], array, shape)
             return array
 
         self._names = files.get("class_names")

@@ -11,14 +11,8 @@ import numpy as np
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.features.importers.checks import (
-    ClipFault,
-    check_counts,
-    dataset,
-    narrowed,
-    open_hdf5,
-    read_row,
-)
+from vidgraph.features.importers import Files, checks
+from vidgraph.features.importers.checks import ClipFault, dataset, narrowed, read_row
 from vidgraph.io.files import digest
 from vidgraph.io.store import Arrays
 from vidgraph.io.text import read_text
@@ -33,18 +27,12 @@ class RmnRelease:
     """Row n is clip n of the corpus: `vid<n+1>` of MSVD, or `video<n>` of MSR-VTT."""
 
     def __init__(
-        self,
-        files: dict[str, Path],
-        corpus: Corpus,
-        opened: ExitStack,
-        *,
-        frames: int,
-        regions: int,
-        appearance_width: int,
+        self, files: Files, corpus: Corpus, opened: ExitStack, frames: int, regions: int, width: int
     ) -> None:
-        self._files, self._regions, self._appearance_width = files, regions, appearance_width
-        features = opened.enter_context(open_hdf5(files["features"]))
-        detections = opened.enter_context(open_hdf5(files["regions"]))
+        """The first `width` columns of `feats` are appearance, and the rest motion."""
+        self._files, self._regions, self._appearance_width = files, regions, width
+        features = opened.enter_context(checks.open_hdf5(files["features"]))
+        detections = opened.enter_context(checks.open_hdf5(files["regions"]))
         self._feats = dataset(features, "feats", ("clip", "frame", "dim"))
         shape = ("clip", self._feats.shape[1], "region", "dim")
         self._vfeats = dataset(detections, "vfeats", shape)
@@ -56,16 +44,16 @@ class RmnRelease:
                     "set's annotations, and the release of that data set."
                 )
         self._sfeats = dataset(detections, "sfeats", (*self._vfeats.shape[:3], 5))
-        check_counts(files["regions"], self._vfeats.shape[1:3], frames, regions)
-        if self._feats.shape[2] <= appearance_width:
+        checks.check_counts(files["regions"], self._vfeats.shape[1:3], frames, regions)
+        if self._feats.shape[2] <= width:
             raise VidgraphError(
                 f"{files['features']}: `feats` is {self._feats.shape[2]} wide, which leaves no "
-                f"motion after {appearance_width} of appearance. Set `release.appearance_width`."
+                f"motion after {width} of appearance. Set `release.appearance_width`."
             )
         _prove_rows(corpus, [path for role, path in files.items() if role.endswith("references")])
         self._rows = {clip.id: row for row, clip in enumerate(corpus.clips)}
         self._marks = [fingerprint(files["features"]), fingerprint(files["regions"])]
-        self.settings = {"frames": frames, "count": regions, "appearance_width": appearance_width}
+        self.settings = {"frames": frames, "count": regions, "appearance_width": width}
 
     def key(self, clip: Clip) -> str:
         return digest([self._marks, self._rows[clip.id]])

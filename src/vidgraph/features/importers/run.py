@@ -35,13 +35,12 @@ def import_shard(
     files = release_files(release)
     with ExitStack() as opened:
         source: rmn.RmnRelease | GvdRelease
-        counts = {"frames": frames, "regions": regions}
         with reading(release):
             if release.kind == "gvd":
-                source = GvdRelease(files, corpus, opened, max_rows=max_rows, **counts)
+                source = GvdRelease(files, corpus, opened, frames, regions, max_rows)
             else:
                 width = release.appearance_width
-                source = rmn.RmnRelease(files, corpus, opened, appearance_width=width, **counts)
+                source = rmn.RmnRelease(files, corpus, opened, frames, regions, width)
             keys = {clip.id: source.key(clip) for clip in clips}
         settings = {"release": release.kind, **source.settings}
         writers = {stage: writer_for(stage, {"stage": stage} | settings, keys) for stage in STAGES}

@@ -21,14 +21,10 @@ class CroppedMotion(MotionExtractor):
     def prepare(self, pixels: np.ndarray) -> UInt8[Tensor, "time side side 3"]:
         side, short_side = self.window.side, self.window.short_side
         if min(pixels.shape[1:3]) != short_side:
-            pixels = np.stack([_scaled(frame, short_side) for frame in pixels])
+            square, smooth = (short_side, short_side), Image.Resampling.BILINEAR
+            pixels = np.array([ImageOps.cover(Image.fromarray(f), square, smooth) for f in pixels])
         top, left = ((length - side) // 2 for length in pixels.shape[1:3])
         return torch.from_numpy(pixels[:, top : top + side, left : left + side])
-
-
-def _scaled(frame: np.ndarray, short_side: int) -> np.ndarray:
-    square = (short_side, short_side)
-    return np.asarray(ImageOps.cover(Image.fromarray(frame), square, Image.Resampling.BILINEAR))
 
 
 def normalised(

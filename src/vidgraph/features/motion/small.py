@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -37,16 +38,10 @@ log = logging.getLogger(__name__)
 
 def build_small_network(classes: int, widths: Sequence[int] = (16, 32, 64, 64)) -> Net:
     """[window, 3, time, side, side] -> [window, classes]. Each layer halves the side."""
+    shape = {"conv_kernel_size": (3, 3, 3), "conv_stride": (1, 2, 2), "conv_padding": (1, 1, 1)}
     layers = [
-        create_res_basic_stem(
-            in_channels=channels,
-            out_channels=width,
-            conv_kernel_size=(3, 3, 3),
-            conv_stride=(1, 2, 2),
-            conv_padding=(1, 1, 1),
-            pool=None,
-        )
-        for channels, width in zip((3, *widths), widths, strict=False)
+        create_res_basic_stem(in_channels=channels, out_channels=width, pool=None, **shape)
+        for channels, width in pairwise((3, *widths))
     ]
     # An average would drown a small moving thing in its background.
     head = ResNetBasicHead(
@@ -63,10 +58,8 @@ def small_network_input(window: np.ndarray, side: int) -> Float[Tensor, "3 time 
 
 def save_small_network(network: Net, folder: Path) -> None:
     *layers, head = network.blocks
-    widths = [layer.conv.out_channels for layer in layers]
-    save_network(
-        network.state_dict(), folder, "small-motion", classes=head.proj.out_features, widths=widths
-    )
+    classes, widths = head.proj.out_features, [layer.conv.out_channels for layer in layers]
+    save_network(network.state_dict(), folder, "small-motion", classes=classes, widths=widths)
 
 
 class SmallMotion(MotionExtractor):
@@ -145,8 +138,7 @@ def _log_accuracy(guess: Callable[[str], str], action_of: dict[str, str]) -> Non
         log.warning("the validation split has no actions, so the network's accuracy is unknown")
         return
     truths = list(action_of.items())[:VALIDATION_CLIPS]
-    right = 100 * sum(guess(clip) == action for clip, action in truths) / len(truths)
-    majority = 100 * max(Counter(action for _, action in truths).values()) / len(truths)
-    log.info(
-        "validation accuracy on %d clips: %.1f%% (majority %.1f%%)", len(truths), right, majority
-    )
+    count = len(truths)
+    right = 100 * sum(guess(clip) == action for clip, action in truths) / count
+    majority = 100 * max(Counter(action for _, action in truths).values()) / count
+    log.info("validation accuracy on %d clips: %.1f%% (majority %.1f%%)", count, right, majority)

@@ -14,11 +14,7 @@ from torch.utils.data import default_collate
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor, RegionExtractor
 from vidgraph.features.folding import fold
-from vidgraph.features.regions.faster_rcnn_folder import (
-    SMALL_FEATURES,
-    detector_input,
-    load_detector,
-)
+from vidgraph.features.regions import faster_rcnn_folder as rcnn
 from vidgraph.settings.extractors import AppearanceSettings, RegionSettings
 
 
@@ -26,24 +22,22 @@ class FasterRCNN(RegionExtractor):
     """A region's feature is what the classifier read: pooled res5, or the last hidden layer."""
 
     def __init__(self, folder: Path, settings: RegionSettings, device: torch.device) -> None:
-        self.config, network = load_detector(folder)
+        self.config, network = rcnn.load_detector(folder)
         heads = self.config.MODEL.ROI_HEADS
         small = self.config.MODEL.BACKBONE.NAME == "SmallBackbone"
         super().__init__(device, 16 if small else 1, settings.count, heads.NUM_CLASSES)
         sizes = self.config.INPUT
-        if settings.short_side:
+        if side := settings.short_side:
             if sizes.MIN_SIZE_TEST:
-                sizes.MAX_SIZE_TEST = (
-                    sizes.MAX_SIZE_TEST * settings.short_side // sizes.MIN_SIZE_TEST
-                )
-            sizes.MIN_SIZE_TEST = settings.short_side
+                sizes.MAX_SIZE_TEST = sizes.MAX_SIZE_TEST * side // sizes.MIN_SIZE_TEST
+            sizes.MIN_SIZE_TEST = side
         for layer in list(network.modules()):
             if isinstance(layer, Conv2d) and fold(layer, layer.norm):
                 layer.norm = None
         self.network = network.to(device)
 
     def prepare(self, pixels: np.ndarray) -> Tensor:
-        return detector_input(pixels, self.config)
+        return rcnn.detector_input(pixels, self.config)
 
     def forward(self, batch: UInt8[Tensor, "image 3 height width"]) -> dict[str, Tensor]:
         images = self.network.preprocess_image([{"image": image} for image in batch])
@@ -55,17 +49,12 @@ class FasterRCNN(RegionExtractor):
                 "configured model; on a GPU, which uses half precision, try `device: cpu`."
             )
         proposals, _ = self.network.proposal_generator(images, maps)
-        features = torch.cat(
-            [self._pool(maps, i, found.proposal_boxes) for i, found in enumerate(proposals)]
-        )
+        pooled = [self._pool(maps, i, found.proposal_boxes) for i, found in enumerate(proposals)]
         predictor = self.network.roi_heads.box_predictor
-        predictions = predictor(features)
-        each_image = zip(
-            features.split([len(found) for found in proposals]),
-            predictor.predict_boxes(predictions, proposals),
-            predictor.predict_probs(predictions, proposals),
-            strict=True,
-        )
+        predictions = predictor(torch.cat(pooled))
+        boxes = predictor.predict_boxes(predictions, proposals)
+        probabilities = predictor.predict_probs(predictions, proposals)
+        each_image = zip(pooled, boxes, probabilities, strict=True)
         height, width = batch.shape[2:]
         corner = torch.tensor([width, height] * 2, dtype=torch.float32, device=batch.device)
         return default_collate([self._choose(*found, corner) for found in each_image])
@@ -114,6 +103,6 @@ class DetectorAppearance(Extractor):
     def forward(self, batch: UInt8[Tensor, "step 3 height width"]) -> dict[str, Tensor]:
         network = self.detector.network
         images = network.preprocess_image([{"image": image} for image in batch])
-        maps = network.backbone(images.tensor)[SMALL_FEATURES]
+        maps = network.backbone(images.tensor)[rcnn.SMALL_FEATURES]
         # An average would drown small objects in their background.
         return {"features": maps.amax(dim=(2, 3))}

@@ -40,15 +40,9 @@ VISUAL_GENOME_CHANGES = {
     "INPUT.MIN_SIZE_TEST": 600,
     "INPUT.MAX_SIZE_TEST": 1000,
 }
-# Heads that we don't run, and constants that older checkpoints hold but the config decides.
-_UNUSED = (
-    "roi_heads.attribute_predictor.",
-    "roi_heads.mask_head.",
-    "roi_heads.keypoint_head.",
-    "proposal_generator.anchor_generator.cell_anchors.",
-    "pixel_mean",
-    "pixel_std",
-)
+_UNUSED_HEADS = [f"roi_heads.{h}." for h in ("attribute_predictor", "mask_head", "keypoint_head")]
+# Older checkpoints hold these, but the config decides them.
+_CONSTANTS = ("proposal_generator.anchor_generator.cell_anchors.", "pixel_mean", "pixel_std")
 
 
 def make_folder(settings: RegionSettings, folder: Path) -> None:
@@ -62,7 +56,7 @@ def make_folder(settings: RegionSettings, folder: Path) -> None:
         raise VidgraphError(
             f"Stock detectron2 can't build {settings.model} ({error}). Check that config."
         ) from error
-    weights = weights_for(model, read_checkpoint(source), source, _UNUSED)
+    weights = weights_for(model, read_checkpoint(source), source, (*_UNUSED_HEADS, *_CONSTANTS))
     model.load_state_dict(weights, strict=False)
     save_detector(config, model, _class_names(settings, config), folder)
 

@@ -19,13 +19,7 @@ from vidgraph.corpus.boxes import HIT_OVERLAP, box_frame, corpus_size
 from vidgraph.corpus.types import Box, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.fitting import fit, toss
-from vidgraph.features.regions.faster_rcnn_folder import (
-    SMALL_FEATURES,
-    build_detector,
-    detector_input,
-    new_config,
-    save_detector,
-)
+from vidgraph.features.regions import faster_rcnn_folder as rcnn
 from vidgraph.io.files import atomic
 from vidgraph.io.store import Store
 from vidgraph.settings.extractors import NetworkTrainingSettings, RegionSettings
@@ -93,12 +87,12 @@ def train_detector(
         fit(trainee, trainee.losses, examples, training)
     _log_recall(trainee, boxed_frames(corpus, "val", frames))
     with atomic(folder) as draft:
-        save_detector(trainee.config, trainee.detector, trainee.classes, draft)
+        rcnn.save_detector(trainee.config, trainee.detector, trainee.classes, draft)
 
 
 def _config(examples: list[BoxedFrame], classes: int, regions: RegionSettings) -> CfgNode:
     short_side = regions.short_side or SHORT_SIDE
-    config = new_config()
+    config = rcnn.new_config()
     config.INPUT.FORMAT = "RGB"
     config.INPUT.MIN_SIZE_TEST, config.INPUT.MAX_SIZE_TEST = short_side, 4 * short_side
     model = config.MODEL
@@ -110,7 +104,7 @@ def _config(examples: list[BoxedFrame], classes: int, regions: RegionSettings) -
     )
     model.ANCHOR_GENERATOR.SIZES = [_typical(short_side * np.sqrt(sides.prod(axis=1)))]
     model.ANCHOR_GENERATOR.ASPECT_RATIOS = [_typical(sides[:, 1] / sides[:, 0])]
-    model.RPN.IN_FEATURES = model.ROI_HEADS.IN_FEATURES = [SMALL_FEATURES]
+    model.RPN.IN_FEATURES = model.ROI_HEADS.IN_FEATURES = [rcnn.SMALL_FEATURES]
     model.RPN.IOU_THRESHOLDS = [0.3, 0.5]  # At stride 8, few anchors fit a small box any better.
     model.RPN.BATCH_SIZE_PER_IMAGE = 64
     model.RPN.NMS_THRESH = 0.6
@@ -149,7 +143,7 @@ class _Trainee(nn.Module):
         self.classes = sorted({name for example in examples for name in example.classes})
         self.attributes = sorted({a for e in examples for names in e.attributes for a in names})
         self.config = _config(examples, len(self.classes), regions)
-        self.detector = build_detector(self.config)
+        self.detector = rcnn.build_detector(self.config)
         if self.attributes:
             self.describe = nn.Linear(FEATURE_WIDTH, len(self.attributes))
 
@@ -159,7 +153,7 @@ class _Trainee(nn.Module):
         boxes = example.boxes
         if self.training and toss():
             picture, boxes = picture[:, ::-1].copy(), np.abs((1, 0, 1, 0) - boxes[:, [2, 1, 0, 3]])
-        image = detector_input(picture, self.config)
+        image = rcnn.detector_input(picture, self.config)
         height, width = image.shape[1:]
         classes = [self.classes.index(c) if c in self.classes else -1 for c in example.classes]
         holds = [[name in names for name in self.attributes] for names in example.attributes]
@@ -180,15 +174,14 @@ class _Trainee(nn.Module):
         proposals, losses = self.detector.proposal_generator(images, maps, truths)
         heads = self.detector.roi_heads
         proposals = heads.label_and_sample_proposals(proposals, truths)
-        pooled = heads.box_pooler([maps[SMALL_FEATURES]], [p.proposal_boxes for p in proposals])
-        features = heads.box_head(pooled)
+        boxes = [p.proposal_boxes for p in proposals]
+        features = heads.box_head(heads.box_pooler([maps[rcnn.SMALL_FEATURES]], boxes))
         losses |= heads.box_predictor.losses(heads.box_predictor(features), proposals)
         if self.attributes:
             on_object = torch.cat([p.gt_classes for p in proposals]) < len(self.classes)
             holds = torch.cat([p.gt_attributes for p in proposals])[on_object]
-            loss = functional.binary_cross_entropy_with_logits(
-                self.describe(features[on_object]), holds
-            )
+            logits = self.describe(features[on_object])
+            loss = functional.binary_cross_entropy_with_logits(logits, holds)
             losses["loss_attributes"] = ATTRIBUTE_WEIGHT * loss
         return losses
 
@@ -207,7 +200,5 @@ def _log_recall(trainee: _Trainee, examples: list[BoxedFrame]) -> None:
         named += (hits & (truth.gt_classes[:, None] == seen.pred_classes)).any(dim=1).tolist()
     log.info(
         "validation recall of %d boxes: %.1f%%, and %.1f%% with the right class",
-        len(found),
-        100 * np.mean(found),
-        100 * np.mean(named),
+        *(len(found), 100 * np.mean(found), 100 * np.mean(named)),
     )

@@ -14,7 +14,8 @@ from vidgraph.models.baselines import TransformerSettings
 from vidgraph.models.search import Beams
 
 Items = Float[Tensor, "batch item dim"]
-KeysAndValues = Float[Tensor, "batch item 2 head dim"]
+KeyValues = Float[Tensor, "batch item 2 head dim"]
+Word = Float[Tensor, "beam 1 dim"]
 Visible = Bool[Tensor, "batch item"]
 
 
@@ -40,19 +41,15 @@ class Attention(nn.Module):
         self.output = nn.Linear(inner, width, bias=False)
         self.dropout = nn.Dropout(settings.transformer_dropout)
 
-    def precompute(self, items: Items) -> KeysAndValues:
+    def precompute(self, items: Items) -> KeyValues:
         return self.key_and_value(items).unflatten(2, (2, self.heads, -1))
 
-    def precompute_own(self, items: Items) -> KeysAndValues:
+    def precompute_own(self, items: Items) -> KeyValues:
         """For self-attention, where keys pass through the same norm as queries."""
         return self.precompute(self.norm(items))
 
     def forward(
-        self,
-        items: Items,
-        memory: KeysAndValues,
-        visible: Visible | None = None,
-        causal: bool = False,
+        self, items: Items, memory: KeyValues, visible: Visible | None = None, causal: bool = False
     ) -> Items:
         queries = self.query(self.norm(items)).unflatten(2, (self.heads, -1)).transpose(1, 2)
         keys, values = memory.transpose(1, 3).unbind(dim=2)
@@ -115,18 +112,13 @@ class DecoderLayer(nn.Module):
         self.rows = Attention(settings.hidden_width, settings)
         self.feed_forward = FeedForward(settings.hidden_width, settings)
 
-    def forward(self, words: Items, rows: KeysAndValues, visible: Visible) -> Items:
+    def forward(self, words: Items, rows: KeyValues, visible: Visible) -> Items:
         words = self.words(words, self.words.precompute_own(words), causal=True)
         return self.feed_forward(self.rows(words, rows, visible))
 
     def step(
-        self,
-        beams: Beams,
-        word: Float[Tensor, "beam 1 dim"],
-        earlier: KeysAndValues | None,
-        rows: KeysAndValues,
-        visible: Visible,
-    ) -> tuple[Float[Tensor, "beam 1 dim"], KeysAndValues]:
+        self, beams: Beams, word: Word, earlier: KeyValues | None, rows: KeyValues, visible: Visible
+    ) -> tuple[Word, KeyValues]:
         """One more word, from the kept keys and values of those before it."""
         own = self.words.precompute_own(word)
         if earlier is not None:

@@ -16,6 +16,7 @@ KERNEL = 3
 RESIDUAL_SCALE = 0.3
 NORM_FLOOR = 1e-12  # Keeps the slope of a square root finite where the gradient vanishes.
 Sentence = Float[Tensor, "token dim"]
+PerCaption = Float[Tensor, " caption"]
 # What Eq. 5 and Eq. 6 make of P, whichever caption is judged.
 VisualSide = tuple[Float[Tensor, "caption both graph"], Float[Tensor, "2 caption selected dim"]]
 
@@ -78,7 +79,7 @@ class Critic(nn.Module):
         self.scalar = ChannelLinear(width, 1)
         self.balance = nn.Linear(width, CHANNELS, bias=False)
 
-    def forward(self, trial: Trial, blend: Float[Tensor, " caption"]) -> dict[str, Tensor]:
+    def forward(self, trial: Trial, blend: PerCaption) -> dict[str, Tensor]:
         """The terms of Eq. 10, summed over captions. `blend` is the true caption's share of Ĉ."""
         real = functional.embedding(trial.truth, self.embedding)
         generated = trial.generated @ self.embedding
@@ -92,7 +93,7 @@ class Critic(nn.Module):
         penalty = (squares.clamp(min=NORM_FLOOR).sqrt() - 1).square()
         return {"gap": gap.sum(), "penalty": penalty.sum()}
 
-    def judge(self, trial: Trial) -> Float[Tensor, " caption"]:
+    def judge(self, trial: Trial) -> PerCaption:
         """D(C^g | P), for Eq. 11."""
         return self._score(trial.generated @ self.embedding, trial, self._visual_side(trial))
 
@@ -100,9 +101,7 @@ class Critic(nn.Module):
         queries = self.psi(trial.selected).tanh().transpose(0, 1).flatten(1, 2)
         return queries, self.v(trial.selected).tanh()
 
-    def _score(
-        self, sentence: Sentence, trial: Trial, visual: VisualSide
-    ) -> Float[Tensor, " caption"]:
+    def _score(self, sentence: Sentence, trial: Trial, visual: VisualSide) -> PerCaption:
         queries, originals = visual
         for block in self.blocks:
             sentence = block(sentence, trial.windows)

@@ -102,9 +102,8 @@ class Encoder(nn.Module):
         width = settings.graph_width
         self.frames = FrameNodes(settings, sizes)
         self.graph = ConditionalGraph(sizes.regions, width) if settings.conditional_graph else None
-        self.aggregation = (
-            LatentAggregation(settings.visual_words, width) if settings.latent_aggregation else None
-        )
+        words = settings.visual_words
+        self.aggregation = LatentAggregation(words, width) if settings.latent_aggregation else None
 
     def forward(self, clips: Clips) -> VisualWords:
         frames = self.frames(clips)

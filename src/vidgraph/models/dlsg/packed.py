@@ -92,15 +92,11 @@ class _Recurrence(torch.autograd.Function):
         squashed = cells.tanh()
         cell_to_hidden = let_out * (1 - squashed.square())
         # Each gate's local slope, for all steps at once. The loop scales them in place.
-        by_gates = torch.cat(
-            [
-                candidate * let_in * (1 - let_in),
-                cells_before * keep * (1 - keep),
-                squashed * let_out * (1 - let_out),
-                let_in * (1 - candidate.square()),
-            ],
-            dim=1,
-        )
+        by_let_in = candidate * let_in * (1 - let_in)
+        by_keep = cells_before * keep * (1 - keep)
+        by_let_out = squashed * let_out * (1 - let_out)
+        by_candidate = let_in * (1 - candidate.square())
+        by_gates = torch.cat([by_let_in, by_keep, by_let_out, by_candidate], dim=1)
         by_hidden, by_cell = (cells.new_zeros(context.sizes[0], cells.shape[1]) for _ in range(2))
         packed = (by_hiddens, by_cells, by_gates, cell_to_hidden, keep)
         steps = zip(*(values.split(context.sizes) for values in packed), strict=True)

@@ -101,10 +101,8 @@ class TopDownDecoder(nn.Module):
         return self.word_gates(self.dropout(self.embedding(words)))
 
     def _weights(self) -> Tensors:
-        return {
-            "attention_weight": self.attention_gates.weight.T,
-            "language_weight": self.language_gates.weight.T,
-        }
+        attention, language = self.attention_gates.weight, self.language_gates.weight
+        return {"attention_weight": attention.T, "language_weight": language.T}
 
     def _start(self, sentences: int) -> Tensors:
         return dict.fromkeys(_STATE, self.output.weight.new_zeros(sentences, self.width))
