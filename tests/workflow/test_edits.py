@@ -34,6 +34,7 @@ def test_reworded_log_lines_keep_everything_and_are_mentioned_once(project, clon
     clone.edit("video/shards.py", "Sampling %d", "Taking the frames of %d")
     clone.edit("features/shards.py", "clips done", "clips so far")
     clone.edit("training/fit.py", "resumed at step", "going on at step")
+    vidgraph(project, "run", "--list-rules", env=clone.env)  # Nobody reads a notice there.
     first, second = (vidgraph(project, "run", env=clone.env).stderr for _ in range(2))
     assert "Nothing to be done" in first
     [words] = re.findall(r"differs from what made the results of shapes.* --forcerun (.*)", first)

@@ -1,5 +1,6 @@
 """Costly work is done once, and again only when it is asked for."""
 
+import json
 import os
 import shutil
 
@@ -129,3 +130,27 @@ def test_clean_spares_what_an_unfinished_run_may_need(trained):
     assert "closest: unused" in vidgraph(trained, "clean", "unsued", fails=True).stderr
     (trained / "new.mp4").rename(trained / "videos/new.mp4")
     assert "Indexing 1 of 7" in vidgraph(trained, "run", "results/own/usable.json").stderr
+
+
+def test_clean_never_takes_what_todays_settings_need(trained, tmp_path):
+    def cleaned(project):
+        vidgraph(project, "clean", "unused")
+        return project
+
+    copy = shutil.copytree(trained, tmp_path / "without links")
+    vidgraph(configure(copy, dlsg={"decode": {"beam_size": 2}}), "run", "train")
+    vidgraph(cleaned(copy), "run", "train", "--delete-all-output")
+    assert work(cleaned(copy), "train") == {}
+
+    vidgraph(configure(trained, shards=3), "run", "features")
+    vidgraph(configure(trained, shards=1), "run", "results/own/stores/appearance/000.h5")
+    assert work(cleaned(trained), "train") == {}
+
+
+def test_boxes_in_the_test_split_dont_retrain_a_model_that_ignores_them(trained):
+    rows = [line.split(";") for line in (trained / "captions.csv").read_text().splitlines()[1:]]
+    rows = [dict(zip(("video", "caption", "split"), row, strict=True)) for row in rows]
+    [tested] = (row for row in rows if row["split"] == "test")
+    tested["boxes"] = [{"word": "bar", "time": 0.1, "box": [1, 1, 9, 9]}]
+    (trained / "captions.json").write_text(json.dumps(rows))
+    assert work(configure(trained, data={"captions": "captions.json"}), "train") == {}

@@ -50,12 +50,17 @@ def test_a_finished_project_that_dropped_its_frames_is_taken_over(released, tmp_
     vidgraph(configure(tmp_path, keep_frames=False, shards=2), "run", "scores", env=released)
     before = said(tmp_path), scores(tmp_path)
     assert "earlier release" in vidgraph(tmp_path, "run", "--dry-run").stderr
+    # Neither a first look with other settings, nor an early clean, loses anything.
+    vidgraph(tmp_path, "run", "--dag", "--config", "detector_training.steps=41")
+    assert work(tmp_path, "features") == {}
+    assert "spared" in vidgraph(tmp_path, "clean", "released").stdout
 
     assert work(tmp_path, "scores") == {}
 
     assert (said(tmp_path), scores(tmp_path)) == before and len(before[0]) == 6
     assert planned(tmp_path, "scores") == {}
     vidgraph(tmp_path, "clean", "released", "unused")
+    assert not (tmp_path / "results/shapes/kept/released").exists()
     assert work(configure(tmp_path, shards=1), "train") == {}
 
 
@@ -77,6 +82,7 @@ def test_own_videos_and_a_killed_training_are_taken_over(released, own, tmp_path
     weights = (own / MODEL / "model.safetensors").read_bytes()
     bare = shutil.copytree(own, tmp_path / "bare", ignore=shutil.ignore_patterns(".*"))
 
+    vidgraph(own, "run", "--list-rules", "--config", "variants.long.train.epochs=9")
     log = vidgraph(own, "run", "train").stderr
     assert work_in(log) == {"fit": 1} and re.search(r"fit/own/long/seed0\] resumed at step", log)
     assert (own / MODEL / "model.safetensors").read_bytes() == weights

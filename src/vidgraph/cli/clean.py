@@ -56,8 +56,9 @@ def main(arguments: argparse.Namespace) -> int:
     for path in (path for item in chosen for path in item.paths):
         print(f"Would remove {shlex.quote(str(path))}") if arguments.dry_run else remove(path)
     print(f"{'It would free' if arguments.dry_run else 'Freed'} {size}.")
-    if "unused" in arguments.names and any(item.group == "undecided" for item in items):
-        print("A run is unfinished, so some results were spared. `vidgraph clean` lists them.")
+    spared = any(item.group == "undecided" and item not in chosen for item in items)
+    if spared and {"unused", "released"} & set(arguments.names):
+        print("No whole run has finished, so some were spared. `vidgraph clean` lists them.")
     del lock
     return 0
 

@@ -20,6 +20,9 @@ else:
 
 
 include: SNAKEFILE
+
+
+workflow.default_target = "all"  # `include` would leave it to the first rule below.
 """
 
 

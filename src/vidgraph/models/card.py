@@ -13,7 +13,8 @@ from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import SettingError, build, convert, plain
 
-MODEL_FORMAT, HISTORY_FORMAT = Format("model", 1), Format("history", 1)
+# Version 2 may have settings that 1 lacks, and one reader serves both.
+MODEL_FORMAT, HISTORY_FORMAT = Format("model", 2), Format("history", 1)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
 NETWORKS = "networks"  # The subfolder with what made the features.
 

@@ -241,6 +241,14 @@ class DatasetPlan:
         """The first variant with the same training, which is therefore done once."""
         return next(name for name, t in self.trainings.items() if t == self.trainings[variant])
 
+    def expected(self) -> dict[str, list[str]]:
+        """For `vidgraph clean`: the parts of a whole store, and the trainings of a whole run."""
+        variants = dict.fromkeys(map(self.trained_as, self.chosen))
+        return {
+            "shards": [self.pool("", shard).shard for shard in self.shards],
+            "trained": [f"{variant}/seed{seed}" for variant in variants for seed in self.seeds],
+        }
+
     def predicted_as(self, variant: str) -> str:
         recipe = self.variants[variant].recipe
         return next(name for name, other in self.variants.items() if other.recipe == recipe)

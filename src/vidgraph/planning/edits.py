@@ -3,9 +3,10 @@
 import shlex
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
@@ -31,7 +32,8 @@ class _Use:
     result: Path  # Is there once the rule has made something with it.
 
 
-def report_edits(plan: DatasetPlan, dry: bool) -> None:
+def report_edits(plan: DatasetPlan) -> Callable[[], None]:
+    """Returns what notes the code as seen, so that it is not mentioned again."""
     path, seen = plan.root / ".sources.json", {}
     with suppress(VidgraphError):
         seen = SOURCES_FORMAT.read(path)["components"]
@@ -50,8 +52,7 @@ def report_edits(plan: DatasetPlan, dry: bool) -> None:
             f"They are kept. To repeat that work, add: --forcerun {shlex.join(words)}",
             file=sys.stderr,
         )
-    if now != seen and not dry:
-        SOURCES_FORMAT.write(path, {"components": now})
+    return partial(SOURCES_FORMAT.write, path, {"components": now})
 
 
 def _forcing(rule: str, edited: list[_Use], uses: list[_Use]) -> list[str]:

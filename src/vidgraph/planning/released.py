@@ -38,6 +38,8 @@ def _frozen() -> dict[str, Any]:
 
 def take_over(plan: DatasetPlan, dry: bool) -> None:
     """Only links and renames, and a kill leaves it to be done again."""
+    if (released := plan.kept / "released").exists() and not dry:
+        _prove_again(plan, released)
     if plan.kept.exists() or not any((plan.root / name).exists() for name in ("stores", "trained")):
         return
     print(
@@ -54,7 +56,7 @@ def take_over(plan: DatasetPlan, dry: bool) -> None:
         for source, target in _stored_files(plan.root):
             (kept / "released" / target).parent.mkdir(parents=True, exist_ok=True)
             link_or_copy(source, kept / "released" / target)
-        for name, key in _proven_folders(plan):
+        for name, key in _proven_folders(plan, plan.root):
             link(plan.root / name, kept / key.relative_to(plan.kept))
         kept.mkdir(exist_ok=True)
     for linked in [*plan.root.glob("*/.resume"), *plan.root.glob("*/*/.resume")]:
@@ -62,15 +64,25 @@ def take_over(plan: DatasetPlan, dry: bool) -> None:
     remove(plan.root / "networks" / "relation-examples.h5")
 
 
+def _prove_again(plan: DatasetPlan, released: Path) -> None:
+    """The first run may have had other settings than 0.1's last, and this one may have those."""
+    for name, key in _proven_folders(plan, released):
+        if not key.exists():
+            link(released / name, key)
+    for path in plan.root.glob(f"checkpoints/*/seed*/*/{_NOTE}"):
+        with suppress(VidgraphError, KeyError):  # Its variant is gone.
+            _note_checkpoint(plan, released, path.parent, NOTE_FORMAT.read(path)["variant"])
+
+
 def _stored_files(root: Path) -> Iterator[tuple[Path, Path]]:
-    for path in (
-        p for name in ("stores", "trained", "networks") for p in root.glob(f"{name}/**/*")
-    ):
+    folders = ("stores", "trained", "networks", "generated")
+    for path in (path for name in folders for path in root.glob(f"{name}/**/*")):
         place = path.relative_to(root)
         if path.is_file() and ".unfinished-" not in str(place):
             examples = "relation-examples" in str(place)
             yield path, Path("stores/relation-examples", path.name) if examples else place
-    yield from ((path, Path(path.name)) for path in root.glob("usable.json"))
+    records = ("corpus.json", "usable.json", "weights/regions.json")
+    yield from ((root / name, Path(name)) for name in records if (root / name).exists())
 
 
 def _as_released(section: str, settings: Any) -> dict[str, Any]:
@@ -97,15 +109,16 @@ def _shards(root: Path) -> list[str]:
     return sorted(path.stem for path in root.glob("stores/failures/[0-9]*.json"))
 
 
-def _proven_folders(plan: DatasetPlan) -> Iterator[tuple[str, Path]]:
-    """The generated clips and the trained networks, where today's settings are what made them."""
+def _proven_folders(plan: DatasetPlan, old: Path) -> Iterator[tuple[str, Path]]:
+    """The generated clips and the trained networks in `old`, where today's settings made them."""
     config, frozen = plan.config, _frozen()
 
     def asked(rule: str, depends: Any = None, shard: str = "", **arguments: Any) -> bool:
         name = f"{rule}/{plan.name}/{shard}".rstrip("/")
         arguments |= {"dataset": plan.name} | ({"shard": shard} if shard else {})
         request = _request(rule, name, arguments, depends, frozen["code"][rule])
-        return _stamp(plan.root, name) in (None, request)  # As 0.1 did without its stamps.
+        stamp = _stamp(plan.root, name)
+        return stamp == request if stamp else old == plan.root  # As 0.1 did without its stamps.
 
     def sampled(name: str, count: int) -> bool:
         depends = None
@@ -126,18 +139,14 @@ def _proven_folders(plan: DatasetPlan) -> Iterator[tuple[str, Path]]:
 
     if plan.generated:
         same_data = asked("generate", shapes=_as_released("shapes", config.shapes))
-        if same_data and (plan.root / "generated").is_dir():
+        if same_data and (old / "generated").is_dir():
             yield "generated", plan.kept / "generated" / plan.generated_key
     else:
-        corpus = plan.root / "corpus.json"
+        corpus = old / "corpus.json"
         same_data = corpus.exists() and Corpus.load(corpus).clips == plan.corpus.clips
-    shards = _shards(plan.root)
+    shards = _shards(old)
     for stage, rule in (("regions", "train_detector"), ("motion", "train_motion")):
-        if (
-            same_data
-            and plan.extractor(stage).trained_as
-            and (plan.root / "networks" / stage).is_dir()
-        ):
+        if same_data and plan.extractor(stage).trained_as and (old / "networks" / stage).is_dir():
             own = _as_released(stage, getattr(config, stage))
             training = _as_released("motion_training", plan.network_training(stage))
             counts = (
@@ -147,7 +156,7 @@ def _proven_folders(plan: DatasetPlan) -> Iterator[tuple[str, Path]]:
             if same_frames and asked(rule, shards=shards, settings=own, training=training):
                 yield f"networks/{stage}", plan.kept_network(stage, version=1)
     with suppress(VidgraphError):  # There is no classifier, or no Visual Genome to make one from.
-        detector = NetworkRecord.load(plan.root / "weights" / "regions.json")
+        detector = NetworkRecord.load(old / "weights" / "regions.json")
         key = relations_key(config.relations, plan.relation_labels, detector, version=1)
         own, labels = _as_released("relations", config.relations), None
         if plan.generated:
@@ -156,30 +165,29 @@ def _proven_folders(plan: DatasetPlan) -> Iterator[tuple[str, Path]]:
             labels = digest([fingerprint(Path(own["folder"]).expanduser() / "relationships.json")])
         lineage = frozen["code"]["train_relations"]
         same = asked("train_relations", labels, settings=own, lineage=lineage)
-        if (
-            same
-            and (same_data or not plan.generated)
-            and (plan.root / "networks/relations").is_dir()
-        ):
+        if same and (same_data or not plan.generated) and (old / "networks/relations").is_dir():
             yield "networks/relations", plan.kept / "networks" / key
 
 
 def _file_checkpoint(plan: DatasetPlan, path: Path) -> None:
-    """Moves it into a folder of its key, with what that key would be made from today."""
-    variant, seed = path.parts[-3], int(path.parts[-2].removeprefix("seed"))
+    """Moves it into a folder of its key."""
+    variant = path.parts[-3]
     with path.open("rb") as stream:
         length = min(int.from_bytes(stream.read(8), "little"), path.stat().st_size)
         key = json.loads(json.loads(stream.read(length))["__metadata__"]["vidgraph"])["key"]
     folder = path.parents[2] / plan.trained_as(variant) / path.parent.name / key
-    note = {
-        "request": _fit_request(plan, variant, seed),
-        "training": plain(plan.trainings[variant]),
-    }
-    NOTE_FORMAT.write(folder / _NOTE, note)
+    _note_checkpoint(plan, plan.root, folder, variant)
     path.replace(folder / _CHECKPOINT)
 
 
-def _fit_request(plan: DatasetPlan, variant: str, seed: int) -> str:
+def _note_checkpoint(plan: DatasetPlan, old: Path, folder: Path, variant: str) -> None:
+    """With what its key would be made from today."""
+    request = _fit_request(plan, old, variant, int(folder.parent.name.removeprefix("seed")))
+    note = {"variant": variant, "request": request, "training": plain(plan.trainings[variant])}
+    NOTE_FORMAT.write(folder / _NOTE, note)
+
+
+def _fit_request(plan: DatasetPlan, old: Path, variant: str, seed: int) -> str:
     frozen, family = _frozen(), plan.variants[variant].recipe.family
     features = digest([frozen["lineage"]["import"], plan.release])
     features = features if plan.imported else frozen["lineage"]["features"]
@@ -198,7 +206,7 @@ def _fit_request(plan: DatasetPlan, variant: str, seed: int) -> str:
     recipe = _as_released("recipe", whole) | {"family": family}
     recipe["decode"] = frozen["defaults"]["recipe"]["decode"]
     arguments = {"dataset": plan.name, "variant": variant, "seed": seed, "recipe": recipe}
-    arguments |= {"shards": _shards(plan.root), "min_score": plan.config.min_region_score}
+    arguments |= {"shards": _shards(old), "min_score": plan.config.min_region_score}
     return _request("train", f"fit/{plan.name}/{variant}/seed{seed}", arguments, depends, code)
 
 

@@ -1,5 +1,6 @@
 """One Snakemake run: its settings, its plans, its lock and its environment."""
 
+import atexit
 import json
 import os
 import shlex
@@ -13,7 +14,7 @@ from typing import IO, Any
 
 from vidgraph.bundle import CONFIG_FILES
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import Format, explained, remove
+from vidgraph.io.files import explained, remove
 from vidgraph.io.locks import Busy, hold, share
 from vidgraph.planning.dataset import DatasetPlan
 from vidgraph.planning.edits import report_edits
@@ -28,9 +29,8 @@ from vidgraph.runtime.environment import (
     uses_cuda,
 )
 from vidgraph.runtime.gpus import visible_gpus
-from vidgraph.runtime.job import JOBS_FOLDER, RUN_LOCK
+from vidgraph.runtime.job import JOBS_FOLDER, RUN_FILE, RUN_FORMAT, RUN_LOCK
 
-RUN_FORMAT = Format("run", 1)
 _locks: list[IO[str] | None] = []  # One for the process, however many modules it uses.
 
 
@@ -54,9 +54,7 @@ class Run:
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self.workflow, self.leads = workflow, workflow.is_main_process
         self.dry = workflow.output_settings.dryrun
-        self.results = Path(
-            workflow.modifier.modify_path("results", "output")
-        )  # A module's prefix.
+        self.results = Path(workflow.modifier.modify_path("results", "output"))  # With a prefix.
         self.jobs = self.results / JOBS_FOLDER
         self._began, self._started, self._interrupted = time.time(), False, False
         with plain_errors():
@@ -64,11 +62,9 @@ class Run:
                 self._project = _project(workflow, config)
                 self._device = "cuda" if uses_cuda(self._project.machine.device) else "cpu"
             else:
-                told = RUN_FORMAT.read(self.jobs / "run.json")
-                self._project, self._device = (
-                    project_from(told["config"], "the run"),
-                    told["device"],
-                )
+                told = RUN_FORMAT.read(self.jobs / RUN_FILE)
+                self._project = project_from(told["config"], "the run")
+                self._device = told["device"]
             self.machine = self._project.machine
             hashes = FileHashes(self.jobs / "file-hashes.json")
             self.datasets = {
@@ -94,7 +90,14 @@ class Run:
             _locks.append(_join_or_take_over())
         for plan in self.datasets.values():
             take_over(plan, self.dry)
-            report_edits(plan, self.dry)
+        self._code_notes = [report_edits(plan) for plan in self.datasets.values()]
+        atexit.register(self._note_code)  # For a run that starts no job.
+
+    def _note_code(self) -> None:
+        """Not for a command that only looks, such as --dag, whose output may go unread."""
+        with suppress(OSError, VidgraphError):
+            while self._code_notes and self.workflow.execution_settings and not self.dry:
+                self._code_notes.pop()()
 
     def start(self) -> None:
         """Comes before the first job. Snakemake would skip `onstart` in a module."""
@@ -103,8 +106,10 @@ class Run:
         self._started = True
         if not self.conda:
             ensure_environment(self.machine.device, self.machine.environment)
-        told = {"config": self._project.values, "device": self._device}
-        RUN_FORMAT.write(self.jobs / "run.json", told)
+        self._note_code()
+        expected = {name: plan.expected() for name, plan in self.datasets.items()}
+        told = {"config": self._project.values, "device": self._device, "expected": expected}
+        RUN_FORMAT.write(self.jobs / RUN_FILE, told)
         for plan in self.datasets.values():
             for store in plan.root.glob("stores/*/[0-9][0-9][0-9].*"):
                 if store.stem not in plan.shards:

@@ -3,7 +3,7 @@
 import filecmp
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,16 +12,25 @@ from pathlib import Path
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder
 from vidgraph.io.pool import KEPT_FORMAT, UNFINISHED, note_of
-from vidgraph.runtime.job import JOBS_FOLDER
+from vidgraph.runtime.job import JOBS_FOLDER, RUN_FILE, RUN_FORMAT
 
 GROUPS = {
     "unused": "Made with other settings or videos than the last run's.",
-    "undecided": "The last run broke off, and may need these. Finish it, or remove them by key.",
+    "undecided": "Outputs are missing, and may need these. Finish a whole run first.",
     "unfinished": "Checkpoints and half-done shards. Without them, that work starts again.",
     "frames": "Sampled frames. They are sampled again if an extractor needs them.",
-    "released": "Links to the results of vidgraph 0.1. A finished run has taken what it needs.",
+    "released": "Links to the results of vidgraph 0.1. All that is needed has been taken over.",
 }
 _OUTPUTS = ("stores", "trained", "networks", "generated")
+_MAKERS = {  # By kind: rule -> its output.
+    "generated": {"generate": "generated"},
+    "networks": {
+        "train_detector": "networks/regions",
+        "train_motion": "networks/motion",
+        "train_relations": "networks/relations",
+    },
+}
+_DISPENSABLE = ("failures", "frames", "index", "relation-examples")  # Once the rest is made.
 
 
 @dataclass(frozen=True)
@@ -67,47 +76,95 @@ def _datasets(results: Path) -> list[Path]:
     )
 
 
+class _Outputs:
+    """What a data set's outputs stand on, and of which kinds that is all that its settings need."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.jobs = root, root.parent / JOBS_FOLDER
+        patterns = (f"*/{root.name}.error", f"*/{root.name}/**/*.error")
+        self.errors = [path for pattern in patterns for path in self.jobs.glob(pattern)]
+        self._by_size: dict[int, list[Path]] = defaultdict(list)
+        for file, status in (pair for name in _OUTPUTS for pair in _files(root / name)):
+            self._by_size[status.st_size].append(file)
+        self._expected = {}
+        with suppress(VidgraphError, KeyError):
+            self._expected = RUN_FORMAT.read(self.jobs / RUN_FILE)["expected"][root.name]
+
+    def use(self, file: Path) -> bool:
+        """One is a link to it, or a copy where links were lost or are not to be had."""
+        alike = self._by_size[file.stat().st_size]
+        return any(map(file.samefile, alike)) or any(filecmp.cmp(file, f, False) for f in alike)
+
+    def are_whole(self, kind: str) -> bool:
+        """`kind` is a folder of `kept`."""
+        name = self.root.name
+        if self.errors or not self._expected:
+            return False
+        if kind == "trained":
+            makers = {f"fit/{name}/{one}": f"trained/{one}" for one in self._expected["trained"]}
+        elif kind in _MAKERS:
+            makers = {f"{rule}/{name}": output for rule, output in _MAKERS[kind].items()}
+        else:
+            parts = filter(self.use, self.root.glob(f"kept/{kind}/*/[0-9]*.h5"))
+            return {part.name.split("-")[1] for part in parts} >= {*self._expected["shards"]}
+        asked = (out for job, out in makers.items() if (self.jobs / f"{job}.request").exists())
+        return all((self.root / output).exists() for output in asked)
+
+    def not_taken_over(self) -> list[str]:
+        """Results of 0.1 for which no job has yet made, or found, one by key."""
+        kept, waiting = self.root / "kept", []
+        for store in sorted(kept.glob("released/stores/*/")):
+            if store.name not in _DISPENSABLE and not self.are_whole(store.name):
+                waiting.append(f"stores/{store.name}")
+        for folder in sorted(
+            [*kept.glob("released/trained/*/seed*"), *kept.glob("released/networks/[!.]*/")]
+        ):
+            place = folder.relative_to(kept / "released")
+            weights, keyed = (
+                place / "model.safetensors",
+                kept.glob(f"{place.parts[0]}/*/model.safetensors"),
+            )
+            now = self.root / weights
+            if not (now.exists() and any(filecmp.cmp(now, file, False) for file in keyed)):
+                waiting.append(str(place))
+        return waiting
+
+
 def _items(root: Path) -> Iterator[Item]:
-    jobs, kept = root.parent / JOBS_FOLDER, root / "kept"
-    broken = [*jobs.glob(f"*/{root.name}.error"), *jobs.glob(f"*/{root.name}/**/*.error")]
-    outputs = [file for name in _OUTPUTS for file, _ in _files(root / name)]
-    by_size: dict[int, list[Path]] = {}
-    for file in outputs:
-        by_size.setdefault(file.stat().st_size, []).append(file)
-
-    def in_use(file: Path) -> bool:
-        """An output is a link to it, or a copy where the file system has no links."""
-        alike = by_size.get(file.stat().st_size, [])
-        copies = (filecmp.cmp(file, f, shallow=False) for f in alike if f.stat().st_nlink == 1)
-        return any(map(file.samefile, alike)) or any(copies)
-
+    kept, outputs = root / "kept", _Outputs(root)
     for folder in sorted(kept.glob("*/[!.]*/")):
-        if folder.parent.name == "released":
+        if (kind := folder.parent.name) == "released":
             continue
-        about = f"{root.name} {folder.parent.name} {_settings(folder)}"
+        about = f"{root.name} {kind} {_settings(folder)}"
         if progress := [*folder.glob(f"{UNFINISHED}/*"), *folder.glob(".unfinished-*")]:
             yield Item("unfinished", f"{folder.name[:15]}u", about, tuple(progress))
         parts = sorted(folder.glob("[!.]*.h5"))
-        if folder.parent.name == "relation-examples":
-            unused = parts  # The classifier is kept, and only other settings would read these.
+        if kind == "relation-examples":  # Only a classifier with other settings would read them.
+            unused, kind = parts, "networks"
         elif parts or (folder / UNFINISHED).exists():
-            unused = [part for part in parts if not in_use(part)]
+            unused = [part for part in parts if not outputs.use(part)]
             about += " (videos that are gone or replaced)" * (len(unused) < len(parts))
         else:
-            unused = [] if all(in_use(file) for file, _ in _files(folder)) else [folder]
+            unused = [] if all(outputs.use(file) for file, _ in _files(folder)) else [folder]
         if unused:
             whole = unused == [folder] or (unused == parts and not progress)
             paths = (folder, note_of(folder)) if whole else tuple(unused)
-            yield Item("undecided" if broken else "unused", folder.name, about, paths)
+            yield Item(
+                "unused" if outputs.are_whole(kind) else "undecided", folder.name, about, paths
+            )
     for folder in sorted(root.glob("checkpoints/*/*/*")):
         yield Item("unfinished", folder.name, str(folder.parent), (folder,))
-    if broken:
-        yield Item("unfinished", "", f"{root.name}: the note that its run broke off", tuple(broken))
+    if errors := tuple(outputs.errors):
+        yield Item("unfinished", "", f"{root.name}: the note that its run broke off", errors)
     frames = [root / "stores/frames", kept / "frames", kept / "released/stores/frames"]
     if frames := [folder for folder in frames if any(folder.rglob("*.h5"))]:
         yield Item("frames", "", root.name, tuple(frames))
     if (kept / "released").exists():
-        yield Item("released", "", root.name, (kept / "released",))
+        waiting = ", ".join(outputs.not_taken_over())
+        about = f"{root.name}: results of 0.1" + f", of which no run has taken {waiting}" * bool(
+            waiting
+        )
+        yield Item("undecided" if waiting else "released", "0.1", about, (kept / "released",))
 
 
 def _settings(folder: Path) -> str:

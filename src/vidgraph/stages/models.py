@@ -11,7 +11,7 @@ from vidgraph.features.network_folder import folder_digest
 from vidgraph.io.files import digest, file_digest, remove
 from vidgraph.io.store import Store
 from vidgraph.models.card import WEIGHTS_FILE, ExtractionRecipe, ModelCard, assemble
-from vidgraph.models.families import build_recipe, own_file
+from vidgraph.models.families import build_recipe, family_of, own_file
 from vidgraph.models.predictions import load_predictions, save_predictions
 from vidgraph.planning.dataset import Training
 from vidgraph.planning.released import ReleasedTrainings
@@ -39,7 +39,7 @@ def fit(
     recipe = build_recipe(training.recipe)
     if (file := own_file(recipe.family)) and file_code(file) != training.own_code:
         raise VidgraphError(f"{file} has changed since the run was planned. Run it again.")
-    key = _training_key(training, seed, recipe.train.start_from, usable, opened, classes)
+    key = _training_key(training, seed, recipe, usable, opened, classes)
     earlier = ReleasedTrainings(released, training, usable, opened)
 
     def train(folder: Path) -> None:
@@ -71,17 +71,18 @@ def fit(
 def _training_key(
     training: Training,
     seed: int,
-    origin: str | None,
+    recipe: Any,
     corpus: Corpus,
     stores: dict[str, Store],
     classes: Path | None,
 ) -> str:
-    """All that the weights depend on. The test split is no part of that."""
-    clips = [clip for clip in corpus.clips if clip.split != "test"]
+    """All that the weights depend on. Of the test split, only its boxes' classes can be."""
+    clips, origin = [clip for clip in corpus.clips if clip.split != "test"], recipe.train.start_from
+    may_ground = training.own_code or family_of(recipe).grounds
     return key_of(
         training.versions,
         [training.recipe, training.min_score, training.own_code, seed],
-        [clips, corpus.classes, corpus.box_width, corpus.has_boxes],
+        [clips, may_ground and [corpus.classes, corpus.box_width, corpus.has_boxes]],
         {name: [s.settings, [s.key(clip.id) for clip in clips]] for name, s in stores.items()},
         classes and folder_digest(classes),
         origin and file_digest(Path(origin).expanduser() / WEIGHTS_FILE),
