@@ -54,3 +54,14 @@ def test_planning_imports_no_heavy_library():
     environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
     loaded = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert "vidgraph.planning.dataset" in loaded.split() and not HEAVY & set(loaded.split())
+
+
+def test_every_command_starts_without_the_environments_libraries():
+    script = (
+        "import sys, vidgraph.cli.main as m; [__import__(f'vidgraph.cli.{c}') for c in m.COMMANDS]"
+    )
+    environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+    command = [sys.executable, "-c", f"{script}; print(*sys.modules)"]
+    loaded = set(subprocess.check_output(command, env=environment, text=True).split())
+    assert "vidgraph.cli.doctor" in loaded
+    assert not loaded & {"torch", "h5py", "pandas", "PIL", "safetensors", "huggingface_hub"}

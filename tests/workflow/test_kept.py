@@ -68,7 +68,8 @@ def test_a_setting_changed_back_costs_nothing_until_it_is_cleaned(trained):
     kept = trained / "results/own/kept"
     files = set(kept.rglob("*"))
     listing = vidgraph(trained, "clean").stdout
-    assert "unused" in listing and "frames: 3" in listing and "frames: 2" not in listing
+    assert "unused" in listing and "sampling: {frames: 3" in listing
+    assert "sampling: {frames: 2" not in listing
     vidgraph(trained, "clean", "unused", "--dry-run")
     assert set(kept.rglob("*")) == files
     vidgraph(trained, "clean", "unused")

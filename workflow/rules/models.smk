@@ -62,6 +62,9 @@ def networks_used(plan, w):
         f"networks/{name}": f"results/{plan.name}/weights/{name}.json"
         for name in plan.extracted(plan.reads(w.variant))
     }
+    for name in plan.extracted(plan.reads(w.variant)):
+        if trained := plan.extractor(name).trained_as:
+            found[f"own_networks/{trained}"] = f"results/{plan.name}/networks/{trained}"
     if found and "relation" in plan.reads(w.variant):
         found["relations"] = f"results/{plan.name}/networks/relations"
     return found

@@ -12,8 +12,6 @@ from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from safetensors import SafetensorError
-
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import extractor_of
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, settings_of
@@ -104,6 +102,8 @@ def _noted(note: Path) -> str | None:
 
 def _add(make: Callable[[Path], None], stem: Path, networks: Path) -> str:
     """Makes the folder beside its note, whose lock is held, and then names it by its digest."""
+    from safetensors import SafetensorError  # `vidgraph doctor` asks here without it.
+
     staged = stem.with_suffix(".network")
     try:
         remove(staged)
@@ -123,6 +123,8 @@ def _add(make: Callable[[Path], None], stem: Path, networks: Path) -> str:
 
 def _find(make: Callable[[Path], None], networks: Path) -> str | None:
     """Which network of a read-only cache these local files give, if any."""
+    from safetensors import SafetensorError
+
     with suppress(OSError, SafetensorError), TemporaryDirectory() as folder:
         make(Path(folder))
         found = folder_digest(Path(folder))

@@ -13,8 +13,6 @@ from urllib.error import HTTPError
 from urllib.parse import urldefrag, urlsplit
 from urllib.request import Request, urlopen
 
-from tqdm import tqdm
-
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder, digest, is_disk_full
 from vidgraph.io.locks import hold
@@ -107,6 +105,8 @@ def _transfer_patiently(url: str, part: Path, version: Path, cure: str) -> None:
 
 def _transfer(url: str, part: Path, version: Path) -> None:
     """`version` keeps the server's name for the file, so that two versions are never joined."""
+    from tqdm import tqdm  # Planning imports this file.
+
     known = version.read_text() if version.exists() and part.exists() else ""
     headers = {"Range": f"bytes={part.stat().st_size}-", "If-Range": known} if known else {}
     with urlopen(Request(url, headers=headers), timeout=TIMEOUT_SECONDS) as response:

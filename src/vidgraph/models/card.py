@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.fetch import locate_network
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import Format, atomic, link_tree
 from vidgraph.models.families import FAMILIES, build_recipe, own_file
@@ -104,7 +105,7 @@ def assemble(
             record = NetworkRecord.load(path)
             inside = Path(NETWORKS) / record.digest
             if not record.refetchable and not (draft / inside).exists():
-                link_tree(record.folder, draft / inside)
+                link_tree(locate_network(record), draft / inside)
             replace(record, folder=inside).save(draft / NETWORKS / f"{stage}.json")
         if relations:
             link_tree(relations, draft / NETWORKS / "relations")
