@@ -67,6 +67,8 @@ def test_dotted_overrides_work_and_a_bad_one_is_not_blamed_on_the_file(tmp_path)
     configure(tmp_path)
     vidgraph(tmp_path, "run", CORPUS, "--config", "shapes.train=3", "shapes.val=1")
     assert len(Corpus.load(tmp_path / CORPUS).clips) == 3 + 1 + 4
+    new = ["variants.mine.extends=lsg", "variants.mine.train.epochs=2"]
+    assert planned(tmp_path, "train", "--config", *new)["fit"] == 3
     for entry, words in [
         ("sampling.frames=many", "not a whole number"),
         ("seeds=0", "too small"),

@@ -65,7 +65,7 @@ def _for_snakemake(given: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _override(entry: str) -> str:
-    """Snakemake takes no dotted key, so `sampling.frames=8` becomes `sampling= "frames": 8`."""
+    """Snakemake takes no dotted key, so all but the first part become YAML in the value."""
     found = re.fullmatch(r"([A-Za-z_][\w-]*\w)(?:\.([^=]+))?=(.*)", entry, re.S)
     if not found:
         raise VidgraphError(
@@ -73,8 +73,11 @@ def _override(entry: str) -> str:
             "Put targets before --config."
         )
     first, rest, value = found.groups()
-    # It strips quotes from both ends, which the spaces prevent.
-    return f"{first}= {json.dumps(rest, ensure_ascii=False)}: {value} " if rest else entry
+    keys = enumerate(rest.split(".") if rest else (), start=1)
+    nested = "".join(
+        f"\n{' ' * depth}{json.dumps(key, ensure_ascii=False)}:" for depth, key in keys
+    )
+    return f"{first}={nested} {value} " if rest else entry  # It would strip a quote at the end.
 
 
 def _check_room(folder: Path) -> None:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
@@ -112,21 +113,16 @@ class _Outputs:
 
     def not_taken_over(self) -> list[str]:
         """Results of 0.1 for which no job has yet made, or found, one by key."""
-        kept, waiting = self.root / "kept", []
-        for store in sorted(kept.glob("released/stores/*/")):
+        kept, released, waiting = self.root / "kept", self.root / "kept/released", []
+        for store in sorted(released.glob("stores/*/")):
             if store.name not in _DISPENSABLE and not self.are_whole(store.name):
                 waiting.append(f"stores/{store.name}")
-        for folder in sorted(
-            [*kept.glob("released/trained/*/seed*"), *kept.glob("released/networks/[!.]*/")]
-        ):
-            place = folder.relative_to(kept / "released")
-            weights, keyed = (
-                place / "model.safetensors",
-                kept.glob(f"{place.parts[0]}/*/model.safetensors"),
-            )
-            now = self.root / weights
-            if not (now.exists() and any(filecmp.cmp(now, file, False) for file in keyed)):
-                waiting.append(str(place))
+        for pattern in ("trained/*/seed*", "networks/[!.]*/"):
+            keyed = [*kept.glob(f"{pattern.partition('/')[0]}/*/*.safetensors")]
+            for place in sorted(path.relative_to(released) for path in released.glob(pattern)):
+                pairs = product((self.root / place).glob("*.safetensors"), keyed)
+                if not any(filecmp.cmp(output, file, False) for output, file in pairs):
+                    waiting.append(str(place))
         return waiting
 
 
