@@ -26,7 +26,9 @@ dependencies:
       - huggingface_hub==2.*
       - ijson==3.*
       - jaxtyping==0.3.*
+      - num2words==0.5.*  # SmolVLM2 spells out its number of frames.
       - openpyxl==3.1.*
+      - peft==0.22.*
       - psutil==7.*
       - pycocoevalcap==1.2
       - pydantic==2.*

@@ -17,7 +17,7 @@ from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
 from vidgraph.features.extractors import run_of
 from vidgraph.features.motion.small import train_motion
-from vidgraph.features.network_folder import record_of
+from vidgraph.features.network_folder import NetworkRecord, record_of
 from vidgraph.features.regions.training import train_detector
 from vidgraph.features.shards import extract_shard
 from vidgraph.features.timm_encoder import make_folder
@@ -104,9 +104,13 @@ def make_model(layout, stores, variant, values):
         file.rename(trained / FAMILY_FILE)
     extraction = ExtractionRecipe(SAMPLING, run_of(MOTION), KEPT)
     decode = replace(recipe.decode, beam_size=2, length_penalty=2)
-    networks = {stage: layout.weights(stage) for stage in read if stage not in GRAPHS}
+    networks = {
+        stage: NetworkRecord.load(layout.weights(stage)) for stage in read if stage not in GRAPHS
+    }
     relations = layout.network("relations") if "relation" in read else None
-    assemble(trained, decode, extraction, networks, relations, Path(variant))
+    assemble(
+        trained, replace(recipe, decode=decode), extraction, networks, relations, Path(variant)
+    )
     return Path(variant).absolute()
 
 

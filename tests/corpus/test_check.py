@@ -123,4 +123,4 @@ def test_check_needs_only_the_light_install():
         "sys.exit(main(['check', 'captions.csv', '--videos', 'videos']))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr, check.NEEDS) == (0, "", ())
+    assert (done.returncode, done.stderr) == (0, "") and not hasattr(check, "needs")

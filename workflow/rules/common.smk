@@ -27,6 +27,8 @@ GPU = RUN.gpu
 PROCESSES = RUN.machine.training_processes
 # One thread a job keeps a CPU's results the same on any number of cores. Jobs fill the cores.
 NETWORK_THREADS = 4 if GPU else 1
+# But a large model's job takes the cores itself, since several would not fit a laptop's memory.
+LARGE_THREADS = 4 if GPU else 8
 
 
 def planned(question):

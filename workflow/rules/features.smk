@@ -169,6 +169,32 @@ rule motion:
         stage("features:extract", GPU)
 
 
+rule tokens:
+    input:
+        network="results/{dataset}/weights/tokens.json",
+        frames="results/{dataset}/stores/frames/{shard}.h5",
+    output:
+        store="results/{dataset}/stores/tokens/{shard}.h5",
+    params:
+        version=planned(lambda plan, _: plan.extractor("tokens").version),
+        pool=pool("tokens"),
+    log:
+        "results/logs/tokens/{dataset}/{shard}.log",
+    benchmark:
+        "results/benchmarks/tokens/{dataset}/{shard}.tsv"
+    wildcard_constraints:
+        dataset=datasets(imported=False),
+    conda:
+        RUN.conda
+    threads: LARGE_THREADS
+    resources:
+        gpu=GPU,
+        mem_mb=growing(12000),
+        runtime=growing(720),
+    shell:
+        stage("features:extract", GPU)
+
+
 rule import_features:
     input:
         corpus="results/{dataset}/corpus.json",

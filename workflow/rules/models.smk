@@ -1,6 +1,5 @@
 # Training, and what each model says. Checkpoints are not outputs: Snakemake would delete them.
 from vidgraph.models.card import ExtractionRecipe
-from vidgraph.models.families import family_of
 from vidgraph.runtime.keys import changed
 
 
@@ -18,13 +17,26 @@ def stores_read(plan, w):
 
 
 def origin_in_this_run(plan, w):
+    if parent := plan.variants[w.variant].recipe.train.continues:
+        return f"results/{plan.name}/trained/{plan.trained_as(parent)}/seed{w.seed}"
     origin = plan.origin(w.variant)
     return local(str(origin)) if origin and origin.is_relative_to(RUN.results) else []
+
+
+def family_threads(wildcards):
+    large = PLANS[wildcards.dataset].family(wildcards.variant).large
+    return LARGE_THREADS if large else NETWORK_THREADS
+
+
+def pretrained_model(plan, w):
+    reads_tokens = "tokens" in plan.reads(w.variant)
+    return {"networks/tokens": f"results/{plan.name}/weights/tokens.json"} if reads_tokens else {}
 
 
 rule fit:
     input:
         unpack(planned(stores_read)),
+        unpack(planned(pretrained_model)),
         corpus="results/{dataset}/usable.json",
         classes=when(reads("regions"), "results/{dataset}/detector-classes"),
         origin=planned(origin_in_this_run),
@@ -42,7 +54,7 @@ rule fit:
         "results/benchmarks/fit/{dataset}/{variant}/seed{seed}.tsv"
     conda:
         RUN.conda
-    threads: NETWORK_THREADS * PROCESSES
+    threads: lambda wildcards: family_threads(wildcards) * PROCESSES
     resources:
         gpu=GPU * PROCESSES,
         mem_mb=growing(16000 * PROCESSES),
@@ -54,6 +66,8 @@ rule fit:
 
 def trained_weights(plan, w):
     """Variants that differ only in how they decode share one training."""
+    if not plan.family(w.variant).trains:
+        return []
     return f"results/{plan.name}/trained/{plan.trained_as(w.variant)}/seed{w.seed}"
 
 
@@ -99,7 +113,7 @@ rule model:
 
 
 def family_code(plan, w):
-    return source_digest("vidgraph.models.inference", family_of(plan.variants[w.variant].recipe).model)
+    return source_digest("vidgraph.models.inference", plan.family(w.variant).model)
 
 
 rule predict:
@@ -119,7 +133,7 @@ rule predict:
         "results/benchmarks/predict/{dataset}/{variant}/seed{seed}.tsv"
     conda:
         RUN.conda
-    threads: NETWORK_THREADS
+    threads: family_threads
     resources:
         gpu=GPU,
         mem_mb=growing(12000),

@@ -30,7 +30,8 @@ rule spice:
 def prediction_files(plan, _):
     return {
         f"predictions/{variant}/{seed}/{split}": (
-            f"results/{plan.name}/predictions/{variant}/seed{seed}/{split}.json"
+            f"results/{plan.name}/predictions/{variant}"
+            f"/seed{plan.predicted_seed(variant, seed)}/{split}.json"
         )
         for variant in plan.distinct()
         for seed in plan.seeds

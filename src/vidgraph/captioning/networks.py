@@ -1,25 +1,18 @@
 """Makes a clip's features with the same networks and graphs as the workflow."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
-from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.graphs import GRAPHS
 from vidgraph.graphs.shards import ranking
 from vidgraph.io.store import Arrays
-from vidgraph.models.card import NETWORKS, ExtractionRecipe
+from vidgraph.models.card import NETWORKS, ExtractionRecipe, network_record
 from vidgraph.models.inference import TrainedModel
 from vidgraph.video.sampled import SampledClip
 
 log = logging.getLogger(__name__)
-
-
-def network_record(model: Path, stage: str) -> NetworkRecord:
-    record = NetworkRecord.load(model / NETWORKS / f"{stage}.json")
-    return replace(record, folder=model / record.folder)
 
 
 class FeatureNetworks:

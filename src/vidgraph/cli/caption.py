@@ -1,4 +1,4 @@
-"""Caption video files, or folders of them, with a trained model."""
+"""Caption video files, or folders of them, with a pretrained model or one of your own."""
 
 import argparse
 import logging
@@ -14,7 +14,6 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
 from vidgraph.io.files import write_text
 
-NEEDS: tuple[str, ...] = ("torch", "pytorchvideo", "timm", "h5py", "matplotlib", "safetensors")
 DEVICES = ("auto", "cpu", "cuda")
 log = logging.getLogger(__name__)
 _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
@@ -23,7 +22,13 @@ _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("videos", nargs="+", type=Path, metavar="VIDEO", help="a file, or a folder to search")
-    add("--model", required=True, type=Path, metavar="DIR", help="a model folder of a run")
+    add(
+        "--model",
+        help="a model folder of a run, a transformers folder or a name on huggingface.co "
+        "(default: SmolVLM2 500M, a download of 2 GB)",
+    )
+    add("--prompt", metavar="TEXT", help="ask for a style, a length or a language")
+    add("--frames", type=int, metavar="N", help="that a pretrained model sees of each clip")
     add("--format", choices=FORMATS, default="text", help="default: text")
     add("--out", type=Path, metavar="DIR", help="write a file for each video, and print nothing")
     add(
@@ -45,6 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", choices=DEVICES, default="auto", help="auto: a GPU if there is one")
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
     add_timeout(parser)
+
+
+def needs(arguments: argparse.Namespace) -> list[str]:
+    from vidgraph.captioning.choice import libraries_for
+
+    return [*libraries_for(arguments.model), *(["matplotlib"] if arguments.draw else [])]
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -94,14 +105,14 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
     from tqdm import tqdm
 
     from vidgraph.captioning.api import VideoCaptioner
-    from vidgraph.captioning.drawing import draw_video
     from vidgraph.video.worker import DecoderProcess
 
     def show(done: int, segments: int) -> None:
         bar.n = finished + done / segments
         bar.set_description_str(f"{finished} of {len(videos)} videos")
 
-    options = {name: getattr(arguments, name) for name in ("window", "timeout", "trust_code")}
+    names = ("prompt", "frames", "window", "timeout", "trust_code")
+    options = {name: getattr(arguments, name) for name in names}
     captioner = VideoCaptioner(arguments.model, arguments.device, **options)
     render, finished, failed, gathered = FORMATS[arguments.format], 0, 0, []
     extension = "txt" if arguments.format == "text" else arguments.format
@@ -124,6 +135,8 @@ def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict
             else:
                 gathered += done.segments
             if arguments.draw and done.segments:
+                from vidgraph.captioning.drawing import draw_video
+
                 try:
                     painter.call(draw_video, done.path, done.segments, arguments.draw / stem)
                 except VidgraphError as error:

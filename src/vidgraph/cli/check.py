@@ -15,8 +15,6 @@ from vidgraph.cli import add_timeout
 from vidgraph.corpus.annotations import listing
 from vidgraph.errors import VidgraphError
 
-NEEDS: tuple[str, ...] = ()
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument

@@ -11,8 +11,6 @@ from pathlib import Path
 
 from vidgraph.errors import VidgraphError, closest
 
-NEEDS: tuple[str, ...] = ()
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="A group or a key that it lists.")

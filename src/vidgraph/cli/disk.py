@@ -4,13 +4,15 @@ from collections.abc import Mapping
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.extractors import run_of
-from vidgraph.models.families import GRAPH_STORES, stages_read
+from vidgraph.models.families import GRAPH_STORES
+from vidgraph.models.settings import TEMPORAL
 from vidgraph.project.load import Dataset
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import Span, VideoIndex
 
 FEATURE_WIDTH = 2048  # Of the widest usual networks. The real widths come with the weights.
 _JPEG_BYTES_PER_PIXEL = 0.25  # MSVD clips at quality 92 take 0.13 to 0.35.
+_TOKEN_BYTES = 64 * 960 * 2  # Of a frame, for SmolVLM2 500M. Qwen has ten to fifty times as many.
 _USUAL_SECONDS = 15.0  # For a clip whose length nothing tells.
 
 
@@ -21,7 +23,7 @@ def estimate_disk(
     config = dataset.config
     run = run_of(config.motion)
     recipes = [dataset.variants[name].recipe for name in dataset.chosen]
-    read = {stage for recipe in recipes for stage in stages_read(recipe)}
+    read = set(dataset.stores)
     graphs = len(read.intersection(GRAPH_STORES))
     region_bytes = 2 * FEATURE_WIDTH + 22 + 2 * graphs * config.kept_neighbours  # 22: box to score.
     frames = features = 0.0
@@ -31,7 +33,10 @@ def estimate_disk(
             span = _span(clip, index)
             if "regions" in read:
                 features += config.sampling.frames * config.regions.count * region_bytes
-            features += len(span.step_times(config.sampling)) * 2 * 2 * FEATURE_WIDTH
+            if "tokens" in read:
+                features += min(config.sampling.frames, config.tokens.frames) * _TOKEN_BYTES
+            steps = len(span.step_times(config.sampling))
+            features += steps * len(read.intersection(TEMPORAL)) * 2 * FEATURE_WIDTH
             if index:
                 frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
     # Between the sizes of D-LSG and HAST, from width 256 to 1024.

@@ -21,7 +21,6 @@ from vidgraph.settings.config import Machine
 if TYPE_CHECKING:  # `vidgraph --help` imports this file, so what is slow waits until it is used.
     from vidgraph.project.load import Project
 
-NEEDS: tuple[str, ...] = ()
 NEEDED_GB = 10  # The environment, its downloads and a small run.
 Finding = tuple[Literal["ok", "note", "problem"], str, str]  # State, subject and detail.
 
@@ -100,15 +99,20 @@ def _weights(project: "Project | None") -> Iterator[Finding]:
     if project is None:
         yield "note", "weights", f"fetched as a project needs them, into {cache_folder()}"
         return
-    configs = [d.config for d in project.datasets.values() if not d.config.release.kind]
-    for stage, section in dict.fromkeys((s, getattr(c, s)) for c in configs for s in EXTRACTORS):
-        local = Path(section.weights or section.model)
+    sections = (
+        (stage, getattr(dataset.config, stage))
+        for dataset in project.datasets.values()
+        for stage in EXTRACTORS
+        if stage in dataset.stores and not dataset.config.release.kind
+    )
+    for stage, section in dict.fromkeys(sections):
+        local = Path(getattr(section, "weights", None) or section.model)
         if extractor_of(stage, section).trained_as:
             yield "ok", "weights", f"{stage}: trained by the run"
         elif is_cached(stage, section) or local.expanduser().exists():
             yield "ok", "weights", f"{stage}: {section.model}"
         else:
-            cure = "`vidgraph run weights` fetches it, or give a file as `weights`"
+            cure = "`vidgraph run weights` fetches it"
             yield "note", "weights", f"{stage}: {section.model} is not here yet; {cure}"
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from vidgraph.cli import add_timeout
 from vidgraph.errors import VidgraphError
 
-NEEDS: tuple[str, ...] = ()
 MAX_COUNT = 1000  # The names have three digits.
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
 
-NEEDS: tuple[str, ...] = ()
 SNAKEFILE = """\
 # For plain `snakemake`. The settings are in config.yaml, and rules of your own can go below.
 try:
@@ -31,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
         default="demo",
-        help="demo (the default), laptop, own-videos, msvd, msrvtt, activitynet or paper.",
+        help="demo (the default), finetune, laptop, own-videos, msvd, msrvtt, activitynet, paper",
     )
 
 

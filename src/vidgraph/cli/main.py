@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import logging
 import os
+import signal
 import subprocess
 import sys
 
@@ -50,7 +51,8 @@ def _dispatch(words: list[str]) -> int:
     else:
         arguments = parser.parse_args(words)
     command = importlib.import_module(f"vidgraph.cli.{arguments.command}")
-    missing = [name for name in command.NEEDS if importlib.util.find_spec(name) is None]
+    needed = command.needs(arguments) if hasattr(command, "needs") else ()
+    missing = [name for name in needed if importlib.util.find_spec(name) is None]
     if not missing:
         return int(command.main(arguments))
     if os.environ.get(INSIDE):
@@ -67,4 +69,9 @@ def _in_environment(words: list[str]) -> int:
     machine = machine_settings()
     python = ensure_environment(machine.device, machine.environment) / "bin" / "python"
     command = [str(python), "-I", str(LAUNCHER), "vidgraph", *words]
-    return subprocess.run(command, env=os.environ | {INSIDE: "1"}).returncode
+    code = subprocess.run(command, env=os.environ | {INSIDE: "1"}).returncode
+    if code == -signal.SIGKILL:
+        raise VidgraphError(
+            "It was killed, most likely for lack of memory. Choose a smaller model."
+        )
+    return code

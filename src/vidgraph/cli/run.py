@@ -16,7 +16,6 @@ from vidgraph.bundle import BUNDLE, CONFIG_FILES
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder
 
-NEEDS: tuple[str, ...] = ()
 EXPLAINING = ("--dry-run", "--dryrun", "--verbose", "-p", "--printshellcmds", "--")
 # A cluster's account of a failed job is among the rules' messages.
 CLUSTER = ("--workflow-profile", "--profile", "--executor", "-e")

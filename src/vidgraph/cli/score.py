@@ -7,7 +7,6 @@ from pathlib import Path
 
 from vidgraph.corpus.types import SPLITS
 
-NEEDS = ("pycocoevalcap", "simplemma")
 PROTOCOLS = ("corpus", "activitynet", "grounding")
 
 log = logging.getLogger(__name__)
@@ -36,6 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="run SPICE too, with CoreNLP 3.6.0's jars downloaded (385 MB) or taken from DIR",
     )
     add("--json", action="store_true", help="print a map from metric to percent")
+
+
+def needs(arguments: argparse.Namespace) -> list[str]:
+    return ["pycocoevalcap", "simplemma"]
 
 
 def main(arguments: argparse.Namespace) -> int:

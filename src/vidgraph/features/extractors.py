@@ -33,6 +33,10 @@ class ExtractorSpec:
     trained_as: str | None = None  # The stage whose trained network it reads.
     train: str | None = None  # Trains that network, in the spec of that stage.
     window: Window | Callable[[MotionSettings], Window] | None = None  # For motion, as trained.
+    libraries: tuple[str, ...] = ()  # What it imports beside torch.
+    # In place of `prepare`, for a model too large to copy: a module with `fetch_model`, which
+    # makes its record, and `locate_model`.
+    source: str | None = None
 
 
 # Stage -> name -> spec. The cache knows a fetched network by that name: use it in one stage only.
@@ -41,27 +45,35 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "detectron2": ExtractorSpec(
             "vidgraph.features.regions.faster_rcnn:FasterRCNN",
             "vidgraph.features.regions.faster_rcnn_source:make_folder",
+            libraries=("detectron2",),
         ),
         "detr": ExtractorSpec(
-            "vidgraph.features.regions.detr:Detr", "vidgraph.features.regions.detr:make_folder"
+            "vidgraph.features.regions.detr:Detr",
+            "vidgraph.features.regions.detr:make_folder",
+            libraries=("transformers", "timm"),
         ),
         "trained": ExtractorSpec(
             "vidgraph.features.regions.faster_rcnn:FasterRCNN",
             trained_as="regions",
             train="vidgraph.features.regions.training:train_detector",
+            libraries=("detectron2",),
         ),
     },
     "appearance": {
         "timm": ExtractorSpec(
             "vidgraph.features.timm_encoder:TimmEncoder",
             "vidgraph.features.timm_encoder:make_folder",
+            libraries=("timm",),
         ),
         "transformers": ExtractorSpec(
             "vidgraph.features.transformers_encoder:TransformersEncoder",
             "vidgraph.features.transformers_encoder:make_folder",
+            libraries=("transformers",),
         ),
         "trained": ExtractorSpec(
-            "vidgraph.features.regions.faster_rcnn:DetectorAppearance", trained_as="regions"
+            "vidgraph.features.regions.faster_rcnn:DetectorAppearance",
+            trained_as="regions",
+            libraries=("detectron2",),
         ),
     },
     "motion": {
@@ -69,17 +81,27 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
             "vidgraph.features.motion.kinetics:KineticsMotion",
             "vidgraph.features.motion.kinetics:make_folder",
             window=kinetics_window,
+            libraries=("pytorchvideo",),
         ),
         "inflated": ExtractorSpec(
             "vidgraph.features.motion.inflated:InflatedMotion",
             "vidgraph.features.motion.inflated:make_folder",
             window=Window(8, 8, 224),
+            libraries=("pytorchvideo", "timm"),
         ),
         "trained": ExtractorSpec(
             "vidgraph.features.motion.small:SmallMotion",
             trained_as="motion",
             train="vidgraph.features.motion.small:train_motion",
             window=Window(4, 3, 64),
+            libraries=("pytorchvideo",),
+        ),
+    },
+    "tokens": {
+        "vlm": ExtractorSpec(
+            "vidgraph.features.vlm.tokens:VisualTokens",
+            source="vidgraph.features.vlm.source",
+            libraries=("transformers", "torchvision", "peft", "num2words"),
         ),
     },
 }
@@ -136,7 +158,7 @@ def run_of(settings: MotionSettings) -> MotionRun:
 
 def local_names(settings: Any) -> Iterator[str]:
     """What a network is made from, where that may be a file or a folder here."""
-    yield from filter(None, [settings.weights, getattr(settings, "class_names", None)])
+    yield from filter(None, (getattr(settings, key, None) for key in ("weights", "class_names")))
     names = [settings.model.removeprefix("hf-hub:")]
     for name in names:  # A detectron2 config names its base, and may name its weights.
         yield name
@@ -146,9 +168,12 @@ def local_names(settings: Any) -> Iterator[str]:
                 names += {base if key == "_BASE_" else value} - {*names}
 
 
+def spec_of(record: NetworkRecord) -> ExtractorSpec:
+    return extractor_of(record.stage, settings_of(record))
+
+
 def load_extractor(record: NetworkRecord, device: "torch.device") -> "Extractor":
     from vidgraph.features.fetch import locate_network  # It reads this table.
 
-    settings = settings_of(record)
-    kind = resolve_name(extractor_of(record.stage, settings).extractor)
-    return kind(locate_network(record), settings, device)
+    kind = resolve_name(spec_of(record).extractor)
+    return kind(locate_network(record), settings_of(record), device)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.extractors import extractor_of
+from vidgraph.features.extractors import extractor_of, spec_of
 from vidgraph.features.network_folder import NetworkRecord, folder_digest, settings_of
 from vidgraph.io.download import cannot_keep, is_address, turn_at
 from vidgraph.io.files import cache_folder, digest, is_disk_full, remove, write_text
@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     """`settings` is the stage's section. Local files are read anew, since they may have changed."""
+    if source := extractor_of(stage, settings).source:
+        return _fetch_in_place(source, settings, _note(stage, settings))
     values = plain(settings)
     refetchable = not (
         Path(settings.model.removeprefix("hf-hub:")).expanduser().exists()
@@ -51,8 +53,18 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     return NetworkRecord(stage, networks / found, found, refetchable, values)
 
 
+def _fetch_in_place(source: str, settings: Any, note: Path) -> NetworkRecord:
+    """A name keeps its first revision: another program may move the hub's cache on."""
+    record = resolve_name(source).fetch_model(settings, note.read_text() if note.exists() else None)
+    if not (note.exists() or record.folder.is_absolute()):
+        with suppress(OSError, VidgraphError):  # The cache may be read-only.
+            write_text(note, record.digest)
+    return record
+
+
 def is_cached(stage: str, settings: Any) -> bool:
-    return _noted(_note(stage, settings)) is not None
+    note = _note(stage, settings)
+    return note.exists() if extractor_of(stage, settings).source else _noted(note) is not None
 
 
 def _note(stage: str, settings: Any) -> Path:
@@ -65,6 +77,8 @@ def _note(stage: str, settings: Any) -> Path:
 
 def locate_network(record: NetworkRecord) -> Path:
     """The folder, on this machine, with exactly the recorded weights."""
+    if source := spec_of(record).source:
+        return Path(resolve_name(source).locate_model(record))
     for folder in (record.folder, cache_folder() / "networks" / record.digest):
         if _holds(folder, record.digest):
             return folder

@@ -83,24 +83,24 @@ def _from_hub(model: str, names: tuple[str, ...]) -> Path | None:
                 if cached or isinstance(error, RemoteEntryNotFoundError):
                     continue
                 raise
-            if not _intact(path):
+            if not intact(path):
                 logger.warning("%s is damaged, so it is downloaded again.", path)
-                if not _intact(path := Path(get(name, force_download=True))):
+                if not intact(path := Path(get(name, force_download=True))):
                     raise ValueError(f"{name} arrived damaged")
             return path
     except Exception as error:  # The hub's client lets those of its HTTP library through.
-        raise _explained(model, error) from error
+        raise hub_error(model, error) from error
     return None
 
 
-def _intact(link: Path) -> bool:
+def intact(link: Path) -> bool:
     """The hub's cache names a large file by its SHA-256, but checks only its length."""
     # That name can be a link in turn, to a shared file that is named by another kind of hash.
     blob = link.parent / link.readlink() if link.is_symlink() else link
     return not re.fullmatch(r"[0-9a-f]{64}", blob.name) or file_digest(blob) == blob.name
 
 
-def _explained(model: str, error: Exception) -> VidgraphError:
+def hub_error(model: str, error: Exception) -> VidgraphError:
     log_in = "log in with `hf auth login` or set HF_TOKEN"
     if isinstance(error, GatedRepoError):
         return VidgraphError(

@@ -8,19 +8,29 @@ from typing import Any
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format, digest
-from vidgraph.settings.extractors import AppearanceSettings, MotionSettings, RegionSettings
+from vidgraph.settings.extractors import (
+    AppearanceSettings,
+    MotionSettings,
+    RegionSettings,
+    TokenSettings,
+)
 from vidgraph.settings.fields import build, plain
 
 NETWORK_FORMAT = Format("network", 1)
 RECORD_FORMAT = Format("network-record", 1)
 RECIPE_FILE = "network.json"  # How to build the network, and how to prepare its input.
-_SECTIONS = {"regions": RegionSettings, "appearance": AppearanceSettings, "motion": MotionSettings}
+_SECTIONS = {
+    "regions": RegionSettings,
+    "appearance": AppearanceSettings,
+    "motion": MotionSettings,
+    "tokens": TokenSettings,
+}
 _CHUNK = 1 << 22
 
 
 @dataclass(frozen=True)
 class NetworkRecord:
-    stage: str  # regions, appearance or motion
+    stage: str  # regions, appearance, motion or tokens
     folder: Path  # Where it lay when it was recorded. `locate_network` finds it on this machine.
     digest: str
     refetchable: bool  # The settings alone can fetch it again, so a model folder needs no copy.

@@ -45,6 +45,12 @@ def is_disk_full(error: BaseException | None) -> bool:
     return False
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch's allocator and safetensors raise errors of their own, with the system's words."""
+    by_kind = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
+    return by_kind or os.strerror(errno.ENOMEM) in str(error)
+
+
 def explained(error: BaseException) -> str:
     """A fault of the user's or of the system's, with its cure."""
     place = getattr(error, "filename", None) or Path.cwd()

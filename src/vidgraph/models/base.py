@@ -12,9 +12,11 @@ from torch import Tensor, nn
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
+from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.store import Store
 from vidgraph.io.weights import load_weights, save_weights
 from vidgraph.models.card import ModelCard
+from vidgraph.models.families import family_of, own_file
 from vidgraph.models.predictions import Prediction
 from vidgraph.models.settings import DecodeSettings
 
@@ -28,6 +30,7 @@ class Data(NamedTuple):
     corpus: Corpus
     stores: Stores
     classes: DetectorClasses | None = None
+    networks: Mapping[str, NetworkRecord] = {}  # By stage, where a captioner is part of one.
 
 
 class Samples(NamedTuple):
@@ -36,12 +39,16 @@ class Samples(NamedTuple):
 
 
 class TextCaptioner(nn.Module, ABC):
-    """A family with batches of its own: tensors, or dicts or dataclasses of them.
+    """A family with batches of its own: tensors, or lists, dicts or dataclasses of them.
 
     Names are two words long, to stay clear of the methods and layers of users' subclasses.
     """
 
     grounds: ClassVar[bool] = False
+    half_on_cpu: ClassVar[bool] = (
+        False  # It trains in bfloat16 where a CPU has instructions for it.
+    )
+    portable_checkpoints: ClassVar[bool] = False  # Each checkpoint also gets `save_model`'s files.
     model_card: ModelCard  # What it was started or loaded from.
 
     def __init__(self, recipe: Any) -> None:
@@ -64,8 +71,13 @@ class TextCaptioner(nn.Module, ABC):
     @classmethod
     def load_model(cls, card: ModelCard, folder: Path) -> Self:
         model = cls.build_model(card)
-        model.restore_weights(load_weights(folder))
+        if own_file(card.recipe.family) or family_of(card.recipe).trains:
+            model.restore_weights(load_weights(folder))
         return model
+
+    def place_model(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
+        """`dtype` is that of a training's steps, which frozen weights may take for good."""
+        return self.to(device)
 
     def save_model(self, folder: Path) -> None:
         """All that `load_model` needs beside the card."""
@@ -130,6 +142,8 @@ def map_tensors(change: Callable[[Tensor], Tensor], batch: Any) -> Any:
         return change(batch)
     if isinstance(batch, dict):
         return {name: map_tensors(change, value) for name, value in batch.items()}
+    if type(batch) is list:
+        return [map_tensors(change, value) for value in batch]
     if is_dataclass(batch) and not isinstance(batch, type):
         moved = {f.name: getattr(batch, f.name) for f in fields(batch) if f.metadata != ON_CPU}
         return replace(batch, **map_tensors(change, moved))

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import spec_of
 from vidgraph.features.fetch import locate_network
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.io.files import Format, atomic, link_tree
 from vidgraph.models.families import FAMILIES, build_recipe, own_file
-from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import SettingError, build, convert, plain
 
-# Version 2 may have settings that 1 lacks, and one reader serves both.
-MODEL_FORMAT, HISTORY_FORMAT = Format("model", 2), Format("history", 1)
+# Version 2 of each may have keys that 1 lacks, and one reader serves both.
+MODEL_FORMAT, HISTORY_FORMAT = Format("model", 2), Format("history", 2)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
+ADAPTER_FILE = "adapter_model.safetensors"  # In place of the weights, as peft names it.
 NETWORKS = "networks"  # The subfolder with what made the features.
 
 
@@ -74,8 +75,9 @@ class Epoch:
 @dataclass(frozen=True)
 class History:
     epochs: list[Epoch]
-    best_epoch: int
+    best_epoch: int  # 0 if the weights from before the first were kept.
     device: str
+    start_cider: float | None = None  # Of those weights, if they were validated.
 
     def save(self, model: Path) -> None:
         HISTORY_FORMAT.write(model / "history.json", asdict(self), indent=1)
@@ -85,25 +87,38 @@ class History:
         return convert(cls, HISTORY_FORMAT.read(model / "history.json"), str(model))
 
 
+def weights_file(model: Path) -> Path:
+    return model / (ADAPTER_FILE if (model / ADAPTER_FILE).exists() else WEIGHTS_FILE)
+
+
+def network_record(model: Path, stage: str) -> NetworkRecord:
+    record = NetworkRecord.load(model / NETWORKS / f"{stage}.json")
+    return record if spec_of(record).source else replace(record, folder=model / record.folder)
+
+
 def assemble(
-    trained: Path,
-    decode: DecodeSettings,
+    trained: Path | None,
+    recipe: Any,
     extraction: ExtractionRecipe | None,
-    networks: Mapping[str, Path],
+    networks: Mapping[str, NetworkRecord],
     relations: Path | None,
     out: Path,
 ) -> None:
     """Makes a model folder that stands alone. `networks` are the extractors' records, by stage,
-    and `relations` the relation classifier's folder. Imported features have neither."""
-    card = ModelCard.load(trained)
+    and `relations` the relation classifier's folder. Imported features have neither.
+    A family that doesn't train has no `trained` folder."""
+    card = ModelCard.load(trained) if trained else ModelCard(recipe, 0.0)
     with atomic(out) as draft:
-        link_tree(trained, draft)
-        replace(card, recipe=replace(card.recipe, decode=decode), extraction=extraction).save(draft)
+        if trained:
+            link_tree(trained, draft)
+        else:
+            History([], 0, "").save(draft)
+        recipe = replace(card.recipe, decode=recipe.decode)
+        replace(card, recipe=recipe, extraction=extraction).save(draft)
         if extraction is None:
             return
-        for stage, path in networks.items():
-            record = NetworkRecord.load(path)
-            inside = Path(NETWORKS) / record.digest
+        for stage, record in networks.items():
+            inside = record.folder if spec_of(record).source else Path(NETWORKS) / record.digest
             if not record.refetchable and not (draft / inside).exists():
                 link_tree(locate_network(record), draft / inside)
             replace(record, folder=inside).save(draft / NETWORKS / f"{stage}.json")

@@ -23,6 +23,8 @@ FAMILIES: dict[str, FamilySpec] = {
     "zhou-gvd": resolve_name("vidgraph.models.baselines:ZHOU_GVD"),
     "temporal-attention": resolve_name("vidgraph.models.baselines:TEMPORAL_ATTENTION"),
     "masked-transformer": resolve_name("vidgraph.models.baselines:MASKED_TRANSFORMER"),
+    "vlm": resolve_name("vidgraph.models.vlm:LORA"),
+    "vlm-zero-shot": resolve_name("vidgraph.models.vlm:ZERO_SHOT"),
 }
 GRAPH_STORES = tuple(GRAPHS)
 STORES = (*TEMPORAL, "regions", *GRAPH_STORES)

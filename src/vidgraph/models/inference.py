@@ -13,6 +13,7 @@ import torch
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import is_out_of_memory
 from vidgraph.io.store import Arrays
 from vidgraph.models.base import Data, TextCaptioner, on_device
 from vidgraph.models.card import CARD_FILE, FAMILY_FILE, ModelCard
@@ -62,8 +63,15 @@ class TrainedModel:
     device: torch.device
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, trust_code: bool = False) -> "TrainedModel":
-        card = ModelCard.load(folder)
+    def load(
+        cls,
+        folder: Path,
+        device: torch.device,
+        trust_code: bool = False,
+        card: ModelCard | None = None,
+    ) -> "TrainedModel":
+        """`card` takes the place of the folder's own."""
+        card = card or ModelCard.load(folder)
         code = folder / FAMILY_FILE if own_file(card.recipe.family) else None
         if code and not trust_code:
             raise VidgraphError(
@@ -74,11 +82,13 @@ class TrainedModel:
         try:
             captioner = family.load_model(card, folder)
         except (KeyError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                raise
             raise VidgraphError(
                 f"The weights in {folder} don't fit its {CARD_FILE}, or that is damaged "
                 f"({str(error).splitlines()[0]}). Copy the folder again."
             ) from error
-        return cls(captioner.to(device).eval(), stages, device)
+        return cls(captioner.place_model(device).eval(), stages, device)
 
     @torch.no_grad()
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:

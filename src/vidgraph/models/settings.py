@@ -28,6 +28,16 @@ class TrainSettings:
     teacher_pace: float = setting(20.0, "k in its probability, k / (k + e^(epoch / k)).", 1)
     validate_every: int = setting(1, "Epochs between validations, which decode greedily.", 1)
     start_from: str | None = setting(None, "A model folder to fine-tune; new words are added.")
+    continues: str | None = setting(None, "Start from this variant's weights, seed for seed.")
+    keep_start: bool = setting(False, "Keep the first weights if no epoch validates as well.")
+    clips_per_step: int | None = setting(
+        None,
+        "Batch by clips, in place of `batch_size`. An epoch then shows each clip once, with its "
+        "next `captions_per_clip` captions.",
+        1,
+    )
+    min_steps: int = setting(0, "Add epochs until there are this many updates.", 0)
+    anneal: bool = setting(False, "The rate rises for a tenth of the updates, and then falls to 0.")
     objective: str = setting("likelihood", "What training optimises.")
     options: dict[str, Any] = setting(dict, "The objective's own settings.")
 
@@ -84,6 +94,7 @@ class FamilySpec:
     version: int = 1  # Bump it when the same settings and data give other weights.
     trains: bool = True
     grounds: bool = False
+    large: bool = False  # One job fills a CPU machine: several at once would not fit its memory.
     # Whether a recipe uses each setting that it can switch off. The unused keep their defaults.
     uses: Callable[[Any], dict[str, Any]] = lambda recipe: {}
 

@@ -22,8 +22,9 @@ from vidgraph.features.extractors import (
 from vidgraph.features.importers import detector_layers, release_fingerprint
 from vidgraph.features.network_folder import NetworkRecord, settings_of
 from vidgraph.io.pool import Pool, shard_of
-from vidgraph.models.card import WEIGHTS_FILE, ModelCard
+from vidgraph.models.card import ModelCard, weights_file
 from vidgraph.models.families import family_of, own_file, stages_read
+from vidgraph.models.settings import FamilySpec
 from vidgraph.planning.file_hashes import FileHashes
 from vidgraph.project.load import Dataset
 from vidgraph.report.dataset_run import VariantRun
@@ -91,7 +92,7 @@ def relations_key(
 class DatasetPlan:
     def __init__(self, dataset: Dataset, results: Path, hashes: FileHashes) -> None:
         self.dataset, self.name, self.config = dataset, dataset.name, dataset.config
-        self.variants, self.chosen = dataset.variants, dataset.chosen
+        self.variants, self.chosen, self.stores = dataset.variants, dataset.chosen, dataset.stores
         self.seeds = range(self.config.seeds)
         self.root, self.hashes = results / self.name, hashes
         self.kept = self.root / "kept"
@@ -220,13 +221,15 @@ class DatasetPlan:
             )
         return self.hashes.of_whole(str(labels))
 
+    def family(self, variant: str) -> FamilySpec:
+        return family_of(self.variants[variant].recipe)
+
+    def predicted_seed(self, variant: str, seed: int) -> int:
+        """A model that isn't trained says the same for every seed."""
+        return seed if self.family(variant).trains else 0
+
     def reads(self, variant: str) -> tuple[str, ...]:
         return stages_read(self.variants[variant].recipe)
-
-    @cached_property
-    def stores(self) -> list[str]:
-        """Those that the chosen variants read."""
-        return list(dict.fromkeys(store for name in self.chosen for store in self.reads(name)))
 
     def extracted(self, stores: tuple[str, ...] | list[str]) -> list[str]:
         """Those of `stores` that a network of this run makes."""
@@ -285,10 +288,10 @@ class DatasetPlan:
         if not (origin := self.origin(variant)) or origin.is_relative_to(self.root.parent):
             return None
         ModelCard.load(origin)
-        return self.hashes.of_whole(str(origin / WEIGHTS_FILE))
+        return self.hashes.of_whole(str(weights_file(origin)))
 
     def checked_training(self, variant: str) -> Training:
-        if not self.generated and family_of(self.variants[variant].recipe).trains:
+        if not self.generated:
             require_splits(self.corpus, self.config.data)
         if self.variants[variant].paper in self.dataset.scored_on_boxes:
             self.check_box_frames()

@@ -12,7 +12,14 @@ from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.extractors import EXTRACTORS, check_extractors
 from vidgraph.models.families import stages_read
-from vidgraph.project.variants import Variant, check_name, paper_defaults, papers, resolve_variants
+from vidgraph.project.variants import (
+    Variant,
+    check_continued,
+    check_name,
+    paper_defaults,
+    papers,
+    resolve_variants,
+)
 from vidgraph.settings.config import Config, DatasetConfig, Machine
 from vidgraph.settings.fields import SettingError, build, check_keys, choose, merge
 from vidgraph.settings.yaml_file import Written, read_yaml
@@ -30,6 +37,12 @@ class Dataset:
     chosen: tuple[str, ...]  # Those that a whole run trains.
     full_models: dict[str, str]  # Paper -> the variant that its others are compared with.
     scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
+
+    @property
+    def stores(self) -> list[str]:
+        """Those that the chosen variants read."""
+        read = (stages_read(self.variants[name].recipe) for name in self.chosen)
+        return list(dict.fromkeys(store for stores in read for store in stores))
 
 
 @dataclass(frozen=True)
@@ -157,8 +170,9 @@ def _project(sources: list[Written]) -> Project:
     for name in config.datasets:
         own = per_dataset.get(name, {})
         try:
-            layers = (paper_defaults(), _only(keys, _preset(own)), _only(keys, written), own)
-            datasets[name] = _dataset(name, reduce(merge, layers))
+            layers = (_only(keys, _preset(own)), _only(keys, written), own)
+            defaults = paper_defaults(reduce(merge, layers).get("variants"))
+            datasets[name] = _dataset(name, reduce(merge, layers, defaults), defaults["variants"])
         except SettingError as error:
             if error.place not in Written(own, name).lines:
                 raise
@@ -166,7 +180,7 @@ def _project(sources: list[Written]) -> Project:
     return Project(build(Machine, _only(_names(Machine), written)), datasets, written)
 
 
-def _dataset(name: str, written: dict[str, Any]) -> Dataset:
+def _dataset(name: str, written: dict[str, Any], built_in: Mapping[str, Any]) -> Dataset:
     config = build(DatasetConfig, _only(_names(DatasetConfig), written))
     for place, names in choices().items():
         config = _with_choice(config, place.split("."), names, place)
@@ -175,18 +189,25 @@ def _dataset(name: str, written: dict[str, Any]) -> Dataset:
         problem = f"`{config.data.kind}` has no released features. Remove it."
         raise SettingError("release.kind", problem)
     variants = resolve_variants(config, written)
-    for variant in config.run or ():
-        if variant not in variants:
-            raise SettingError("run", f"no variant {variant!r}{closest(variant, variants)}.")
+    for place in ("run", "also_run"):
+        for variant in (name for name in getattr(config, place) or () if name not in variants):
+            raise SettingError(place, f"no variant {variant!r}{closest(variant, variants)}.")
     wanted = config.run
     if wanted is None:
-        wanted = tuple(key for key, variant in variants.items() if variant.paper in config.papers)
+        of_papers = (key for key, variant in variants.items() if variant.paper in config.papers)
+        wanted = tuple(
+            key for key in of_papers if key not in papers()[variants[key].paper].optional
+        )
         if config.release.kind:
             wanted = _without_relations(wanted, variants)
-    published = paper_defaults()["variants"]
-    declared = [key for key in variants if key not in published]
-    if not (chosen := tuple(dict.fromkeys((*wanted, *declared)))):
+    declared = [key for key in variants if key not in built_in]
+    if not (chosen := tuple(dict.fromkeys((*wanted, *config.also_run, *declared)))):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
+    for variant in chosen:
+        check_continued(variant, variants)
+        if config.release.kind and "tokens" in stages_read(variants[variant].recipe):
+            problem = f"{variant} needs the videos themselves. Remove this, or that variant."
+            raise SettingError("release.kind", problem)
     full_models = {key: paper.full_model for key, paper in papers().items()}
     on_boxes = tuple(key for key, paper in papers().items() if paper.scored_on_boxes)
     return Dataset(name, config, variants, chosen, full_models, on_boxes)

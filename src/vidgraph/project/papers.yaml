@@ -4,6 +4,7 @@ dlsg:
   title: D-LSG
   default: true
   full_model: d-lsg
+  optional: [d-lsg-scst]
   recipe: {family: dlsg}
   variants:
     d-lsg: {extends: dlsg, critic: {enabled: true}}
@@ -16,6 +17,18 @@ dlsg:
     lsg-k5: {extends: lsg, model: {visual_words: 5}}
     lsg-k8: {extends: lsg, model: {visual_words: 8}}
     lsg-k12: {extends: lsg, model: {visual_words: 12}}
+    d-lsg-scst:
+      extends: lsg
+      train:
+        continues: d-lsg
+        objective: self-critical
+        clips_per_step: 16
+        captions_per_clip: 1
+        epochs: 10
+        min_steps: 200
+        learning_rate: 5.0e-5
+        halve_after: []
+        clip_norm: 1
 
 hast:
   title: HAST
@@ -53,3 +66,34 @@ hast:
     hast-no-refine: {extends: knn-hast, graph: {refine: false}}
     hast-no-hierarchy: {extends: knn-hast, model: {hierarchy: false}}
     hast-no-supervision: {extends: knn-hast, loss: {region_attention: 0, frame_attention: 0}}
+
+video-lm:
+  title: A pretrained video-language model
+  full_model: vlm
+  optional: [vlm-scst]
+  recipe:
+    family: vlm
+    train:
+      clips_per_step: 2
+      accumulate: 2
+      captions_per_clip: 20
+      epochs: 2
+      min_steps: 100
+      learning_rate: 4.0e-4
+      anneal: true
+      clip_norm: 1
+      keep_start: true
+    decode: {beam_size: 1}
+  variants:
+    vlm-zero-shot: {extends: video-lm, family: vlm-zero-shot, decode: {beam_size: 1}}
+    vlm: {extends: video-lm}
+    vlm-scst:
+      extends: vlm
+      train:
+        continues: vlm
+        objective: self-critical
+        captions_per_clip: 1
+        epochs: 1
+        min_steps: 70
+        learning_rate: 2.0e-5
+        keep_start: false

@@ -16,6 +16,8 @@ from vidgraph.settings.yaml_file import read_yaml
 from vidgraph.training.objectives import check_recipe
 
 PAPERS_FILE = Path(__file__).with_name("papers.yaml")
+# A config for 0.1 may have a variant of its own by one of these names. It stays its own.
+_ONCE_FREE = ("d-lsg-scst", "vlm", "vlm-zero-shot", "vlm-scst")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Paper:
     variants: dict[str, Any] = field(default_factory=dict)
     default: bool = False  # Whether it trains when the config names no `papers`.
     scored_on_boxes: bool = False
+    optional: tuple[str, ...] = ()  # Its variants that train only when a config names them.
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,20 @@ def papers() -> dict[str, Paper]:
     return build(dict[str, Paper], read_yaml(PAPERS_FILE).values)
 
 
-def paper_defaults() -> dict[str, Any]:
-    """The papers as the settings that every config goes over."""
+def paper_defaults(declared: Any = None) -> dict[str, Any]:
+    """The papers as the settings that every config goes over. `declared` are its variants."""
+    own = [name for name in _ONCE_FREE if _stands_alone(declared, name)]
+    built_in = (pair for paper in papers().values() for pair in paper.variants.items())
     return {
         "papers": [name for name, paper in papers().items() if paper.default],
-        "variants": {k: v for paper in papers().values() for k, v in paper.variants.items()},
+        "variants": {name: given for name, given in built_in if name not in own},
         **{name: paper.recipe for name, paper in papers().items()},
     }
+
+
+def _stands_alone(declared: Any, name: str) -> bool:
+    given = declared.get(name) if isinstance(declared, Mapping) else None
+    return isinstance(given, Mapping) and bool({"extends", "family"} & given.keys())
 
 
 def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
@@ -86,6 +96,22 @@ def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[
     for name in config.variants:
         check_name(name, f"variants.{name}", (*papers(), CONSTANT, SHUFFLED))
     return {name: resolve(name, ()) for name in config.variants}
+
+
+def check_continued(name: str, variants: Mapping[str, Variant]) -> None:
+    """Follows `train.continues` back to a variant that starts afresh."""
+    chain = [name]
+    while parent := variants[chain[-1]].recipe.train.continues:
+        place, own = f"variants.{chain[-1]}.train.continues", variants[chain[-1]].recipe
+        if parent not in variants:
+            raise SettingError(place, f"no variant {parent!r}{closest(parent, variants)}.")
+        if parent in chain:
+            raise SettingError(place, f"{' -> '.join([*chain, parent])} is a circle. Break it.")
+        if variants[parent].recipe.family != own.family:
+            raise SettingError(
+                place, f"{parent} is not of the family `{own.family}`. Name one that is."
+            )
+        chain.append(parent)
 
 
 def _split(declared: Any, place: str) -> tuple[str, dict[str, Any]]:

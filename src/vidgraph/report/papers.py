@@ -54,6 +54,7 @@ class TableSpec:
 
     def traits_of(self, variant: VariantRun) -> tuple[bool, ...]:
         applies = self.family in (None, variant.setting("family"))
+        applies &= not variant.setting("train.continues")  # Its switches tell only half.
         return tuple(bool(variant.setting(key)) for key in self.traits.values() if applies)
 
 

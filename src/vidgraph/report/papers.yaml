@@ -2,7 +2,7 @@
 # Its recipes and variants are in project/papers.yaml, and its own numbers in published.yaml.
 
 # Where only some variants can be shown, these come first.
-foremost: [d-lsg, knn-hast, rg-hast, lsg]
+foremost: [d-lsg, knn-hast, rg-hast, vlm, lsg]
 
 papers:
   dlsg:
@@ -70,3 +70,20 @@ papers:
         title: Grounded descriptions, and the graph behind them
         family: hast
         baseline: zhou-gvd
+
+  video-lm:
+    name: Pretrained model
+    tables:
+      vlm:
+        title: A pretrained video-language model, as it is and fine-tuned
+        split: test
+        metrics: [BLEU-4, METEOR, ROUGE-L, CIDEr]
+        rows: [vlm-zero-shot, vlm]
+        own_variants: true
+        notes:
+          - A pretrained model may have seen public data sets, with their test clips, in its pretraining.
+          - These metrics reward the references' style, so read vlm-zero-shot's captions too.
+    figures:
+      vlm-captions:
+        kind: captions
+        title: Captions of test clips

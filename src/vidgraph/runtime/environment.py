@@ -61,6 +61,11 @@ def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
         return chosen
     prefix = shared_environment(device)
     if not (prefix / READY).exists():
+        if sys.platform != "linux":
+            raise VidgraphError(
+                "vidgraph installs its environment only on Linux. For `vidgraph caption`, "
+                'run `pip install ".[torch]"` in its clone. For a run, name an `environment`.'
+            )
         try:
             lock = hold(prefix.with_suffix(".lock"), wait=True)
         except OSError as error:

@@ -10,6 +10,7 @@ from vidgraph.settings.extractors import (
     NetworkTrainingSettings,
     RegionSettings,
     RelationSettings,
+    TokenSettings,
 )
 from vidgraph.settings.fields import setting
 
@@ -17,7 +18,9 @@ from vidgraph.settings.fields import setting
 @dataclass(frozen=True)
 class ComputeSettings:
     mixed_precision: bool = setting(
-        True, "Train in bfloat16 on CUDA, or float16 on a GPU without it. A CPU keeps float32."
+        True,
+        "Train in bfloat16 on CUDA, or float16 on a GPU without it. A CPU keeps float32, "
+        "except for `vlm` on one that has bfloat16 instructions.",
     )
     compile: bool = setting(
         False, "Pass the graph layers through torch.compile. Needs a C++ compiler."
@@ -54,6 +57,7 @@ class DatasetConfig:
     run: tuple[str, ...] | None = setting(
         None, "Train these variants instead. Those that you declare yourself always train."
     )
+    also_run: tuple[str, ...] = setting((), "Train these variants as well.")
     seeds: int = setting(3, "Trainings of each variant.", 1, 100)
     shards: int = setting(16, "Jobs that each per-video stage is split into.", 1, 1000)
     on_bad_video: Literal["stop", "skip"] = setting(
@@ -68,6 +72,7 @@ class DatasetConfig:
     regions: RegionSettings = setting(RegionSettings, "The detector.")
     appearance: AppearanceSettings = setting(AppearanceSettings, "The 2D network.")
     motion: MotionSettings = setting(MotionSettings, "The 3D network.")
+    tokens: TokenSettings = setting(TokenSettings, "The pretrained model behind `vlm`.")
     detector_training: NetworkTrainingSettings = setting(
         NetworkTrainingSettings, "For `regions.extractor: trained`."
     )

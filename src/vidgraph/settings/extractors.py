@@ -46,6 +46,16 @@ class MotionSettings:
 
 
 @dataclass(frozen=True)
+class TokenSettings:
+    extractor: str = setting("vlm", "`vlm`: the vision tower of a video-language model.")
+    model: str = setting(
+        "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+        "SmolVLM2, Qwen2.5-VL or Qwen3-VL: `name[@revision]` on huggingface.co, or a folder.",
+    )
+    frames: int = setting(4, "The model sees up to this many of the sampled frames.", 1)
+
+
+@dataclass(frozen=True)
 class NetworkTrainingSettings:
     steps: int = setting(600, "Training steps.", 1)
     batch_size: int = setting(8, "Examples a step.", 1)

@@ -16,7 +16,7 @@ from typing import Any, get_type_hints
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import explained, is_disk_full
+from vidgraph.io.files import explained, is_disk_full, is_out_of_memory
 from vidgraph.io.locks import Busy, hold
 from vidgraph.runtime.gpus import claim_gpus
 from vidgraph.runtime.job import REQUEST_FORMAT, Job, JobFiles
@@ -125,7 +125,7 @@ def _explain(error: BaseException, path: Path) -> str:
         return explained(error)
     if isinstance(error, ModuleNotFoundError):
         return f"The environment {sys.prefix} lacks `{error.name}`. Install it there."
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+    if is_out_of_memory(error):
         return "Out of memory. Give the job more, or for a training raise `train.accumulate`."
     with suppress(OSError):
         traceback.print_exception(error)

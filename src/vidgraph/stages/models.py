@@ -1,16 +1,17 @@
 """Training, and what each model says."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.features.network_folder import folder_digest
+from vidgraph.features.network_folder import NetworkRecord, folder_digest
 from vidgraph.io.files import digest, file_digest, remove
 from vidgraph.io.store import Store
-from vidgraph.models.card import WEIGHTS_FILE, ExtractionRecipe, ModelCard, assemble
+from vidgraph.models.card import ExtractionRecipe, ModelCard, assemble, weights_file
 from vidgraph.models.families import build_recipe, family_of, own_file
 from vidgraph.models.predictions import load_predictions, save_predictions
 from vidgraph.planning.dataset import Training
@@ -34,9 +35,13 @@ def fit(
     stores: dict[str, list[Path]],
     trained: Path,
     classes: Path | None = None,
+    origin: Path | None = None,
+    networks: dict[str, Path] | None = None,
 ) -> None:
     usable, opened = Corpus.load(corpus), {name: Store(paths) for name, paths in stores.items()}
     recipe = build_recipe(training.recipe)
+    if recipe.train.continues:
+        recipe = replace(recipe, train=replace(recipe.train, start_from=str(origin)))
     if (file := own_file(recipe.family)) and file_code(file) != training.own_code:
         raise VidgraphError(f"{file} has changed since the run was planned. Run it again.")
     key = _training_key(training, seed, recipe, usable, opened, classes)
@@ -53,7 +58,8 @@ def fit(
         saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds)
         detector = DetectorClasses.load(classes) if classes else None
         card = ModelCard(recipe, training.min_score or 0.0)
-        fit(card, seed, Data(usable, opened, detector), saving, job.machine, folder)
+        data = Data(usable, opened, detector, _records(networks))
+        fit(card, seed, data, saving, job.machine, folder)
 
     if job.worker:
         train(kept / key)
@@ -66,6 +72,10 @@ def fit(
         )
     for name in (key, digest([key, "repeat"])):
         remove(checkpoints / name)
+
+
+def _records(networks: dict[str, Path] | None) -> dict[str, NetworkRecord]:
+    return {stage: NetworkRecord.load(path) for stage, path in (networks or {}).items()}
 
 
 def _training_key(
@@ -85,20 +95,20 @@ def _training_key(
         [clips, may_ground and [corpus.classes, corpus.box_width, corpus.has_boxes]],
         {name: [s.settings, [s.key(clip.id) for clip in clips]] for name, s in stores.items()},
         classes and folder_digest(classes),
-        origin and file_digest(Path(origin).expanduser() / WEIGHTS_FILE),
+        origin and file_digest(weights_file(Path(origin).expanduser())),
     )
 
 
 def model(
     recipe: dict[str, Any],
     extraction: ExtractionRecipe | None,
-    trained: Path,
     model: Path,
+    trained: Path | None = None,
     networks: dict[str, Path] | None = None,
     relations: Path | None = None,
 ) -> None:
     """Makes a folder that stands alone, from trained weights and the run's extractors."""
-    assemble(trained, build_recipe(recipe).decode, extraction, networks or {}, relations, model)
+    assemble(trained, build_recipe(recipe), extraction, _records(networks), relations, model)
 
 
 def predict(

@@ -16,7 +16,7 @@ from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import Captions
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.distributed import replicated
-from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing, under
+from vidgraph.training.optimiser import Optimiser, teacher_forcing, under
 from vidgraph.training.supervised import Objective
 
 
@@ -76,7 +76,7 @@ class AdversarialObjective(Objective):
             means = self._train_critic(batches, trials, captions, step)
             del trials
         weights = {"adversarial": self.settings.weight}
-        means |= self.optimiser.update(batches, shares, weights, learning_rate(train, epoch))
+        means |= self.optimiser.update(batches, shares, weights, self._rate(epoch, step))
         return self._report(means, ("words", "adversarial", "critic_gap", "critic_penalty"))
 
     def state_dict(self) -> dict[str, Tensor]:

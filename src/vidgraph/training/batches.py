@@ -13,6 +13,7 @@ from vidgraph.models.base import Data, TextCaptioner, map_tensors, on_device
 
 STEPS_AHEAD = 3
 Pick = tuple[str, Any]  # A clip's id, and one of its training examples.
+Group = list[Pick]
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Batches:
     def __init__(self, model: TextCaptioner, data: Data, seed: int) -> None:
         self.model, self.data, self.seed = model, data, seed
         self.examples, self.settings = model.training_examples(data), model.recipe.train
-        count = sum(map(len, self.examples.values()))
-        self.steps = math.ceil(count / self.settings.batch_size)  # In an epoch.
+        self.steps = len(self._steps(0))  # In an epoch.
+        self.epochs = max(self.settings.epochs, math.ceil(self.settings.min_steps / self.steps))
 
     def order(self, epoch: int) -> list[Pick]:
         """Every caption once. Captions of a clip lie together in groups, to share an encoding."""
@@ -44,6 +45,25 @@ class Batches:
             groups += [picks[start : start + size] for start in range(0, len(picks), size)]
         return [pick for index in random.permutation(len(groups)) for pick in groups[index]]
 
+    def _steps(self, epoch: int) -> list[list[Group]]:
+        """What each step takes. A group is never split over micro-batches."""
+        if size := self.settings.clips_per_step:
+            groups = self._each_clip(epoch)
+        else:
+            size, groups = self.settings.batch_size, [[pick] for pick in self.order(epoch)]
+        return [groups[start : start + size] for start in range(0, len(groups), size)]
+
+    def _each_clip(self, epoch: int) -> list[Group]:
+        """A clip's captions take turns, so none comes again before all the others have come."""
+        turns, groups = np.random.default_rng(self.seed), []
+        for clip, examples in self.examples.items():
+            count = min(self.settings.captions_per_clip, len(examples))
+            chosen = np.roll(turns.permutation(len(examples)), -epoch * count)[:count]
+            groups += [[(clip, examples[index]) for index in chosen]] if count else []
+        return [
+            groups[i] for i in np.random.default_rng([self.seed, epoch]).permutation(len(groups))
+        ]
+
     def epoch(
         self, epoch: int, first: int, device: torch.device, rank: int = 0, processes: int = 1
     ) -> Iterator[list[MicroBatch]]:
@@ -51,17 +71,20 @@ class Batches:
 
         For a GPU, threads read ahead into pinned memory.
         """
-        order, size, count = self.order(epoch), self.settings.batch_size, self.settings.accumulate
-        steps = [order[start : start + size] for start in range(first * size, len(order), size)]
+        steps = self._steps(epoch)[first:]
 
-        def read(picks: list[Pick]) -> list[MicroBatch]:
-            ends = np.linspace(0, len(picks), processes * count + 1).round().astype(int)
-            shares = [picks[ends[i] : ends[i + 1]] for i in range(rank * count, (rank + 1) * count)]
-            return [self._collate(share or picks[:1], device, filler=not share) for share in shares]
+        def read(groups: list[Group]) -> list[MicroBatch]:
+            count = self.settings.accumulate
+            if self.settings.clips_per_step:  # A filler would cost as much as a clip.
+                count = min(count, math.ceil(len(groups) / processes))
+            ends = np.linspace(0, len(groups), processes * count + 1).round().astype(int)
+            own = (groups[ends[i] : ends[i + 1]] for i in range(rank * count, (rank + 1) * count))
+            shares = [[pick for group in share for pick in group] for share in own]
+            return [self._collate(one or groups[0][:1], device, filler=not one) for one in shares]
 
-        def pinned(picks: list[Pick]) -> list[MicroBatch]:
+        def pinned(groups: list[Group]) -> list[MicroBatch]:
             torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.
-            return [map_tensors(torch.Tensor.pin_memory, batch) for batch in read(picks)]
+            return [map_tensors(torch.Tensor.pin_memory, batch) for batch in read(groups)]
 
         ahead = read_ahead(pinned, steps, STEPS_AHEAD, STEPS_AHEAD)
         for batches in ahead if device.type == "cuda" else map(read, steps):

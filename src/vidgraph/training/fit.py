@@ -15,11 +15,12 @@ from torch import Tensor
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.io.escaping import one_line
 from vidgraph.io.files import atomic, remove
 from vidgraph.metrics.cider import quick_cider
 from vidgraph.models.base import Data, Stores, on_device
 from vidgraph.models.card import FAMILY_FILE, NETWORKS, Epoch, History, ModelCard
-from vidgraph.models.families import family_of, own_file
+from vidgraph.models.families import own_file, stages_read
 from vidgraph.models.inference import batches_of, family_class
 from vidgraph.runtime.devices import choose_device
 from vidgraph.settings.config import ComputeSettings, Machine
@@ -44,16 +45,13 @@ def fit(
 ) -> None:
     """Under torchrun every process calls this, and the first one writes `out`."""
     recipe, device = card.recipe, choose_device(machine.device)
-    spec = family_of(recipe)
-    data = data._replace(stores={stage: data.stores[stage] for stage in spec.reads(recipe)})
+    data = data._replace(stores={stage: data.stores[stage] for stage in stages_read(recipe)})
     with process_group(device) as leads:
         if origin := recipe.train.start_from:
             _compare_extractors(origin, data.stores)
         torch.manual_seed(seed)
         model = family_class(recipe).start_model(card, data)
-        history = History([], 0, device.type)
-        if spec.trains:
-            history = Training(Batches(model, data, seed), device, saving, machine.compute).run()
+        history = Training(Batches(model, data, seed), device, saving, machine.compute).run()
     if leads:
         with atomic(out) as draft:
             model.model_card.save(draft)
@@ -62,8 +60,10 @@ def fit(
             if file := own_file(recipe.family):
                 (draft / FAMILY_FILE).write_bytes(file.read_bytes())
         remove(saving.folder)
-        if history.epochs:
+        if history.best_epoch:
             log.info("Kept epoch %d, the best on the validation split.", history.best_epoch)
+        else:
+            log.warning("Training made the model worse on validation, so it is kept as it started.")
 
 
 def _compare_extractors(origin: str, stores: Stores) -> None:
@@ -81,6 +81,7 @@ class Progress:
     best_epoch: int = 0
     best_cider: float = -1.0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    start_cider: float | None = None
 
 
 class Training:
@@ -90,7 +91,7 @@ class Training:
         self.model, self.batches, self.device, self.saving = batches.model, batches, device, saving
         corpus = batches.data.corpus
         self.settings, self.validation = batches.settings, corpus.split("val")
-        self.total = self.settings.epochs * batches.steps
+        self.total = batches.epochs * batches.steps
         self.objective = build_objective(self.model, device, self.total, compute, corpus)
         self.rank, self.processes = dist.get_rank() if dist.is_initialized() else 0, process_count()
         self.progress = Progress()
@@ -102,7 +103,11 @@ class Training:
         self._resume()
         before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "told_to_stop", True))
         try:
-            for epoch in range(len(self.progress.epochs), self.settings.epochs):
+            if self.settings.keep_start and self.progress.start_cider is None:
+                self.progress.start_cider, line = self._validate(0)
+                log.info("before training%s", line)
+                self._save()
+            for epoch in range(len(self.progress.epochs), self.batches.epochs):
                 self._train(epoch)
                 self._finish(epoch)
                 self._save()
@@ -110,7 +115,9 @@ class Training:
             signal.signal(signal.SIGTERM, before)
         epochs = [Epoch(**epoch) for epoch in self.progress.epochs]
         self.model.restore_weights(self.progress.best_weights)
-        return History(epochs, self.progress.best_epoch, self.device.type)
+        return History(
+            epochs, self.progress.best_epoch, self.device.type, self.progress.start_cider
+        )
 
     def _train(self, epoch: int) -> None:
         progress, device = self.progress, self.device
@@ -149,20 +156,23 @@ class Training:
 
     def _finish(self, epoch: int) -> None:
         progress, number = self.progress, epoch + 1
-        means, cider = self._mean_losses(self.batches.steps), None
-        line = f"epoch {number}/{self.settings.epochs}  {_losses(means)}"
-        if number % self.settings.validate_every == 0 or number == self.settings.epochs:
-            said = self._describe_validation()
-            cider = quick_cider(said, {c.id: [x.text for x in c.captions] for c in self.validation})
-            line += f'  val CIDEr {cider:.1f}  "{said[self.validation[0].id]}"'
-            if cider >= progress.best_cider:
-                progress.best_cider, progress.best_epoch = cider, number
-                weights = self.model.checkpoint_weights().items()
-                progress.best_weights = {k: v.detach().to("cpu", copy=True) for k, v in weights}
-        log.info("%s", line)
+        means, cider, line = self._mean_losses(self.batches.steps), None, ""
+        if number % self.settings.validate_every == 0 or number == self.batches.epochs:
+            cider, line = self._validate(number)
+        log.info("epoch %d/%d  %s%s", number, self.batches.epochs, _losses(means), line)
         self.reported_at = time.monotonic()
         progress.epochs.append(asdict(Epoch(number, means, cider)))
         progress.sums = {}
+
+    def _validate(self, epoch: int) -> tuple[float, str]:
+        """Notes the weights if they are the best so far. Returns their CIDEr, and a line on it."""
+        progress, said = self.progress, self._describe_validation()
+        cider = quick_cider(said, {c.id: [x.text for x in c.captions] for c in self.validation})
+        if cider >= progress.best_cider:
+            progress.best_cider, progress.best_epoch = cider, epoch
+            weights = self.model.checkpoint_weights().items()
+            progress.best_weights = {k: v.detach().to("cpu", copy=True) for k, v in weights}
+        return cider, f'  val CIDEr {cider:.1f}  "{one_line(said[self.validation[0].id])}"'
 
     @torch.no_grad()
     def _describe_validation(self) -> dict[str, str]:
@@ -189,6 +199,8 @@ class Training:
             raise self._diverged("The weights became NaN")
         state = {"weights": weights, "objective": self.objective.state_dict()}
         save_checkpoint(self.saving.folder, self.saving.key, state | vars(self.progress))
+        if self.model.portable_checkpoints:
+            self.model.save_model(self.saving.folder)
         if self.told_to_stop:
             raise VidgraphError(
                 f"Stopped by SIGTERM at step {self.progress.step}. The same command resumes there."

@@ -8,7 +8,7 @@ from vidgraph.graphs import GRAPHS
 from vidgraph.models.families import stages_read
 from vidgraph.models.settings import BaseRecipe, TrainSettings, declare
 from vidgraph.runtime.keys import changed
-from vidgraph.settings.fields import SettingError, build, choose
+from vidgraph.settings.fields import SettingError, build, choose, setting
 
 AnyRecipe = TypeVar("AnyRecipe", bound=BaseRecipe)
 
@@ -25,6 +25,10 @@ OBJECTIVES: dict[str, ObjectiveSpec] = {
     "likelihood": ObjectiveSpec("vidgraph.training.supervised:Objective"),
     "adversarial": ObjectiveSpec(
         "vidgraph.training.adversarial:AdversarialObjective", switch="critic.enabled"
+    ),
+    "self-critical": ObjectiveSpec(
+        "vidgraph.training.self_critical:SelfCritical",
+        settings=declare(samples=setting(5, "Captions drawn for each clip.", 2)),
     ),
 }
 

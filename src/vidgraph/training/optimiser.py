@@ -20,6 +20,12 @@ def learning_rate(train: TrainSettings, epoch: int) -> float:
     return train.learning_rate * train.decay ** (epoch // train.decay_every) / 2**halvings
 
 
+def annealing(step: int, total: int) -> float:
+    """The rate's factor: straight up to 1 in a tenth of the steps, and straight down again."""
+    rising = math.ceil(total / 10)
+    return min((step + 1) / rising, (total - step) / (total - rising + 1))
+
+
 def teacher_forcing(train: TrainSettings, epoch: int) -> float:
     """Scheduled sampling's inverse sigmoid, k / (k + e^(epoch / k)), down to its floor."""
     odds = train.teacher_pace * math.exp(-epoch / train.teacher_pace)

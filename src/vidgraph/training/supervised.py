@@ -14,14 +14,18 @@ from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.distributed import process_count, replicated, sum_over_processes
 from vidgraph.training.objectives import objective_settings
-from vidgraph.training.optimiser import Optimiser, learning_rate, teacher_forcing
+from vidgraph.training.optimiser import Optimiser, annealing, learning_rate, teacher_forcing
 
 log = logging.getLogger(__name__)
 
 
-def half_precision(device: torch.device, compute: ComputeSettings) -> torch.dtype | None:
-    if device.type != "cuda" or not compute.mixed_precision:
+def half_precision(
+    device: torch.device, compute: ComputeSettings, on_cpu: bool = False
+) -> torch.dtype | None:
+    if not compute.mixed_precision:
         return None
+    if device.type != "cuda":  # Emulated bfloat16 is slower than float32.
+        return torch.bfloat16 if on_cpu and torch.cpu._is_avx512_bf16_supported() else None
     return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
 
 
@@ -43,10 +47,10 @@ class Objective:
         corpus: Corpus | None = None,
     ) -> None:
         """Moves the model to the device. `corpus` is for rewards that need the references."""
-        self.model, self.device = model.to(device), device
+        self.half = half_precision(device, compute, model.half_on_cpu)
+        self.model, self.device = model.place_model(device, self.half or torch.float32), device
         self.total_steps, self.corpus = total_steps, corpus
         self.options = objective_settings(model.recipe)
-        self.half = half_precision(device, compute)
         self.dtype = next(model.parameters()).dtype
         if compute.compile:
             if not (layers := model.worth_compiling()):
@@ -72,7 +76,7 @@ class Objective:
     def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
         """One update from this process's micro-batches. Returns the whole batch's mean losses."""
         self.model.train()
-        counts, rate = self._total_counts(batches), learning_rate(self.model.recipe.train, epoch)
+        counts, rate = self._total_counts(batches), self._rate(epoch, step)
 
         def shares(batch: MicroBatch) -> dict[str, Tensor]:
             sums = self.sums(batch, epoch)
@@ -92,6 +96,12 @@ class Objective:
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
         self.optimiser.load_state_dict("captioner", state)
+
+    def _rate(self, epoch: int, step: int) -> float:
+        train = self.model.recipe.train
+        return learning_rate(train, epoch) * (
+            annealing(step, self.total_steps) if train.anneal else 1
+        )
 
     def _total_counts(self, batches: list[MicroBatch]) -> dict[str, Tensor]:
         """What each sum is divided by. They stay on the device, so nothing waits for it."""

@@ -17,6 +17,7 @@ from contextlib import AbstractContextManager
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypeVar
 
 from vidgraph.bundle import LAUNCHER
@@ -159,7 +160,10 @@ def serve(descriptor: int) -> None:
 
 
 def _die_with_parent() -> None:
-    """The kernel sends a fatal SIGIO when our input closes, even if a decoder holds the GIL."""
+    """Linux sends a fatal SIGIO when our input closes, even if a decoder holds the GIL."""
+    if sys.platform != "linux":
+        Thread(target=lambda: (os.read(sys.stdin.fileno(), 1), os._exit(1)), daemon=True).start()
+        return
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)

@@ -1,0 +1,106 @@
+"""Finds a pretrained video-language model: in a folder, or at one revision on huggingface.co.
+
+It is gigabytes, so it stays where it lies. Its record's digest is its revision: the hub's commit,
+or for a folder a digest of its files. Its record's folder is absolute, or else the hub's name.
+"""
+
+import json
+import logging
+import shutil
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from huggingface_hub import constants, snapshot_download
+from huggingface_hub.utils import disable_progress_bars
+from tqdm import tqdm
+
+from vidgraph.errors import VidgraphError
+from vidgraph.features.hub import hub_error, intact, model_file, model_json
+from vidgraph.features.network_folder import NetworkRecord
+from vidgraph.features.vlm import architecture_of
+from vidgraph.io.files import digest, file_digest
+from vidgraph.settings.extractors import TokenSettings
+from vidgraph.settings.fields import plain
+
+log = logging.getLogger(__name__)
+_SMALL_FILES, _WEIGHTS = ["*.json", "*.txt", "*.jinja"], ["model*.safetensors"]
+
+
+def fetch_model(settings: TokenSettings, revision: str | None = None) -> NetworkRecord:
+    """Without `revision`, the one that the name gives. An unknown family is refused first."""
+    model, folder = settings.model, Path(settings.model).expanduser()
+    if folder.is_dir():
+        architecture_of(model_json(model, "config.json"), model)
+        if not _is_whole(folder):
+            raise VidgraphError(
+                f"{model} lacks model.safetensors, or one of its shards. Copy the folder again, "
+                "or save the model and its processor with `save_pretrained`."
+            )
+        return NetworkRecord("tokens", folder.resolve(), _content(folder), True, plain(settings))
+    name = model.partition("@")[0]
+    config = model_file(f"{name}@{revision}" if revision else model, "config.json")
+    folder = config.parent  # The hub's cache names it by its commit.
+    architecture_of(model_json(str(folder), config.name), name)
+    if not _is_whole(folder):
+        _download(name, folder.name)
+    return NetworkRecord("tokens", Path(name), folder.name, True, plain(settings))
+
+
+def locate_model(record: NetworkRecord) -> Path:
+    """The folder, on this machine, with exactly the recorded model."""
+    name = record.settings["model"]
+    if not record.folder.is_absolute():
+        fetch_model(TokenSettings(model=name), record.digest)
+        return model_file(f"{record.folder}@{record.digest}", "config.json").parent
+    for folder in dict.fromkeys([record.folder, Path(name).expanduser().resolve()]):
+        if folder.is_dir() and _content(folder) == record.digest:
+            return folder
+    raise VidgraphError(
+        f"The pretrained model {name} is missing from {record.folder}, or has changed. "
+        "Restore that folder, or run the workflow again."
+    )
+
+
+def _content(folder: Path) -> str:
+    files = sorted(file for pattern in (*_SMALL_FILES, *_WEIGHTS) for file in folder.glob(pattern))
+    return digest({file.name: file_digest(file) for file in files})
+
+
+def _is_whole(folder: Path) -> bool:
+    """A download brings the weights last, so they stand for the rest."""
+    shards = ["model.safetensors"]
+    with suppress(OSError, ValueError, KeyError):
+        index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+        shards = index["weight_map"].values()
+    return all((folder / shard).is_file() for shard in shards)
+
+
+def _download(name: str, revision: str) -> None:
+    get, size = partial(snapshot_download, name, revision=revision), tqdm.format_sizeof
+    try:
+        with disable_progress_bars():
+            files = get(allow_patterns=_WEIGHTS, dry_run=True)
+        if not files:
+            raise VidgraphError(f"{name} has no model.safetensors. Choose another model.")
+        needed = sum(file.file_size for file in files if file.will_download)
+        if needed > (free := shutil.disk_usage(constants.HF_HUB_CACHE).free):
+            raise VidgraphError(
+                f"{name} needs {size(needed, 'B')}, but {constants.HF_HUB_CACHE} has only "
+                f"{size(free, 'B')} free. Free some space, or set HF_HOME to another folder."
+            )
+        log.info(
+            "Downloading %s (%s, revision %.7s) from huggingface.co into %s. This happens once.",
+            *(name, size(needed, "B"), revision, constants.HF_HUB_CACHE),
+        )
+        with disable_progress_bars():
+            get(allow_patterns=_SMALL_FILES, ignore_patterns=["*/*"])
+        folder = Path(get(allow_patterns=_WEIGHTS))
+        for file in (folder / file.filename for file in files):
+            if not intact(file):
+                file.resolve().unlink()
+                raise ValueError(f"{file.name} arrived damaged")
+    except VidgraphError:
+        raise
+    except Exception as error:  # The hub's client lets those of its HTTP library through.
+        raise hub_error(name, error) from error

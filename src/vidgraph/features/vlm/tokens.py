@@ -1,0 +1,85 @@
+"""A clip's visual tokens, with all that the language model needs to read them.
+
+`features` [token, dim] are the tokens; Qwen3-VL's for its first layers follow along `dim`.
+`prompt` [id] is the model's chat template around them, with the timestamps, and no instruction.
+Qwen's positions also need `grid` (time, height, width) and `seconds` for one step of its time.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers.video_utils import VideoMetadata
+
+from vidgraph.features.batching import Extractor
+from vidgraph.features.vlm import ARCHITECTURES
+from vidgraph.features.vlm.loading import inference_dtype, load_half, load_processor, place
+from vidgraph.io.store import Arrays
+from vidgraph.io.store_writer import half
+from vidgraph.settings.extractors import TokenSettings
+from vidgraph.video.sampled import SampledClip
+
+TICKS = 100  # A second's. The processors work timestamps out from frame numbers and a rate.
+_TURN = [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": ""}]}]
+
+
+def shown(clip: SampledClip, frames: int, together: int) -> tuple[np.ndarray, VideoMetadata]:
+    """Up to `frames` of the sampled frames, uint8 [frame, height, width, 3], and when they show.
+
+    Time counts from the clip's start. Frames lie in the middles of equal parts, which gives that.
+    """
+    count = min(frames, clip.frame_count)
+    chosen = [int((part + 0.5) * clip.frame_count / count) for part in range(count)]
+    chosen += chosen[-1:] * (-count % together)
+    apart = TICKS * float(clip.times[-1] - clip.times[0]) / max(clip.frame_count - 1, 1)
+    length = max(round(apart * clip.frame_count), 1)
+    ticks = [round((number + 0.5) * apart) for number in chosen]
+    metadata = VideoMetadata(length, TICKS, duration=length / TICKS, frames_indices=ticks)
+    return np.stack([clip.frame(number) for number in chosen]), metadata
+
+
+class VisualTokens(Extractor):
+    def __init__(self, folder: Path, settings: TokenSettings, device: torch.device) -> None:
+        self.device, self.batch_size, self.frames = device, 1, settings.frames
+        self.processor, self.network = load_processor(folder), load_half(folder, "vision")
+        self.architecture = ARCHITECTURES[self.network.config.model_type]
+        self.network.set_submodule(self.architecture.decoder, torch.nn.Identity())
+        del self.network.lm_head
+        place(self.network, device, inference_dtype(device))
+        self.template = self.processor.apply_chat_template(_TURN, add_generation_prompt=True)
+
+    def inputs(self, clip: SampledClip) -> Iterator[Any]:
+        """One for the whole clip: what the model's own processor makes of it."""
+        frames, metadata = shown(clip, self.frames, self.architecture.frames_together)
+        yield self.processor(
+            text=[self.template],
+            videos=[torch.from_numpy(frames).permute(0, 3, 1, 2)],
+            video_metadata=[metadata],
+            do_sample_frames=False,
+            input_data_format="channels_first",
+            return_tensors="pt",
+        )
+
+    @torch.inference_mode()
+    def forward(self, batch: Any) -> dict[str, torch.Tensor]:
+        if self.architecture.modality == "image":  # Frame by frame, which bounds the memory.
+            frames = batch["pixel_values"].to(self.device).split(1, dim=1)
+            tokens = [self.network.get_image_features(one).pooler_output[0] for one in frames]
+            return {"features": torch.cat(tokens)}
+        pixels, grid = batch["pixel_values_videos"], batch["video_grid_thw"]
+        output = self.network.get_video_features(pixels.to(self.device), grid.to(self.device))
+        layers = [output.pooler_output, *output.get("deepstack_features", ())]
+        return {
+            "features": torch.cat([tokens for [tokens] in layers], dim=1),
+            "grid": grid[0],
+            "seconds": torch.as_tensor(batch.get("second_per_grid_ts", [1.0])),
+        }
+
+    def extract(self, clip: SampledClip, inputs: Iterable[Any] | None = None) -> Arrays:
+        [prepared] = inputs or self.inputs(clip)
+        outputs = self.forward(prepared)
+        features = half(outputs.pop("features").float().cpu().numpy(), "these frames")
+        arrays = {name: value.numpy() for name, value in outputs.items()}
+        return arrays | {"features": features, "prompt": prepared["input_ids"][0].int().numpy()}

@@ -1,0 +1,48 @@
+"""A pretrained video-language model, as it is or with LoRA adapters."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vidgraph.models.settings import BaseRecipe, FamilySpec
+from vidgraph.settings.fields import setting
+
+DEFAULT_PROMPT = "Describe this video in one short sentence."
+
+
+@dataclass(frozen=True)
+class PromptSettings:
+    prompt: str = setting(DEFAULT_PROMPT, "The instruction that follows the video.")
+
+
+@dataclass(frozen=True)
+class LoraSettings(PromptSettings):
+    lora_rank: int = setting(8, "Rank of the adapters.", 1)
+    lora_alpha: float = setting(16.0, "The adapters are scaled by this / `lora_rank`.", 0)
+    lora_layers: Literal["attention", "all"] = setting(
+        "attention", "Which of the language model's linear layers get an adapter."
+    )
+
+
+@dataclass(frozen=True)
+class ZeroShotRecipe(BaseRecipe):
+    model: PromptSettings = setting(PromptSettings, "The network.")
+
+
+@dataclass(frozen=True)
+class LoraRecipe(BaseRecipe):
+    model: LoraSettings = setting(LoraSettings, "The network.")
+
+
+def _stores(recipe: BaseRecipe) -> tuple[str, ...]:
+    return ("tokens",)
+
+
+ZERO_SHOT = FamilySpec(
+    ZeroShotRecipe,
+    "vidgraph.models.vlm.model:Pretrained",
+    _stores,
+    trains=False,
+    large=True,
+    uses=lambda recipe: {"train": False},
+)
+LORA = FamilySpec(LoraRecipe, "vidgraph.models.vlm.lora:Finetuned", _stores, large=True)

@@ -1,0 +1,205 @@
+"""The language model of a pretrained video-language model, reading stored visual tokens."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.nn import functional
+from transformers import GenerationConfig, StoppingCriteriaList
+from transformers.models.qwen3_vl.modeling_qwen3_vl import BaseModelOutputWithDeepstackFeatures
+
+from vidgraph.features.vlm import ARCHITECTURES
+from vidgraph.features.vlm.loading import inference_dtype, load_half, place
+from vidgraph.features.vlm.source import locate_model
+from vidgraph.models.base import Samples, Stores, TextCaptioner
+from vidgraph.models.card import ModelCard, network_record
+from vidgraph.models.settings import DecodeSettings
+from vidgraph.models.vlm import DEFAULT_PROMPT
+from vidgraph.models.vlm.prompts import PROMPT, Packed, Prompt, Text, left_padded
+from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
+
+log = logging.getLogger(__name__)
+SENTENCE_TOKENS, FREE_TOKENS = 120, 400  # The most for a sentence, and for a prompt of one's own.
+TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 32_768}  # In generation, over all clips and beams.
+Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the end token.
+
+
+class Pretrained(TextCaptioner):
+    half_on_cpu = True
+
+    def __init__(self, card: ModelCard, folder: Path) -> None:
+        """`folder` holds the pretrained model."""
+        super().__init__(card.recipe)
+        self.model_card, self.network = card, load_half(folder, "language")
+        self.architecture = ARCHITECTURES[self.network.config.model_type]
+        self.text = Text(folder, self.architecture)
+        self.placeholder = getattr(self.network.config, f"{self.architecture.modality}_token_id")
+        # The publishers' own would sample, or penalise repetition, wherever ours is silent.
+        self.network.generation_config = GenerationConfig(
+            eos_token_id=self.text.end, pad_token_id=self.text.end, use_cache=True
+        )
+        # The most sentences and tokens in a caption.
+        plain = (1, SENTENCE_TOKENS) if card.recipe.model.prompt == DEFAULT_PROMPT else None
+        self.sentences, self.longest = card.details.get("limits") or plain or (None, FREE_TOKENS)
+
+    @classmethod
+    def load_model(cls, card: ModelCard, folder: Path) -> Self:
+        return cls(card, locate_model(network_record(folder, "tokens")))
+
+    def place_model(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
+        place(self.network, device, dtype or inference_dtype(device))
+        return self
+
+    def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> list[Prompt]:
+        return [self._prompt(stores["tokens"], clip) for clip in ids]
+
+    def _prompt(self, store: Any, clip: str) -> Prompt:
+        def stored(name: str) -> Tensor:
+            return torch.from_numpy(np.array(store.read(clip, name)))
+
+        ids = torch.tensor(
+            self.text.instructed(stored("prompt").tolist(), self.recipe.model.prompt)
+        )
+        if self.architecture.modality == "image":
+            return Prompt(ids, torch.arange(len(ids))[None], stored("features"))
+        positions, _ = self.network.model.get_rope_index(
+            ids[None],
+            mm_token_type_ids=2 * (ids[None] == self.placeholder),  # 2 marks a video's tokens.
+            video_grid_thw=stored("grid")[None],
+            second_per_grid_ts=stored("seconds"),
+        )
+        return Prompt(ids, positions[:, 0], stored("features"))
+
+    def collate_captions(self, examples: list[tuple[int, str]], clips: list[Prompt]) -> Answers:
+        answers: Answers = [[] for _ in clips]
+        for clip, caption in examples:
+            answers[clip].append(torch.tensor(self.text.answer(caption)))
+        return answers
+
+    def losses(
+        self, clips: list[Prompt], captions: Answers, teacher: float = 1.0
+    ) -> dict[str, Tensor]:
+        logits, targets = self.answer_logits(clips, captions)
+        return {"tokens": functional.cross_entropy(logits, targets, reduction="sum")}
+
+    def loss_counts(self, captions: Answers) -> Mapping[str, Tensor | int]:
+        return {"tokens": sum(len(answer) for own in captions for answer in own)}
+
+    def answer_logits(
+        self, clips: list[Prompt], answers: Answers
+    ) -> tuple[Float[Tensor, "answer vocabulary"], Int[Tensor, " answer"]]:
+        """And their targets, from one pass over each clip's prompt."""
+        packed = Packed.of(clips, answers)
+        output = self._read(
+            clips,
+            packed.ids,
+            packed.positions,
+            attention_mask=packed.visible,
+            logits_to_keep=packed.blocks > PROMPT,
+            use_cache=False,
+        )
+        return output.logits.to(
+            torch.promote_types(output.logits.dtype, torch.float)
+        ), packed.targets
+
+    def _read(self, clips: list[Prompt], ids: Tensor, positions: Tensor, **options: Any) -> Any:
+        """The network refuses tokens whose number is not that of the placeholders."""
+        width = self.network.config.text_config.hidden_size
+        first, *deeper = zip(*(clip.visual.split(width, dim=1) for clip in clips), strict=True)
+        seen = BaseModelOutputWithDeepstackFeatures(pooler_output=first, deepstack_features=deeper)
+        return self.network(
+            input_ids=ids,
+            position_ids=positions.squeeze(0),
+            mm_encoder_outputs={self.architecture.modality: seen},
+            **options,
+        )
+
+    def generate_captions(self, clips: list[Prompt], decode: DecodeSettings) -> list[str]:
+        each = decode.beam_size * (max(len(clip.ids) for clip in clips) + SENTENCE_TOKENS)
+        count = max(TOKENS_AT_ONCE[clips[0].ids.device.type] // each, 1)
+        batches = (clips[first : first + count] for first in range(0, len(clips), count))
+        return [caption for batch in batches for caption in self._captions(batch, decode)]
+
+    def _captions(
+        self, clips: list[Prompt], decode: DecodeSettings, again: bool = False
+    ) -> list[str]:
+        """A first sentence that never ends is going in circles, so it is written again without."""
+        options: dict[str, Any] = {"num_beams": decode.beam_size, "no_repeat_ngram_size": 3 * again}
+        if decode.beam_size > 1:
+            options["length_penalty"] = decode.length_penalty
+        captions = []
+        for clip, ids in zip(
+            clips, self._generate(clips, decode.beam_size, **options), strict=True
+        ):
+            text = self.text.decode(ids)
+            caption = whole_sentences(text, self.sentences, finished=ids[-1] == self.text.end)
+            if caption is None and not again:
+                [caption] = self._captions([clip], decode, again=True)
+            elif caption is None:
+                log.warning("A caption had no end after %d tokens, so it ends in `…`.", len(ids))
+                caption = f"{text.strip()}…"
+            captions.append(caption)
+        return captions
+
+    def sample_captions(self, clips: list[Prompt], count: int) -> Samples:
+        """Drawn without gradients, and then scored in one shared pass."""
+        options = {"do_sample": True, "top_k": 0, "num_return_sequences": count}
+        drawn = self._generate(clips, count, **options)
+        torch.clear_autocast_cache()  # It holds the adapters' copies without their gradients.
+        device, starts = clips[0].ids.device, range(0, len(drawn), count)
+        answers = [
+            [torch.tensor(ids, device=device) for ids in drawn[s : s + count]] for s in starts
+        ]
+        logits, targets = self.answer_logits(clips, answers)
+        logits = logits.index_fill(1, targets.new_tensor(self._banned), -torch.inf)
+        tokens = -functional.cross_entropy(logits, targets, reduction="none")
+        sums = torch.stack([own.sum() for own in tokens.split([len(ids) for ids in drawn])])
+        texts = [[self.text.decode(ids).strip() for ids in drawn[s : s + count]] for s in starts]
+        return Samples(texts, sums.view(-1, count))
+
+    @property
+    def _banned(self) -> list[int]:
+        return sorted(self.text.control - {self.text.end})
+
+    @torch.no_grad()
+    def _generate(self, clips: list[Prompt], copies: int, **options: Any) -> list[list[int]]:
+        """Each answer's ids, up to its end token. A clip's beams or draws share its prompt."""
+        ids, mask, positions = left_padded(clips, self.text.end)
+        cache = self._read(
+            clips,
+            ids[:, :-1],
+            positions[..., :-1],
+            attention_mask=mask[:, :-1],
+            logits_to_keep=1,
+            use_cache=True,
+        ).cache
+        cache.batch_repeat_interleave(copies)
+        start = ids.shape[1]
+
+        def has_enough(input_ids: Tensor, scores: Any, **_: Any) -> Tensor:
+            counts = (
+                sentence_count(self.text.decode(row)) for row in input_ids[:, start:].tolist()
+            )
+            return input_ids.new_tensor([n > self.sentences for n in counts], dtype=torch.bool)
+
+        stops = self.sentences and not options.get("do_sample")
+        written = self.network.generate(
+            input_ids=ids,
+            attention_mask=mask,
+            position_ids=positions[0],  # In text, all axes have the same.
+            cache=cache,
+            max_new_tokens=self.longest,
+            suppress_tokens=self._banned,
+            begin_suppress_tokens=None if options.get("do_sample") else [self.text.end],
+            stopping_criteria=StoppingCriteriaList([has_enough] if stops else []),
+            **options,
+        )
+        rows = written[:, start:].tolist()
+        return [
+            row[: row.index(self.text.end) + 1] if self.text.end in row else row for row in rows
+        ]

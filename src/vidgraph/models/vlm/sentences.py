@@ -1,0 +1,35 @@
+"""Where a model's sentences end, so that a caption can stop after a whole one."""
+
+import re
+
+_END = re.compile(r"""[.!?…।؟]+["”’')»]*(?=\s+\S|\s*\Z)|[。！？]+[”」』）]*""")
+_ABBREVIATION = re.compile(
+    r"\b(?:[A-Z]|Mrs?|Ms|Dr|St|Mt|Jr|Sr|No|vs|e\.g|i\.e)\Z|(?:\A|\n)\s*\d+\Z"
+)
+
+
+def sentence_ends(text: str) -> list[int]:
+    """The places just after them. A full stop in a quotation or an abbreviation is none."""
+    ends = []
+    for mark in _END.finditer(text):
+        before, after = text[: mark.end()], text[mark.end() :].lstrip()
+        quoted = before.count('"') % 2 or before.count("“") > before.count("”")
+        short = mark[0] == "." and after and _ABBREVIATION.search(text, 0, mark.start())
+        if not (quoted or short or after[:1].islower()):
+            ends.append(mark.end())
+    return ends
+
+
+def sentence_count(text: str) -> int:
+    """The last may lack its full stop."""
+    return 1 + sum(bool(text[end:].strip()) for end in sentence_ends(text))
+
+
+def whole_sentences(text: str, most: int | None, finished: bool) -> str | None:
+    """Up to `most` of them. None if the text was cut off within its first."""
+    ends = sentence_ends(text)
+    if most and len(ends) >= most:
+        return text[: ends[most - 1]].strip()
+    if finished:
+        return text.strip()
+    return text[: ends[-1]].strip() if ends else None

@@ -1,0 +1,28 @@
+# Captions in your own style: a pretrained video-language model, fine-tuned on your videos.
+# A few dozen clips with a sentence or two each are enough. It fits a CPU, and uses a GPU if there is one.
+# A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
+preset: finetune
+datasets: [own-videos]
+
+data:
+  # A row for each caption, with the columns video and caption, and if you like start, end, split.
+  captions: captions.csv
+  videos: videos
+  # allow_subset: true   # Go on when only some of the videos are present.
+# on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
+
+# The model as it is, and fine-tuned. Add vlm-scst to train that further on CIDEr.
+run: [vlm-zero-shot, vlm]
+seeds: 1
+shards: 2
+
+sampling: {frames: 3, short_side: 512}
+tokens:
+  # From huggingface.co, once: 2 GB. With a GPU, try Qwen/Qwen3-VL-4B-Instruct and 8 frames.
+  model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
+  frames: 8   # At most; `sampling.frames` says how many there are.
+
+# The number of updates follows from the data: two passes over the clips, and more if they are few.
+# video-lm:
+#   model: {prompt: Describe this video in one short sentence., lora_rank: 8}
+#   train: {epochs: 2, min_steps: 100, learning_rate: 4.0e-4}
