@@ -23,6 +23,6 @@ tokens:
   frames: 8   # At most; `sampling.frames` says how many there are.
 
 # The number of updates follows from the data: two passes over the clips, and more if they are few.
-# video-lm:
+# video_lm:
 #   model: {prompt: Describe this video in one short sentence., lora_rank: 8}
 #   train: {epochs: 2, min_steps: 100, learning_rate: 4.0e-4}

@@ -67,7 +67,7 @@ hast:
     hast-no-hierarchy: {extends: knn-hast, model: {hierarchy: false}}
     hast-no-supervision: {extends: knn-hast, loss: {region_attention: 0, frame_attention: 0}}
 
-video-lm:
+video_lm:
   title: A pretrained video-language model
   full_model: vlm
   optional: [vlm-scst]
@@ -85,8 +85,8 @@ video-lm:
       keep_start: true
     decode: {beam_size: 1}
   variants:
-    vlm-zero-shot: {extends: video-lm, family: vlm-zero-shot, decode: {beam_size: 1}}
-    vlm: {extends: video-lm}
+    vlm-zero-shot: {extends: video_lm, family: vlm-zero-shot, decode: {beam_size: 1}}
+    vlm: {extends: video_lm}
     vlm-scst:
       extends: vlm
       train:

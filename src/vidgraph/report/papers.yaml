@@ -71,7 +71,7 @@ papers:
         family: hast
         baseline: zhou-gvd
 
-  video-lm:
+  video_lm:
     name: Pretrained model
     tables:
       vlm:
