@@ -47,7 +47,7 @@ rule score:
     output:
         scores="results/{dataset}/scores.json",
     params:
-        variants=planned(lambda plan, _: {name: plan.predicted_as(name) for name in plan.chosen}),
+        variants=planned(lambda plan, _: plan.scored_variants()),
         against=planned(lambda plan, _: plan.compared_with()),
         shuffled=planned(lambda plan, _: next(iter(plan.dataset.full_models.values()))),
         seeds=setting("seeds"),

@@ -21,6 +21,7 @@ RunKey = tuple[str, int, str]  # Variant, seed and split.
 _Results = dict[str, Resampled | Unavailable]
 _RunResults = dict[tuple[RunKey, str], _Results]  # By run and protocol.
 _ONE_VIDEO = Unavailable("the split has one video, so there is no other to shuffle with")
+_NO_TRAIN = Unavailable(f"there is no training split to choose the {CONSTANT} from")
 
 
 def score_run(
@@ -34,6 +35,7 @@ def score_run(
 
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
     """
+    predictions = {key: path for key, path in predictions.items() if corpus.split(key[2])}
     splits = {name: corpus.split(name) for name in dict.fromkeys(key[2] for key in predictions)}
     split_of = {path: name for (_, _, name), path in predictions.items()}  # Variants share files.
     files = {path: _read(path, corpus, name, settings) for path, name in split_of.items()}
@@ -42,8 +44,9 @@ def score_run(
 
     variants = [variant for variant, _, _ in predictions]
     source = shuffled if shuffled and shuffled in variants else variants[0]
-    constant = constant_caption(corpus.split("train"))
-    captions |= {(CONSTANT, 0, name): (constant,) * len(clips) for name, clips in splits.items()}
+    constant = constant_caption(training) if (training := corpus.split("train")) else ""
+    for name, clips in splits.items():
+        captions[CONSTANT, 0, name] = (constant,) * len(clips) if training else ()
     for variant, seed, name in predictions:
         if variant == source:
             order = shuffled_order([clip.video for clip in splits[name]], seed)
@@ -52,11 +55,13 @@ def score_run(
     protocols = {name: _protocols(corpus, name) for name in splits}
     entries = {key: [Entry(p, texts) for p in protocols[key[2]]] for key, texts in captions.items()}
     scored = CaptionScores([e for own in entries.values() for e in own if e.captions], settings)
-    not_shuffled: Outcomes = dict.fromkeys(METRICS, _ONE_VIDEO)
     results: _RunResults = {}
     for key, own in entries.items():
         for entry in own:
-            outcomes = scored.outcomes(entry) if entry.captions else not_shuffled
+            lacking: Outcomes = dict.fromkeys(
+                METRICS, _NO_TRAIN if key[0] == CONSTANT else _ONE_VIDEO
+            )
+            outcomes = scored.outcomes(entry) if entry.captions else lacking
             results[key, entry.protocol.name] = _resampled(outcomes, settings)
         results[key, "grounding"] = grounding.get(key) or _resampled(no_grounding(), settings)
 

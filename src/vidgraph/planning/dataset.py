@@ -305,6 +305,12 @@ class DatasetPlan:
                 f"{sampled} are sampled. Set `sampling.frames` to {drawn}."
             )
 
+    def scored_variants(self) -> dict[str, str]:
+        """Each chosen variant -> the one whose predictions it shares."""
+        if not (self.generated or self.corpus.split("test")):
+            require_splits(self.corpus, self.config.data, ["test"])
+        return {name: self.predicted_as(name) for name in self.chosen}
+
     @cached_property
     def papers(self) -> list[str]:
         return list(dict.fromkeys(self.variants[name].paper for name in self.chosen))

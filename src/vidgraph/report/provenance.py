@@ -19,7 +19,7 @@ _FOR_DATA = ("av", "decord", "pycocoevalcap", "numpy", "h5py", "pandas")
 
 def versions() -> dict[str, str]:
     found = {"vidgraph": vidgraph.__version__, "Python": platform.python_version()}
-    for library in (*_FOR_NETWORKS, *_FOR_DATA):
+    for library in (*_FOR_NETWORKS, "peft", *_FOR_DATA):
         try:
             found[library] = metadata.version(library)
         except metadata.PackageNotFoundError:

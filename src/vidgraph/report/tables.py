@@ -182,10 +182,9 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
             f"proposal recall is {found.recall:.1f}% of the {found.boxes:,} true "
             f"{SPLIT_NAMES[split]} boxes, so localization can reach {found.ceiling:.1f} at most."
         )
-    yield (
-        f"{CONSTANT} says “{data.measured.constant_caption}” of every clip; {SHUFFLED} shuffles "
-        f"the captions of {data.measured.shuffled_from} among the videos."
-    )
+    constant, source = data.measured.constant_caption, data.measured.shuffled_from
+    says = f"{CONSTANT} says “{constant}” of every clip; " if constant else ""
+    yield f"{says}{SHUFFLED} shuffles the captions of {source} among the videos."
 
 
 def _state(reason: str) -> str:

@@ -54,7 +54,7 @@ function drawCurves() {
     const epochs = epochsOf(variants);
     const cards = variants.map(({ name, seeds }) => {
       const devices = [...new Set(seeds.map(({ device }) => device))].join(", ");
-      const kept = seeds.map(({ best_epoch }) => best_epoch).join(", ");
+      const kept = seeds.map(({ best_epoch }) => best_epoch || "0 (as it started)").join(", ");
       if (!epochsOf([{ seeds }]).length) return html("div", { class: "card" }, html("h4", {}, name), html("p", { class: "muted" }, "It needs no training."));
       return html(
         "div",
@@ -74,7 +74,7 @@ function drawCurves() {
 }
 
 const losses = DATA.trainings.flatMap(({ variants }) => epochsOf(variants).flatMap(({ losses }) => Object.keys(losses)));
-setOptions(byId("loss"), [...new Set(["words", ...losses])]).addEventListener("change", drawCurves);
+setOptions(byId("loss"), [...new Set(losses)].sort((a, b) => (b === "words") - (a === "words"))).addEventListener("change", drawCurves);
 const seedCount = Math.max(...DATA.trainings.map(({ variants }) => variants[0].seeds.length));
 fill(byId("seeds"), {}, Array.from({ length: seedCount }, (_, seed) => html("span", ofSeed(seed), `● seed ${seed} `)));
 drawCurves();
