@@ -170,3 +170,33 @@ def test_the_schema_refuses_what_a_run_would(text):
 def test_the_schema_and_the_reference_page_are_current():
     for path, text in generated_files().items():
         assert path.read_text() == text, "run: python -m tools.reference"
+
+
+def test_the_pretrained_rows_and_self_critical_training_run_only_when_asked_for():
+    def chosen(line):
+        return set(load(f"preset: msvd\n{line}").datasets["msvd"].chosen)
+
+    usual = chosen("")
+    assert not usual & {"d-lsg-scst", "vlm"}
+    assert chosen("papers: [dlsg, video_lm]") - usual == {"vlm-zero-shot", "vlm"}
+    assert chosen("also_run: [vlm, d-lsg-scst]") - usual == {"vlm", "d-lsg-scst"}
+
+
+def test_a_users_variant_with_a_name_that_is_now_built_in_stays_theirs():
+    dataset = load("variants: {vlm: {extends: lsg}}").datasets["own-videos"]
+    assert "vlm" in dataset.chosen and dataset.variants["vlm"] == dataset.variants["lsg"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("variants: {a: {train: {continues: lgs}}}", "line 1.*no variant 'lgs'"),
+        ("variants: {a: {train: {continues: b}}, b: {extends: a}}", "b -> b is a circle"),
+        ("variants: {a: {train: {continues: vlm}}}", "vlm is not of the family `dlsg`"),
+        ("also_run: [vml]", "also_run.*closest: vlm"),
+        ("run: [vlm]\nrelease: {kind: rmn}", "line 2.*vlm needs the videos"),
+    ],
+)
+def test_a_variant_that_cant_be_trained_is_refused(text, words):
+    with pytest.raises(VidgraphError, match=words):
+        load(text)

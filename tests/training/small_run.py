@@ -9,7 +9,7 @@ from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
 from vidgraph.models.families import build_recipe
-from vidgraph.settings.config import Machine
+from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.settings.fields import merge
 from vidgraph.training.fit import Saving, fit
 
@@ -79,10 +79,11 @@ def recipe_of(*changes):
     return build_recipe(settings)
 
 
-def train(name, *changes, data=None, key="same", seconds=300):
+def train(name, *changes, data=None, key="same", seconds=300, networks=None):
     """In the current folder. Returns the trained folder."""
     saving, out = Saving(Path("checkpoints", name), key, seconds), Path(name)
     corpus, stores = data or small_data()
     card = ModelCard(recipe_of(*changes), 0.2)
-    fit(card, 0, Data(corpus, stores, CLASSES), saving, Machine(device="cpu"), out)
+    machine = Machine(device="cpu", compute=ComputeSettings(mixed_precision=False))
+    fit(card, 0, Data(corpus, stores, CLASSES, networks or {}), saving, machine, out)
     return out

@@ -77,3 +77,20 @@ def test_a_batch_moves_to_the_device_but_its_lengths_stay():
     batch = on_device(next(batches.epoch(0, 0, CPU))[0], torch.device("meta"))
     tensors = vars(batch.clips) | vars(batch.captions)
     assert {name for name, tensor in tensors.items() if tensor.is_cpu} == {"row_counts", "lengths"}
+
+
+def test_by_clips_an_epoch_shows_each_clip_once_and_its_captions_take_turns():
+    _, batches = make({"train": {"clips_per_step": 4, "captions_per_clip": 2, "accumulate": 9}})
+    epochs = [list(batches.epoch(epoch, 0, CPU)) for epoch in range(3)]
+    for steps in epochs:
+        assert [len(step) for step in steps] == [4, 2]  # No clip is split, and none is a filler.
+        assert sorted(part.ids for step in steps for part in step) == [
+            (f"clip{n}",) for n in range(6)
+        ]
+    seen = pairs(part for steps in epochs for step in steps for part in step)
+    assert len(seen) == 6 * 3 and set(seen.values()) == {2}
+
+
+@pytest.mark.parametrize(("least", "epochs"), [(0, 3), (6, 3), (7, 4), (100, 50)])
+def test_few_clips_get_more_epochs(least, epochs):
+    assert make({"train": {"clips_per_step": 4, "min_steps": least}})[1].epochs == epochs

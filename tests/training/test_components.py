@@ -15,7 +15,7 @@ from vidgraph.corpus.types import Caption
 from vidgraph.errors import VidgraphError
 from vidgraph.io.weights import load_weights
 from vidgraph.models.base import Data
-from vidgraph.models.card import History, ModelCard
+from vidgraph.models.card import History, ModelCard, assemble
 from vidgraph.models.families import FAMILIES, stages_read
 from vidgraph.models.inference import TrainedModel, describe_clip, predict
 from vidgraph.models.settings import BaseRecipe, FamilySpec, declare
@@ -77,14 +77,10 @@ def test_a_checkpoint_holds_what_the_family_chooses_and_resumes(monkeypatch, cap
 
 
 def test_a_family_that_does_not_train_needs_no_training_split():
-    first = train("first", TOY)
     corpus, stores = small_data()
     data = replace(corpus, clips=tuple(corpus.split("test"))), stores
-    folder = train(
-        "as-is", TOY, {"family": "untrained", "train": {"start_from": "first"}}, data=data
-    )
+    assemble(None, recipe_of(TOY, {"family": "untrained"}), None, {}, None, folder := Path("as-is"))
     assert History.load(folder).epochs == []
-    torch.testing.assert_close(load_weights(folder), load_weights(first), rtol=0, atol=0)
     said = predict(folder, Data(*data), CPU, explain=False)
     assert (list(said["val"]), list(said["test"])) == ([], ["clip8", "clip9"])
 

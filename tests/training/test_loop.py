@@ -12,7 +12,7 @@ import torch
 from tests.training.small_run import DLSG, HAST, small_data, train
 from vidgraph.errors import VidgraphError
 from vidgraph.io.weights import load_weights
-from vidgraph.models.card import History, ModelCard
+from vidgraph.models.card import History, ModelCard, weights_file
 from vidgraph.training import checkpoints, fit
 
 
@@ -39,7 +39,7 @@ def die(_):
 
 
 def same_files(first, second):
-    names = ("model.safetensors", "history.json")
+    names = (weights_file(first).name, "history.json")
     return all((first / name).read_bytes() == (second / name).read_bytes() for name in names)
 
 

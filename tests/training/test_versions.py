@@ -8,11 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.features.versions.components import seeded
+from tests.models.vlm.conftest import Tiny
+from tests.models.vlm.tiny import save_tiny
 from tests.training.small_run import DLSG, HAST, train
 from vidgraph.corpus.types import Corpus
 from vidgraph.io.store import Store
 from vidgraph.io.weights import load_weights
-from vidgraph.models.card import History
+from vidgraph.models.card import History, weights_file
 from vidgraph.models.families import FAMILIES
 from vidgraph.settings.fields import plain
 from vidgraph.training.objectives import OBJECTIVES
@@ -23,7 +26,7 @@ SHORT = {
     "model": {"transformer_heads": 2},
     "train": {"epochs": 2, "learning_rate": 0.01, "teacher_pace": 2},
 }
-SPECS = {f"family {name}": spec for name, spec in FAMILIES.items()}
+SPECS = {f"family {name}": spec for name, spec in FAMILIES.items() if spec.trains}
 SPECS |= {f"objective {name}": spec for name, spec in OBJECTIVES.items()}
 RECIPES = {f"family {name}": {"family": name} for name in FAMILIES}
 RECIPES |= {f"objective {name}": {"train": {"objective": name}} for name in OBJECTIVES}
@@ -42,8 +45,13 @@ def flat(settings, prefix=""):
 def test_the_declared_version_gives_its_stored_outputs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stores = {path.stem: Store([path]) for path in (DATA / "stores").glob("*.h5")}
-    folder = train("model", SHORT, RECIPES[name], data=(Corpus.load(DATA / "usable.json"), stores))
-    weights, settings = load_weights(folder).values(), plain(SPECS[name].settings())
+    data, networks = (Corpus.load(DATA / "usable.json"), stores), {}
+    if name == "family vlm":
+        tiny = Tiny(save_tiny("qwen3_vl", tmp_path / "base", prepare=seeded))
+        data, networks = tiny.data[:2], tiny.data.networks
+    folder = train("model", SHORT, RECIPES[name], data=data, networks=networks)
+    weights = load_weights(folder, weights_file(folder).name).values()
+    settings = plain(SPECS[name].settings())
     found = {
         "losses": [epoch.losses for epoch in History.load(folder).epochs],
         "parameters": sum(weight.numel() for weight in weights),

@@ -1,5 +1,5 @@
 # Captions in your own style: a pretrained video-language model, fine-tuned on your videos.
-# A few dozen clips with a sentence or two each are enough. It fits a CPU, and uses a GPU if there is one.
+# A few dozen clips with a sentence or two each are enough. It fits a CPU, and can use a GPU.
 # A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: finetune
 datasets: [own-videos]
@@ -16,13 +16,14 @@ run: [vlm-zero-shot, vlm]
 seeds: 1
 shards: 2
 
-sampling: {frames: 3, short_side: 512}
+# More frames show more of an action, and take longer. With a GPU, use 8.
+sampling: {frames: 2, short_side: 512}
 tokens:
-  # From huggingface.co, once: 2 GB. With a GPU, try Qwen/Qwen3-VL-4B-Instruct and 8 frames.
+  # From huggingface.co, once: 2 GB. With a GPU, try Qwen/Qwen3-VL-4B-Instruct.
   model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
-  frames: 8   # At most; `sampling.frames` says how many there are.
+  frames: 64   # All that are sampled, up to this many.
 
 # The number of updates follows from the data: two passes over the clips, and more if they are few.
 # video_lm:
-#   model: {prompt: Describe this video in one short sentence., lora_rank: 8}
+#   model: {lora_rank: 8}
 #   train: {epochs: 2, min_steps: 100, learning_rate: 4.0e-4}

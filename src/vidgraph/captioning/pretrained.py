@@ -12,7 +12,7 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
 
 log = logging.getLogger(__name__)
-FRAMES = {"cpu": 3, "cuda": 8}
+FRAMES = {"cpu": 2, "cuda": 8}
 SHORT_SIDE = 512  # SmolVLM2's own size. For Qwen it bounds the number of tokens.
 _NO_MOTION = MotionRun(frames=1, stride=1, size=16)
 

@@ -49,7 +49,7 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[st
     notes += [f"{clip} is left out: {why}." for clip, why in corpus.left_out.items()]
     if empty := empty_splits(corpus):
         notes.append(
-            f"No clip is in the split {' or '.join(empty)}, and a run needs all three. "
+            f"No clip is in the split {' or '.join(empty)}, and training needs all three. "
             "Add videos, or give each one a `split`."
         )
     found = _survey_videos(annotations, folder, timeout) if folder else _Videos()

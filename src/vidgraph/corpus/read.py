@@ -42,9 +42,9 @@ def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) ->
     return _with_present_videos(corpus, data)
 
 
-def require_splits(corpus: Corpus, data: DataSettings) -> None:
-    """Training needs all three. Features can be made without."""
-    if not (empty := " or ".join(empty_splits(corpus))):
+def require_splits(corpus: Corpus, data: DataSettings, needed: Collection[str] = SPLITS) -> None:
+    """Training needs all three, and scores the test split. Features can be made without."""
+    if not (empty := " or ".join(split for split in empty_splits(corpus) if split in needed)):
         return
     if corpus.absent or corpus.left_out:
         raise VidgraphError(f"{data.videos} has no video of the split {empty}. Add one of each.")

@@ -119,6 +119,6 @@ def hub_error(model: str, error: Exception) -> VidgraphError:
         reason = "HF_HUB_OFFLINE is set"
     return VidgraphError(
         f"{model} is not a folder here, and could not be fetched from huggingface.co ({reason}).\n"
-        "Check the network and run again. Without internet, copy the model's folder here and set "
-        "`model` to its path."
+        "Check the network and run again. Without internet, copy the model's folder here and give "
+        "its path as the `model`."
     )

@@ -307,7 +307,7 @@ class DatasetPlan:
 
     def scored_variants(self) -> dict[str, str]:
         """Each chosen variant -> the one whose predictions it shares."""
-        if not (self.generated or self.corpus.split("test")):
+        if not self.generated:
             require_splits(self.corpus, self.config.data, ["test"])
         return {name: self.predicted_as(name) for name in self.chosen}
 

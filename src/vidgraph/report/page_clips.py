@@ -29,7 +29,8 @@ Record = dict[str, Any]
 def browsed_samples(datasets: Sequence[DatasetRun]) -> list[Record]:
     """One sample for each data set and split."""
     limit = max(1, MAX_CLIPS // (len(datasets) * len(SPLIT_NAMES)))
-    return [_sample(data, split, limit) for data in datasets for split in reversed(SPLIT_NAMES)]
+    splits = ((data, split) for data in datasets for split in reversed(SPLIT_NAMES))
+    return [_sample(data, split, limit) for data, split in splits if data.corpus.split(split)]
 
 
 def _sample(data: DatasetRun, split: str, limit: int) -> Record:

@@ -38,7 +38,15 @@ class Hub(BaseHTTPRequestHandler):
         return self.answer(200, "", commit, self.server.commits[commit][name])
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.wfile.write(self.listing() if self.path.startswith("/api/") else self.do_HEAD())
+
+    def listing(self):
+        self.server.asked.append(self.path)
+        kind, commit = self.path.partition("?")[0].split("/")[5:7]
+        files = self.server.commits[commit]
+        tree = [{"type": "file", "oid": "0", "path": n, "size": len(c)} for n, c in files.items()]
+        about = {"id": MODEL, "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+        return self.answer(200, "", commit, json.dumps(tree if kind == "tree" else about).encode())
 
     def answer(self, status, code, commit=NEW, content=b""):
         self.send_response(status)
@@ -58,6 +66,7 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files = {"model.safetensors": save(WEIGHTS)}
         server.commits, server.asked = {NEW: server.files}, []
+        server.cache = tmp_path / "hub"
         address = f"http://127.0.0.1:{server.server_port}"
         for name, value in {
             "ENDPOINT": address,

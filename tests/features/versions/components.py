@@ -23,6 +23,7 @@ from safetensors.torch import save_file
 from tests.corpus.samples import read_annotations, write_activitynet, write_msvd
 from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
 from tests.features.releases import write_gvd, write_rmn
+from tests.models.vlm.tiny import BUILDERS, save_tiny
 from tests.video.numbered import encode, number_of
 from tests.video.packing import pack
 from vidgraph.corpus.types import Box, Clip, Corpus
@@ -51,6 +52,7 @@ from vidgraph.settings.extractors import (
     NetworkTrainingSettings,
     RegionSettings,
     RelationSettings,
+    TokenSettings,
 )
 from vidgraph.settings.fields import plain
 from vidgraph.video.fingerprint import SAMPLER_VERSION
@@ -118,6 +120,15 @@ def detectron2(folder):
             tiny_faster_rcnn(folder, f"faster_rcnn_R_50_{heads}_1x")
         ).items()
     }
+
+
+def visual_tokens(folder):
+    arrays = {}
+    for kind in BUILDERS:
+        save_tiny(kind, folder / kind, prepare=seeded)
+        own = extracted(fetch_network("tokens", TokenSettings(model=str(folder / kind))))
+        arrays |= {f"{kind}/{name}": array for name, array in own.items()}
+    return arrays
 
 
 def detr(folder):
@@ -306,6 +317,7 @@ COMPONENTS = {
     **extractor("motion", "pytorchvideo", pytorchvideo),
     **extractor("motion", "inflated", inflated),
     **extractor("motion", "trained", trained_motion, "motion_training"),
+    **extractor("tokens", "vlm", visual_tokens),
     "sampler": Component(SAMPLER_VERSION, ("sampling",), sampler),
     "import-rmn": Component(
         IMPORT_VERSION, ("release",), partial(imported, write_msvd, write_rmn, 26)

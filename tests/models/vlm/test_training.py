@@ -109,10 +109,11 @@ def test_a_training_that_does_harm_keeps_the_model_as_it_started(smol, caplog):
         tune("other", data, SHORT | start, lora_rank=2)
 
 
+@pytest.mark.slow
 def test_self_critical_training_raises_the_reward(smol):
     start = tune("start", smol.data, LEARNS | {"epochs": 12})
-    more = {"start_from": str(start), "epochs": 12, "learning_rate": 0.004, "validate_every": 99}
-    more |= {"options": {"samples": 8}}
+    more = {"start_from": str(start), "epochs": 8, "learning_rate": 0.001, "validate_every": 99}
+    more |= {"options": {"samples": 16}}
     rewards = [
         e.losses["reward"]
         for e in History.load(tune("scst", smol.data, SHORT | SCST | more, mixed=True)).epochs

@@ -105,10 +105,10 @@ BUILDERS = {
 }
 
 
-def save_tiny(kind, folder, seed=0, **options):
-    torch.manual_seed(seed)
+def save_tiny(kind, folder, prepare=lambda model: model, **options):
+    torch.manual_seed(0)
     processor, config = BUILDERS[kind]()
-    model = tf.AutoModelForImageTextToText.from_config(config)
+    model = prepare(tf.AutoModelForImageTextToText.from_config(config))
     # As Qwen's publishers set them. None of it may reach our decoding.
     model.generation_config = tf.GenerationConfig(
         do_sample=True,

@@ -21,7 +21,9 @@ library_logging.set_verbosity_error()
 def load_processor(folder: Path) -> Any:
     try:
         return AutoProcessor.from_pretrained(folder, trust_remote_code=False)
-    except (OSError, ValueError, TypeError) as error:
+    except Exception as error:  # tokenizers raises no narrower one.
+        if is_out_of_memory(error):
+            raise
         raise VidgraphError(
             f"{folder}: transformers can't load the model's processor "
             f"({str(error).strip().splitlines()[0]}). Copy or download the model again."

@@ -6,7 +6,7 @@ from typing import Literal
 from vidgraph.models.settings import BaseRecipe, FamilySpec
 from vidgraph.settings.fields import setting
 
-DEFAULT_PROMPT = "Describe this video in one short sentence."
+DEFAULT_PROMPT = "What is happening in this video? Answer in one short sentence."
 
 
 @dataclass(frozen=True)

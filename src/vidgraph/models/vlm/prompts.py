@@ -8,9 +8,9 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoTokenizer
 
 from vidgraph.features.vlm import Architecture
+from vidgraph.features.vlm.loading import load_processor
 
 PROMPT, PADDING = 0, -1  # Blocks of a packed row. Its captions count from 1.
 
@@ -29,7 +29,7 @@ class Text:
 
     def __init__(self, folder: Path, architecture: Architecture) -> None:
         # The backend itself, since the wrapper changes it in each call, and threads share it.
-        self._backend = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+        self._backend = load_processor(folder).tokenizer.backend_tokenizer
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
