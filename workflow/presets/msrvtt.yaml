@@ -4,6 +4,7 @@
 preset: msrvtt
 datasets: [msrvtt]
 papers: [dlsg]
+# also_run: [vlm-zero-shot, vlm]   # A pretrained model beside them. Or d-lsg-scst, vlm-scst.
 seeds: 3
 shards: 64
 

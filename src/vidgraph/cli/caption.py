@@ -55,6 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def needs(arguments: argparse.Namespace) -> list[str]:
     from vidgraph.captioning.choice import libraries_for
 
+    if not any(path.exists() for path in arguments.videos):
+        return []  # `main` says so, before any environment is installed.
     return [*libraries_for(arguments.model), *(["matplotlib"] if arguments.draw else [])]
 
 

@@ -1,4 +1,4 @@
-"""Self-critical training (Rennie et al., 2017): REINFORCE on the CIDEr-D of sampled captions."""
+"""Self-critical training: REINFORCE on the CIDEr-D of sampled captions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -32,7 +32,7 @@ def _ended(caption: str) -> str:
 
 
 class SelfCritical(Objective):
-    """A sample's baseline is the mean reward of the clip's other samples (Luo, 2020)."""
+    """A sample's baseline is the mean reward of the clip's other samples."""
 
     method = "sample_captions"
 

@@ -8,7 +8,7 @@ import json
 import logging
 import shutil
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from huggingface_hub import constants, snapshot_download
@@ -64,7 +64,13 @@ def locate_model(record: NetworkRecord) -> Path:
 
 def _content(folder: Path) -> str:
     files = sorted(file for pattern in (*_SMALL_FILES, *_WEIGHTS) for file in folder.glob(pattern))
-    return digest({file.name: file_digest(file) for file in files})
+    return digest({file.name: _hashed(file, file.stat().st_ctime_ns) for file in files})
+
+
+@cache
+def _hashed(file: Path, changed: int) -> str:
+    """Once in a process, which asks for each half of the model."""
+    return file_digest(file)
 
 
 def _is_whole(folder: Path) -> bool:
