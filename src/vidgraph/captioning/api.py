@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from vidgraph.captioning.choice import INSTALL, libraries_for, pretrained_name
 from vidgraph.errors import VidgraphError
@@ -132,7 +133,8 @@ class VideoCaptioner:
 def _instructed(card: ModelCard, prompt: str | None, folder: Path) -> ModelCard:
     if prompt is None:
         return card
-    if not hasattr(settings := getattr(card.recipe, "model", None), "prompt"):
+    settings: Any = getattr(card.recipe, "model", None)
+    if not hasattr(settings, "prompt"):
         raise VidgraphError(
             f"{folder} is of the family `{card.recipe.family}`, which takes no prompt. "
             "Leave the prompt out, or use a video-language model."

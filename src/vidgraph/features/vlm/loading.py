@@ -43,7 +43,7 @@ def load_half(folder: Path, half: Literal["vision", "language"]) -> Any:
         setattr(config.vision_config, ARCHITECTURES[config.model_type].vision_depth, 0)
     library_logging.disable_progress_bar()
     try:
-        network, faults = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = AutoModelForImageTextToText.from_pretrained(
             folder,
             config=config,
             dtype="auto",
@@ -58,6 +58,7 @@ def load_half(folder: Path, half: Literal["vision", "language"]) -> Any:
         raise VidgraphError(
             f"The weights in {folder} are damaged ({error}). Delete them, and fetch them again."
         ) from error
+    network, faults = loaded
     misshapen = [name for name, *_ in faults["mismatched_keys"]]
     refuse_misfits(str(folder), missing=faults["missing_keys"], unknown=[], misshapen=misshapen)
     return network.requires_grad_(False).eval()

@@ -86,10 +86,12 @@ def _download(name: str, revision: str) -> None:
     get, size = partial(snapshot_download, name, revision=revision), tqdm.format_sizeof
     try:
         with disable_progress_bars():
-            files = get(allow_patterns=_WEIGHTS, dry_run=True)
+            files = snapshot_download(
+                name, revision=revision, allow_patterns=_WEIGHTS, dry_run=True
+            )
         if not files:
             raise VidgraphError(f"{name} has no model.safetensors. Choose another model.")
-        needed = sum(file.file_size for file in files if file.will_download)
+        needed = sum(file.file_size or 0 for file in files if file.will_download)
         if needed > (free := shutil.disk_usage(constants.HF_HUB_CACHE).free):
             raise VidgraphError(
                 f"{name} needs {size(needed, 'B')}, but {constants.HF_HUB_CACHE} has only "

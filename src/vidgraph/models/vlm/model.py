@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -45,7 +45,8 @@ class Pretrained(TextCaptioner):
         )
         # The most sentences and tokens in a caption.
         plain = (1, SENTENCE_TOKENS) if card.recipe.model.prompt == DEFAULT_PROMPT else None
-        self.sentences, self.longest = card.details.get("limits") or plain or (None, FREE_TOKENS)
+        limits: Any = card.details.get("limits") or plain or (None, FREE_TOKENS)
+        self.sentences, self.longest = limits
 
     @classmethod
     def load_model(cls, card: ModelCard, folder: Path) -> Self:
@@ -110,7 +111,8 @@ class Pretrained(TextCaptioner):
     def _read(self, clips: list[Prompt], ids: Tensor, positions: Tensor, **options: Any) -> Any:
         """The network refuses tokens whose number is not that of the placeholders."""
         width = self.network.config.text_config.hidden_size
-        first, *deeper = zip(*(clip.visual.split(width, dim=1) for clip in clips), strict=True)
+        layers = zip(*(clip.visual.split(width, dim=1) for clip in clips), strict=True)
+        first, *deeper = cast(list[Any], list(layers))  # For each layer, a tensor a clip.
         seen = BaseModelOutputWithDeepstackFeatures(pooler_output=first, deepstack_features=deeper)
         return self.network(
             input_ids=ids,

@@ -80,11 +80,11 @@ class Packed:
             positions = torch.cat([prompt.positions[:, :-1], *steps], dim=1)
             blocks = [torch.full_like(part, number) for number, part in enumerate(ids)]
             rows.append((torch.cat(ids), positions.T, torch.cat(blocks)))
-        ids, positions, blocks = map(list, zip(*rows, strict=True))
+        id_rows, position_rows, block_rows = map(list, zip(*rows, strict=True))
         return cls(
-            pad_sequence(ids, batch_first=True),
-            pad_sequence(positions, batch_first=True).permute(2, 0, 1),
-            pad_sequence(blocks, batch_first=True, padding_value=PADDING),
+            pad_sequence(id_rows, batch_first=True),
+            pad_sequence(position_rows, batch_first=True).permute(2, 0, 1),
+            pad_sequence(block_rows, batch_first=True, padding_value=PADDING),
             torch.cat([answer for own in answers for answer in own]),
         )
 
