@@ -15,7 +15,7 @@ from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import encode
 from vidgraph.bundle import PACKAGE
 from vidgraph.captioning.api import VideoCaptioner
-from vidgraph.captioning.choice import libraries_for
+from vidgraph.captioning.choice import libraries_for, pretrained_name
 from vidgraph.captioning.formats import FORMATS
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
@@ -87,10 +87,11 @@ def test_a_download_is_announced_and_then_serves_offline_at_its_revision(
     assert VideoCaptioner().caption("clip.mp4") == first and not offered.asked
 
 
-def test_a_download_that_broke_off_is_finished(offered):
+@pytest.mark.parametrize("lacking", ["model-00001-*", "tokenizer*"])
+def test_a_download_that_broke_off_or_took_only_the_weights_is_finished(offered, lacking):
     VideoCaptioner(MODEL)
-    shard = next(offered.cache.rglob("model-00001-*"))
-    shard.resolve().unlink()
+    for file in list(offered.cache.rglob(lacking)):
+        file.resolve().unlink()
     assert VideoCaptioner(MODEL).caption("clip.mp4")
 
 
@@ -133,6 +134,19 @@ def test_a_damaged_folder_is_named(tmp_path, file, words):
     os.truncate(copy / file, 500)
     with pytest.raises(VidgraphError, match=words):
         VideoCaptioner(copy)
+
+
+@pytest.mark.parametrize("lacking", ["tokenizer*", "chat_template*"])
+def test_an_incomplete_folder_is_named(tmp_path, lacking):
+    copy = shutil.copytree("qwen", tmp_path / "copy", ignore=shutil.ignore_patterns(lacking))
+    with pytest.raises(VidgraphError, match="can't load the model's processor"):
+        VideoCaptioner(copy)
+
+
+def test_a_folder_with_the_owners_name_hides_no_model_on_the_hub(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "Qwen").mkdir()
+    assert pretrained_name("Qwen/Qwen3-VL") == "Qwen/Qwen3-VL"
 
 
 def test_too_little_memory_is_named_before_loading_and_while_working(monkeypatch):

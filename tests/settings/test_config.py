@@ -188,6 +188,25 @@ def test_a_users_variant_with_a_name_that_is_now_built_in_stays_theirs():
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "dlsg: {critic: {enabled: true}}",
+        "variants: {lsg: {critic: {enabled: true}}}",
+        "variants: {vlm: {extends: d-lsg}}",
+    ],
+)
+def test_an_optional_variant_stops_no_config_that_does_not_ask_for_it(text):
+    assert "d-lsg" in load(text).datasets["own-videos"].chosen
+
+
+def test_self_critical_variants_follow_the_variants_that_they_continue():
+    text = "variants: {d-lsg: {decode: {beam_size: 2}}, vlm-scst: {extends: vlm}}"
+    variants = load(text).datasets["own-videos"].variants
+    assert variants["d-lsg-scst"].recipe.decode.beam_size == 2
+    assert variants["vlm-scst"].recipe.train.objective == "self-critical"
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("variants: {a: {train: {continues: lgs}}}", "line 1.*no variant 'lgs'"),

@@ -25,7 +25,7 @@ def write_project(folder, splits):
     rows = [f"{number},{SAID[number % 2]},{split}" for number, split in enumerate(splits)]
     (folder / "captions.csv").write_text("\n".join(["video,caption,split", *rows]))
     save_tiny("smolvlm", folder / "base")
-    train = {"min_steps": 40, "learning_rate": 0.02, "validate_every": 99}
+    train = {"min_steps": 40, "learning_rate": 0.02, "validate_every": 99, "keep_start": False}
     recipe = {"model": {"lora_layers": "all"}, "train": train}
     small = {"shards": 1, "scores": {"resamples": 20}, "compute": {"mixed_precision": False}}
     return configure(folder, tokens={"model": "base"}, video_lm=recipe, **small)

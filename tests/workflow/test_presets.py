@@ -56,3 +56,10 @@ def test_the_papers_presets_plan_every_job(shared, tmp_path):
     for preset in ("msvd", "msrvtt"):
         jobs = planned(tmp_path, "--config", f"preset={preset}")
         assert (jobs["fit"], jobs["table"], jobs["figure"]) == (27, 2, 2)
+
+    data = [
+        "data.kind=msrvtt",
+        *(f"data.{key}=data/msrvtt/{key}" for key in ("captions", "videos")),
+    ]
+    jobs = planned(tmp_path, "--config", "preset=finetune", *data)
+    assert (jobs["fit"], jobs["tokens"], jobs["predict"]) == (1, 2, 2) and "regions" not in jobs

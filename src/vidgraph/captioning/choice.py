@@ -22,9 +22,11 @@ def pretrained_name(model: Path | str | None) -> str | None:
     if path.exists():
         ModelCard.load(path)
         return None
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w./-]*)?", str(model)) and not path.parent.is_dir():
-        return str(model)
+    # A local folder with the owner's name hides a name on the hub only if it holds models.
     hint = closest(str(path), map(str, path.parent.glob("*/")))
+    among_models = any(path.parent.glob(f"*/{CARD_FILE}")) or (path.parent / "config.json").exists()
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@\w[\w./-]*)?", str(model)) and not among_models:
+        return str(model)
     raise VidgraphError(
         f"{model}: there is no such folder{hint}. Give a model folder of a run, a transformers "
         f"folder, or a name on huggingface.co such as {TokenSettings.model}."

@@ -45,9 +45,8 @@ class TextCaptioner(nn.Module, ABC):
     """
 
     grounds: ClassVar[bool] = False
-    half_on_cpu: ClassVar[bool] = (
-        False  # It trains in bfloat16 where a CPU has instructions for it.
-    )
+    # It trains in bfloat16 wherever that is fast, on a CPU too, and never in float16.
+    made_for_bfloat16: ClassVar[bool] = False
     portable_checkpoints: ClassVar[bool] = False  # Each checkpoint also gets `save_model`'s files.
     model_card: ModelCard  # What it was started or loaded from.
 

@@ -18,7 +18,8 @@ dlsg:
     lsg-k8: {extends: lsg, model: {visual_words: 8}}
     lsg-k12: {extends: lsg, model: {visual_words: 12}}
     d-lsg-scst:
-      extends: lsg
+      extends: d-lsg
+      critic: {enabled: false}
       train:
         continues: d-lsg
         objective: self-critical

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
@@ -56,7 +57,12 @@ def paper_defaults(declared: Any = None) -> dict[str, Any]:
 
 def _stands_alone(declared: Any, name: str) -> bool:
     given = declared.get(name) if isinstance(declared, Mapping) else None
-    return isinstance(given, Mapping) and bool({"extends", "family"} & given.keys())
+    if not isinstance(given, Mapping):
+        return False
+    parent = given.get("extends")
+    if parent == "video_lm" or (parent == "vlm" != name and not _stands_alone(declared, "vlm")):
+        return False  # No config for 0.1 could extend these.
+    return bool({"extends", "family"} & given.keys())
 
 
 def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
@@ -70,6 +76,8 @@ def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
 def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[str, Variant]:
     """A variant inherits what was written, even settings that its parent's family ignores."""
     resolved: dict[str, Variant] = {}
+    built_in = paper_defaults()["variants"]
+    declared = [name for name, given in config.variants.items() if given != built_in.get(name)]
 
     def add(name: str, paper: str, given: dict[str, Any], place: str) -> None:
         if (family := str(given.get("family")).lower()) in FAMILIES:
@@ -95,7 +103,13 @@ def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[
         add(paper, paper, build(dict[str, Any], written[paper], paper), paper)
     for name in config.variants:
         check_name(name, f"variants.{name}", (*papers(), CONSTANT, SHUFFLED))
-    return {name: resolve(name, ()) for name in config.variants}
+    # An optional variant that nobody asked for must not stop a config that doesn't suit it.
+    unasked = {name for paper in papers().values() for name in paper.optional}
+    unasked -= {*(config.run or ()), *config.also_run, *declared}
+    for name in config.variants:
+        with suppress(SettingError) if name in unasked else nullcontext():
+            resolve(name, ())
+    return {name: resolved[name] for name in config.variants if name in resolved}
 
 
 def check_continued(name: str, variants: Mapping[str, Variant]) -> None:

@@ -20,13 +20,16 @@ log = logging.getLogger(__name__)
 
 
 def half_precision(
-    device: torch.device, compute: ComputeSettings, on_cpu: bool = False
+    device: torch.device, compute: ComputeSettings, made_for_bfloat16: bool = False
 ) -> torch.dtype | None:
     if not compute.mixed_precision:
         return None
     if device.type != "cuda":  # Emulated bfloat16 is slower than float32.
-        return torch.bfloat16 if on_cpu and torch.cpu._is_avx512_bf16_supported() else None
-    return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+        fast = made_for_bfloat16 and torch.cpu._is_avx512_bf16_supported()
+        return torch.bfloat16 if fast else None
+    if torch.cuda.get_device_capability(device) >= (8, 0):
+        return torch.bfloat16
+    return None if made_for_bfloat16 else torch.float16
 
 
 class Objective:
@@ -47,7 +50,7 @@ class Objective:
         corpus: Corpus | None = None,
     ) -> None:
         """Moves the model to the device. `corpus` is for rewards that need the references."""
-        self.half = half_precision(device, compute, model.half_on_cpu)
+        self.half = half_precision(device, compute, model.made_for_bfloat16)
         self.model, self.device = model.place_model(device, self.half or torch.float32), device
         self.total_steps, self.corpus = total_steps, corpus
         self.options = objective_settings(model.recipe)

@@ -71,6 +71,14 @@ def test_stored_tokens_give_the_logits_of_pixels(tiny, tmp_path, monkeypatch, pr
     assert (other - logits[: len(other)]).abs().max() > 0.2  # It is not blind.
 
 
+def test_an_odd_number_of_frames_has_the_times_that_transformers_gives(tiny):
+    clip = clip_of(0, frames=3)
+    [ours], theirs = tiny.extractor.inputs(clip), from_pixels(tiny.processor, clip, "")
+    assert ours.keys() == theirs.keys()
+    for name, values in theirs.items():
+        torch.testing.assert_close(ours[name], values)
+
+
 def test_the_shared_pass_has_the_loss_and_gradients_of_one_caption_a_sample(
     tiny, tmp_path, monkeypatch
 ):

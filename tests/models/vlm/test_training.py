@@ -25,6 +25,7 @@ from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import merge
 from vidgraph.training.fit import Saving, fit
+from vidgraph.training.self_critical import CiderReward
 
 SHORT = {"epochs": 3, "min_steps": 0, "learning_rate": 0.02, "keep_start": False}
 LEARNS = SHORT | {"epochs": 40, "validate_every": 99}
@@ -110,15 +111,17 @@ def test_a_training_that_does_harm_keeps_the_model_as_it_started(smol, caplog):
 
 
 @pytest.mark.slow
-def test_self_critical_training_raises_the_reward(smol):
-    start = tune("start", smol.data, LEARNS | {"epochs": 12})
-    more = {"start_from": str(start), "epochs": 8, "learning_rate": 0.001, "validate_every": 99}
-    more |= {"options": {"samples": 16}}
-    rewards = [
-        e.losses["reward"]
-        for e in History.load(tune("scst", smol.data, SHORT | SCST | more, mixed=True)).epochs
-    ]
-    assert sum(rewards[-3:]) > 1.3 * sum(rewards[:3]), rewards
+def test_self_critical_training_raises_the_reward(smol, monkeypatch):
+    """A random model never draws a reference, so the reward here is the share of letters."""
+
+    def letters(_, clip, caption):
+        return sum(c.isascii() and c.isalpha() for c in caption) / max(len(caption), 1)
+
+    monkeypatch.setattr(CiderReward, "__call__", letters)
+    more = {"epochs": 6, "validate_every": 99, "options": {"samples": 8}}
+    tuned = tune("scst", smol.data, SHORT | SCST | more, mixed=True)
+    rewards = [epoch.losses["reward"] for epoch in History.load(tuned).epochs]
+    assert rewards[-1] > rewards[0] + 15, rewards
 
 
 def test_the_untrained_model_needs_no_training_split_and_a_changed_base_is_refused(

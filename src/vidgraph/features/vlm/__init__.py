@@ -39,4 +39,6 @@ def architecture_of(config: dict[str, Any], model: str) -> Architecture:
             f"{model} is a `{kind}` model, which vidgraph can't show a video to.{own_code} "
             f"Choose one of these families: {', '.join(a.title for a in ARCHITECTURES.values())}."
         )
+    if "quantization_config" in config:
+        raise VidgraphError(f"{model} is a quantised model. Choose the one that it was made from.")
     return ARCHITECTURES[kind]

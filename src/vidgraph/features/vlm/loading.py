@@ -18,9 +18,15 @@ from vidgraph.io.files import is_out_of_memory
 library_logging.set_verbosity_error()
 
 
-def load_processor(folder: Path) -> Any:
+def load_processor(folder: Path, chats: bool = True) -> Any:
     try:
-        return AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        # Without its files, transformers makes an empty tokenizer and says nothing.
+        if not processor.tokenizer.backend_tokenizer.encode("a", add_special_tokens=False).ids:
+            raise ValueError("its tokenizer's files are missing")
+        if chats and not processor.chat_template:
+            raise ValueError("its chat template is missing")
+        return processor
     except Exception as error:  # tokenizers raises no narrower one.
         if is_out_of_memory(error):
             raise
@@ -33,10 +39,6 @@ def load_processor(folder: Path) -> Any:
 def load_half(folder: Path, half: Literal["vision", "language"]) -> Any:
     """Frozen, on the CPU and in the precision of its files. The other half gets no layers."""
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-    if hasattr(config, "quantization_config"):
-        raise VidgraphError(
-            f"{folder} is a quantised model. Choose the model that it was made from."
-        )
     if half == "vision":
         config.text_config.num_hidden_layers = 0
     else:

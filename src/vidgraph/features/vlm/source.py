@@ -42,7 +42,8 @@ def fetch_model(settings: TokenSettings, revision: str | None = None) -> Network
     config = model_file(f"{name}@{revision}" if revision else model, "config.json")
     folder = config.parent  # The hub's cache names it by its commit.
     architecture_of(model_json(str(folder), config.name), name)
-    if not _is_whole(folder):
+    # Another program may have fetched the weights alone. Our download brings them last.
+    if not (_is_whole(folder) and _has_processor(folder)):
         _download(name, folder.name)
     return NetworkRecord("tokens", Path(name), folder.name, True, plain(settings))
 
@@ -74,12 +75,17 @@ def _hashed(file: Path, changed: int) -> str:
 
 
 def _is_whole(folder: Path) -> bool:
-    """A download brings the weights last, so they stand for the rest."""
     shards = ["model.safetensors"]
     with suppress(OSError, ValueError, KeyError):
         index = json.loads((folder / "model.safetensors.index.json").read_bytes())
         shards = index["weight_map"].values()
     return all((folder / shard).is_file() for shard in shards)
+
+
+def _has_processor(folder: Path) -> bool:
+    return (folder / "tokenizer_config.json").exists() and any(
+        folder.glob("*processor_config.json")
+    )
 
 
 def _download(name: str, revision: str) -> None:

@@ -32,7 +32,7 @@ def shown(clip: SampledClip, frames: int, together: int) -> tuple[np.ndarray, Vi
     """
     count = min(frames, clip.frame_count)
     chosen = [int((part + 0.5) * clip.frame_count / count) for part in range(count)]
-    chosen += chosen[-1:] * (-count % together)
+    chosen += chosen[-1:] * (together - count)  # The processors pad more frames themselves.
     apart = TICKS * float(clip.times[-1] - clip.times[0]) / max(clip.frame_count - 1, 1)
     length = max(round(apart * clip.frame_count), 1)
     ticks = [round((number + 0.5) * apart) for number in chosen]

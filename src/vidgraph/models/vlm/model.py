@@ -30,7 +30,7 @@ Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the 
 
 
 class Pretrained(TextCaptioner):
-    half_on_cpu = True
+    made_for_bfloat16 = True
 
     def __init__(self, card: ModelCard, folder: Path) -> None:
         """`folder` holds the pretrained model."""

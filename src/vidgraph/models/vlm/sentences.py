@@ -4,7 +4,13 @@ import re
 
 _END = re.compile(r"""[.!?…।؟]+["”’')»]*(?=\s+\S|\s*\Z)|[。！？]+[”」』）]*""")
 _ABBREVIATION = re.compile(
-    r"\b(?:[A-Z]|Mrs?|Ms|Dr|St|Mt|Jr|Sr|No|vs|e\.g|i\.e)\Z|(?:\A|\n)\s*\d+\Z"
+    r"\b(?:[A-Z]|Mrs?|Ms|Mme|Dr|Prof|Gov|Sen|Rep|Rev|Pres|Gen|Col|Capt|Lt|Sgt|St|Mt|Ft|Jr|Sr|No|Nr"
+    r"|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|Bros|Vol|Fig|vs|ft|feat|approx|e\.g|i\.e)\Z"
+    r"|(?:\A|\n|\b(?:am|im|vom|zum|der|den|dem|des) )\s*\d+\Z"  # A list's number, or an ordinal.
+)
+# A quotation that has not closed. An apostrophe or an inch mark opens none.
+_OPEN_QUOTE = re.compile(
+    r"""(?<![^\s(:])(?:"(?=\w)[^"]*|['‘](?=[^\W\d])(?:[^'’]|['’]\w)*)\Z|“[^”]*\Z"""
 )
 
 
@@ -13,7 +19,7 @@ def sentence_ends(text: str) -> list[int]:
     ends = []
     for mark in _END.finditer(text):
         before, after = text[: mark.end()], text[mark.end() :].lstrip()
-        quoted = before.count('"') % 2 or before.count("“") > before.count("”")
+        quoted = _OPEN_QUOTE.search(before)
         short = mark[0] == "." and after and _ABBREVIATION.search(text, 0, mark.start())
         if not (quoted or short or after[:1].islower()):
             ends.append(mark.end())
