@@ -139,7 +139,7 @@ def test_a_damaged_folder_is_named(tmp_path, file, words):
 @pytest.mark.parametrize("lacking", ["tokenizer*", "chat_template*"])
 def test_an_incomplete_folder_is_named(tmp_path, lacking):
     copy = shutil.copytree("qwen", tmp_path / "copy", ignore=shutil.ignore_patterns(lacking))
-    with pytest.raises(VidgraphError, match="can't load the model's processor"):
+    with pytest.raises(VidgraphError, match="the model's processor.*download the model again"):
         VideoCaptioner(copy)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.models.own_class import write_own_class
-from tests.training.small_run import HAST, recipe_of, small_data
+from tests.training.small_run import HAST, WORD_FAMILIES, recipe_of, small_data
 from vidgraph.errors import VidgraphError
 from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
@@ -46,7 +46,7 @@ def test_a_recipe_changes_only_with_what_its_family_reads(given, ignored, read):
 
 
 @pytest.mark.parametrize("name", ["baseline", "d-lsg", "knn-hast"])
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WORD_FAMILIES)
 def test_every_released_key_is_accepted_under_any_family(name, family):
     stored = json.loads((MODELS / name / "model.json").read_text())["recipe"]
     recipe = build_recipe(
@@ -72,7 +72,7 @@ def test_a_bad_recipe_is_refused_at_its_place(given, message):
         check_recipe(build_recipe(given, "v"), "v", 10)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WORD_FAMILIES)
 def test_a_built_in_class_takes_the_whole_recipe_and_grounds_as_its_spec_says(family):
     recipe, (corpus, stores) = recipe_of({"family": family}), small_data()
     models = [

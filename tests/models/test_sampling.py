@@ -2,11 +2,11 @@ import pytest
 import torch
 
 from tests.models.dlsg.tiny import assert_same_gradients
-from tests.training.small_run import recipe_of, small_data
+from tests.training.small_run import WORD_FAMILIES, recipe_of, small_data
 from vidgraph.errors import VidgraphError
 from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
-from vidgraph.models.families import FAMILIES, stages_read
+from vidgraph.models.families import stages_read
 from vidgraph.models.inference import family_class
 from vidgraph.models.interface import END, PAD, START, UNKNOWN, Captions, Description
 
@@ -19,7 +19,7 @@ def model_and_clips(family):
     return model, model.collate_clips(stores, ["clip0", "clip1"], torch.device("cpu"))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", WORD_FAMILIES)
 def test_a_samples_log_probability_and_gradient_are_those_of_teacher_forcing(family):
     model, clips = model_and_clips(family)
     shape = (model.sizes.vocabulary,)

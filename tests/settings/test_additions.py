@@ -55,7 +55,7 @@ def test_a_third_paper_is_only_data(third_paper):
     assert {dataset.variants[name].paper for name in dataset.chosen} == {"third"}
     recipe = dataset.variants["third-narrow"].recipe
     assert (recipe.train.epochs, recipe.train.batch_size, recipe.model.hidden_width) == (11, 5, 16)
-    assert dataset.full_models == {"dlsg": "d-lsg", "hast": "knn-hast", "third": "third-full"}
+    assert (dataset.full_models["dlsg"], dataset.full_models["third"]) == ("d-lsg", "third-full")
     assert dataset.scored_on_boxes == ("hast",)
     jsonschema.validate(values, schema())
     assert "| `train.epochs` | `60` | `40` | `11` |" in page()

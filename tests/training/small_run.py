@@ -8,7 +8,8 @@ from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
 from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
-from vidgraph.models.families import build_recipe
+from vidgraph.models.families import FAMILIES, build_recipe
+from vidgraph.models.settings import WordRecipe
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.settings.fields import merge
 from vidgraph.training.fit import Saving, fit
@@ -22,6 +23,7 @@ SMALL = {
     "train": {"epochs": 3, "batch_size": 4, "captions_per_clip": 2, "learning_rate": 0.02},
 }
 DLSG = {"critic": {"enabled": True}}
+WORD_FAMILIES = [name for name, spec in FAMILIES.items() if issubclass(spec.settings, WordRecipe)]
 HAST = {"family": "hast", "graph": {"initial": "knn", "neighbours": 2}}
 # In a frame of 100 x 50 pixels: the left half, the right half, and nearly the left half.
 BOXES = np.array([[0, 0, 0.5, 1], [0.5, 0, 1, 1], [0, 0, 0.45, 1]], np.float32)

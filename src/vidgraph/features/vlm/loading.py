@@ -18,14 +18,12 @@ from vidgraph.io.files import is_out_of_memory
 library_logging.set_verbosity_error()
 
 
-def load_processor(folder: Path, chats: bool = True) -> Any:
+def load_processor(folder: Path) -> Any:
     try:
         processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         # Without its files, transformers makes an empty tokenizer and says nothing.
         if not processor.tokenizer.backend_tokenizer.encode("a", add_special_tokens=False).ids:
             raise ValueError("its tokenizer's files are missing")
-        if chats and not processor.chat_template:
-            raise ValueError("its chat template is missing")
         return processor
     except Exception as error:  # tokenizers raises no narrower one.
         if is_out_of_memory(error):

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from transformers.video_utils import VideoMetadata
 
+from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.vlm import ARCHITECTURES
 from vidgraph.features.vlm.loading import inference_dtype, load_half, load_processor, place
@@ -48,7 +49,13 @@ class VisualTokens(Extractor):
         self.network.set_submodule(self.architecture.decoder, torch.nn.Identity())
         del self.network.lm_head
         place(self.network, device, inference_dtype(device))
-        self.template = self.processor.apply_chat_template(_TURN, add_generation_prompt=True)
+        try:
+            self.template = self.processor.apply_chat_template(_TURN, add_generation_prompt=True)
+        except ValueError as error:
+            raise VidgraphError(
+                f"{folder}: the model's processor has no chat template. "
+                "Copy or download the model again."
+            ) from error
 
     def inputs(self, clip: SampledClip) -> Iterator[Any]:
         """One for the whole clip: what the model's own processor makes of it."""
