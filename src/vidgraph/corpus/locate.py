@@ -4,11 +4,13 @@ import difflib
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from vidgraph.corpus.annotations import Annotations
+from vidgraph.corpus.picture_clips import is_picture, numbered_frames
 
 _HINTS = 20  # Finding the closest name reads every name, so only the first few get one.
 VIDEO_EXTENSIONS = frozenset(
@@ -29,10 +31,21 @@ def without_extension(name: str) -> str:
     return stem if stem and extension.lower() in VIDEO_EXTENSIONS else name
 
 
+def is_video(name: str) -> bool:
+    return without_extension(name) != name
+
+
+def clip_stem(name: str) -> str:
+    """Without a video's or a picture's extension."""
+    return name.rpartition(".")[0] if is_picture(name) else without_extension(name)
+
+
 class VideoFolder:
-    def __init__(self, folder: Path) -> None:
+    """Its clips are its videos. If it has none, they are its pictures and folders of frames."""
+
+    def __init__(self, folder: Path, names: Iterable[str] | None = None) -> None:
         self.folder = folder
-        self.names = sorted(files_under(folder))  # Relative to the folder.
+        self.names = sorted(files_under(folder) if names is None else names)  # Within the folder.
         self.stems: set[str] = set()
         self._by_last_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for name in self.names:
@@ -41,16 +54,48 @@ class VideoFolder:
                 self._by_last_part[_last_part(form).casefold()].append((form, name))
             if (stem := without_extension(normal)) != normal:
                 self.stems.add(_last_part(stem))
+        self.holds_videos = bool(self.stems)
 
-    @property
+    @cached_property
+    def frame_folders(self) -> set[str]:
+        """Subfolders alone, and none that holds a video."""
+        inside: dict[str, list[str]] = defaultdict(list)
+        for parent, _, name in (name.rpartition("/") for name in self.names):
+            inside[parent].append(name)
+        return {
+            parent
+            for parent, names in inside.items()
+            if parent and numbered_frames(names) and not any(map(is_video, names))
+        }
+
+    @cached_property
     def videos(self) -> list[str]:
-        return [name for name in self.names if without_extension(name) != name]
+        if self.holds_videos:
+            return list(filter(is_video, self.names))
+        pictures = filter(is_picture, self.names)
+        loose = (name for name in pictures if name.rpartition("/")[0] not in self.frame_folders)
+        return sorted([*loose, *self.frame_folders])
+
+    @cached_property
+    def _others_by_last_part(self) -> dict[str, list[tuple[str, str]]]:
+        """Beside videos, a picture with a video's name is its thumbnail, and no stand-in."""
+        forms = [(normal_name(name), name) for name in self.frame_folders]
+        if not self.holds_videos:
+            forms += [(clip_stem(normal_name(n)), n) for n in self.names if is_picture(n)]
+        found = defaultdict(list)
+        for form, name in sorted(forms):
+            found[_last_part(form).casefold()].append((form, name))
+        return found
 
     def matches(self, video: str) -> list[str]:
         """The files that fit best. One name may have more folders in front than the other."""
         typed = normal_name(video)
+        return self._best(typed, self._by_last_part) or self._best(typed, self._others_by_last_part)
+
+    @staticmethod
+    def _best(typed: str, by_last_part: dict[str, list[tuple[str, str]]]) -> list[str]:
         ranks: dict[tuple[bool, bool, int], list[str]] = defaultdict(list)
-        for form, name in self._by_last_part.get(_last_part(typed).casefold(), ()):
+        for form, name in by_last_part.get(_last_part(typed).casefold(), ()):
             shorter, longer = sorted((f"/{typed}", f"/{form}"), key=len)
             if longer.casefold().endswith(shorter.casefold()):
                 other_case, partial = not longer.endswith(shorter), len(longer) > len(shorter)
@@ -115,5 +160,6 @@ def locate(annotations: Annotations, folder: VideoFolder) -> Located:
             )
         else:
             files[video] = str(folder.folder / names[0])
-    unused = [name for name in folder.videos if name not in users and name not in contested]
+    used = {*users, *contested, *(name.rpartition("/")[0] for name in users)}
+    unused = [name for name in folder.videos if name not in used]
     return Located(files, missing, problems, [str(folder.folder / name) for name in unused])

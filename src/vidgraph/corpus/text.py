@@ -44,6 +44,17 @@ def words_of(text: str) -> list[str]:
     return word.findall(_ATTACHED_CLITIC.sub(r" \g<0>", plain) if "'" in plain else plain)
 
 
+def word_starts(text: str) -> list[int]:
+    """Where in `text` each of its words starts. One that is spelled otherwise there has no room."""
+    starts, searched = [], 0
+    for word in words_of(text):
+        pattern = re.escape(word).replace("'", "['\u2019]")
+        found = re.compile(pattern, re.IGNORECASE).search(text, searched)
+        start, searched = found.span() if found else (searched, searched)
+        starts.append(start)
+    return starts
+
+
 def sentence_of(words: Iterable[str]) -> str:
     """Joins words with spaces, except before `'s` and within a script written without them."""
     sentence, after_unspaced = "", False

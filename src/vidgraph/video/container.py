@@ -49,7 +49,10 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 
 def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
     if container.format.name.endswith(_NOT_VIDEOS):
-        raise VidgraphError(f"{path}: it is a still picture or text, not a video. Leave it out.")
+        raise VidgraphError(
+            f"{path}: it is a still picture or text, not a video. "
+            "Give a picture its own extension, such as .jpg, or leave it out."
+        )
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         if not container.streams.audio:

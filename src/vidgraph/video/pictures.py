@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 from vidgraph.errors import VidgraphError
 from vidgraph.video.container import REPLACE, decode_in_order, decoding_threads
 from vidgraph.video.index import TIME_TOLERANCE, VideoIndex
+from vidgraph.video.picture_files import decode_pictures, is_pictures
 from vidgraph.video.worker import report_progress
 
 # A packet may hold no new picture, but not for this long.
@@ -58,6 +59,9 @@ def read_by_seeking(path: Path, index: VideoIndex, numbers: Sequence[int]) -> It
 
 def read_in_order(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
     display, done = Display(index), 0
+    if is_pictures(path):
+        yield from map(display.of_frame, decode_pictures(path, numbers))
+        return
     with closing(shown_frames(path, index)) as frames:
         for frame, until in frames:
             while numbers[done] < until:

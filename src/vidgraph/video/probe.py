@@ -14,6 +14,13 @@ from av.video.stream import VideoStream
 from vidgraph.errors import VidgraphError
 from vidgraph.video.container import REPLACE, decode_in_order, open_video
 from vidgraph.video.index import Orientation, VideoIndex
+from vidgraph.video.picture_files import (
+    FRAME_RATE,
+    PICTURE_SECONDS,
+    decode_pictures,
+    is_pictures,
+    picture_files,
+)
 from vidgraph.video.worker import report_progress
 
 MAX_SIDE = 8192
@@ -122,6 +129,8 @@ def _stated_end(container: InputContainer, stream: VideoStream) -> float | None:
 
 def index_video(path: Path) -> VideoIndex:
     """Run it in a `DecoderProcess`: a damaged file can hang or crash FFmpeg."""
+    if is_pictures(path):
+        return _index_pictures(path)
     with open_video(path) as (container, stream):
         packets = scan_packets(path, container, stream)
         with closing(decode_in_order(path, threads=1)) as frames:
@@ -154,9 +163,24 @@ def index_video(path: Path) -> VideoIndex:
     return VideoIndex(times, duration, origin, width, height, orientation, timestamped, keyframes)
 
 
+def _index_pictures(path: Path) -> VideoIndex:
+    """The first one gives the size of all."""
+    count, [first] = len(picture_files(path)), decode_pictures(path, [0])
+    duration = count / FRAME_RATE if count > 1 else PICTURE_SECONDS
+    width, height = first.width, first.height
+    check_size(path, width, height)
+    check_length(path, duration, count)
+    times, keyframes = np.arange(count) / FRAME_RATE, np.zeros(0, np.int64)
+    return VideoIndex(times, duration, 0.0, width, height, Orientation(), False, keyframes)
+
+
 def _orientation(frame: av.VideoFrame) -> Orientation:
     """From the display matrix, since `frame.rotation` can't tell of a mirrored picture."""
-    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+    try:
+        matrix: Any = frame.side_data.get("DISPLAYMATRIX")
+    except ValueError:  # PyAV lists none if it doesn't know one, such as a JPEG frame's Exif.
+        turns = round(frame.rotation / 90) % 4  # Counterclockwise.
+        return Orientation(transpose=turns in (1, 3), mirror=turns >= 2, flip=turns in (1, 2))
     if matrix is None:
         return Orientation()
     # The point (x, y) is shown at (a x + c y, b x + d y).

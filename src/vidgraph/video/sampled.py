@@ -22,6 +22,7 @@ class SampledClip:
         self._arrays = arrays
         self._last_window: dict[int, np.ndarray] = {}
         self.frame_count = len(arrays["frames"])
+        self.frame_pictures: list[int] = arrays["frames"].tolist()  # Equal for equal frames.
         self.step_count = len(arrays["rows"])
         self.times = arrays["times"]  # [frame], seconds into the video.
         self.size = (int(arrays["size"][0]), int(arrays["size"][1]))  # Width, height as displayed.

@@ -57,6 +57,8 @@ def sample_video(
     for place, plan in enumerate(plans):
         ending[max(plan.needs)[0]].append(place)
 
+    if not plans:
+        return
     jpegs: dict[_Picture, bytes] = {}
     for number, pixels in zip(sides, read_pictures(path, index, list(sides)), strict=True):
         image = Image.fromarray(pixels)
