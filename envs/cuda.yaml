@@ -19,6 +19,8 @@ dependencies:
   - matplotlib-base=3.11
   - openjdk=11  # SPICE needs a JavaScript engine that later releases lack.
   - setuptools<81  # detectron2's model zoo imports pkg_resources.
+  - spacy=3.8
+  - spacy-model-en_core_web_sm=3.8
   - pip
   - pip:
       - charset-normalizer==3.*

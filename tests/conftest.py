@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,14 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+BROWSER_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +25,16 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the real data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        flags = BROWSER_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else [])
+        yield driver.chromium.launch(executable_path=chromium, args=flags)
 
 
 @pytest.hookimpl(tryfirst=True)

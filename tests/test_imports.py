@@ -20,6 +20,7 @@ LAYERS = [
     "features",
     "graphs",
     "models",
+    "grounding",
     "metrics",
     "training",
     "captioning",

@@ -10,8 +10,10 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from tests.grounding.tiny import save_detector
 from tests.layout import Layout
 from tests.models.own_class import SUBSETS, write_own_class
+from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
@@ -129,3 +131,17 @@ def tiny_run(tmp_path_factory):
         }
         stores = {s: Store([layout.store(s, "000").absolute()]) for s in stores}
     return SimpleNamespace(video=video, corpus=corpus, stores=stores, models=models)
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    captioner, detector = save_tiny("smolvlm", folder / "a"), save_detector("owlvit", folder / "b")
+    return SimpleNamespace(captioner=str(captioner), detector=str(detector))
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VIDGRAPH_CACHE", str(tmp_path / "cache"))
+    Path("in").mkdir()

@@ -19,7 +19,8 @@ from vidgraph.captioning.choice import libraries_for, pretrained_name
 from vidgraph.captioning.formats import FORMATS
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
-from vidgraph.features.vlm import loading, tokens
+from vidgraph.features import pretrained
+from vidgraph.features.vlm import tokens
 from vidgraph.models.vlm import model as vlm
 from vidgraph.settings.extractors import TokenSettings
 
@@ -156,7 +157,7 @@ def test_too_little_memory_is_named_before_loading_and_while_working(monkeypatch
     monkeypatch.setattr(tokens.VisualTokens, "forward", allocate)
     with pytest.raises(VidgraphError, match="too little memory"):
         VideoCaptioner("smol").caption("clip.mp4")
-    monkeypatch.setattr(loading.psutil, "virtual_memory", lambda: SimpleNamespace(available=9))
+    monkeypatch.setattr(pretrained.psutil, "virtual_memory", lambda: SimpleNamespace(available=9))
     with pytest.raises(VidgraphError, match="needs .* GB of memory"):
         VideoCaptioner("smol")
 

@@ -1,9 +1,7 @@
 """The page, in headless Chromium."""
 
 import json
-import os
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -22,14 +20,6 @@ from vidgraph.report.provenance import origin_of
 
 pytestmark = pytest.mark.slow
 MARKUP = '</script><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> <!-- Zoë'
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="module")
@@ -49,16 +39,6 @@ def run(small_corpus, tmp_path_factory):
         [run], {"data": {"captions": MARKUP}}, results / "benchmarks", results / "report.html"
     )
     return run
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        flags = FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else [])
-        yield driver.chromium.launch(executable_path=chromium, args=flags)
 
 
 @pytest.fixture(scope="module")

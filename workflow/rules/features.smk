@@ -195,6 +195,33 @@ rule tokens:
         stage("features:extract", GPU)
 
 
+rule boxes:
+    input:
+        network="results/{dataset}/weights/boxes.json",
+        frames="results/{dataset}/stores/frames/{shard}.h5",
+    output:
+        store="results/{dataset}/stores/boxes/{shard}.h5",
+    params:
+        version=planned(lambda plan, _: plan.extractor("boxes").version),
+        only=planned(lambda plan, w: plan.scored_clips(w.shard)),
+        pool=pool("boxes"),
+    log:
+        "results/logs/boxes/{dataset}/{shard}.log",
+    benchmark:
+        "results/benchmarks/boxes/{dataset}/{shard}.tsv"
+    wildcard_constraints:
+        dataset=datasets(imported=False),
+    conda:
+        RUN.conda
+    threads: NETWORK_THREADS
+    resources:
+        gpu=GPU,
+        mem_mb=growing(8000),
+        runtime=growing(720),
+    shell:
+        stage("features:extract", GPU)
+
+
 rule import_features:
     input:
         corpus="results/{dataset}/corpus.json",

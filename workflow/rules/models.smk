@@ -142,10 +142,53 @@ rule predict:
         stage("models:predict", GPU)
 
 
+rule ground:
+    input:
+        unpack(
+            lambda w: {
+                f"said/{split}": f"results/{w.dataset}/predictions/{w.variant}/seed{w.seed}/{split}.json"
+                for split in ("val", "test")
+            }
+        ),
+        seen=planned(
+            lambda plan, _: [f"results/{plan.name}/stores/boxes/{s}.h5" for s in plan.shards]
+        ),
+        network="results/{dataset}/weights/boxes.json",
+        corpus="results/{dataset}/usable.json",
+    output:
+        val="results/{dataset}/grounded/{variant}/seed{seed}/val.json",
+        test="results/{dataset}/grounded/{variant}/seed{seed}/test.json",
+    params:
+        min_score=setting("min_box_score"),
+        code=code("grounding.predictions"),
+    log:
+        "results/logs/ground/{dataset}/{variant}/seed{seed}.log",
+    benchmark:
+        "results/benchmarks/ground/{dataset}/{variant}/seed{seed}.tsv"
+    conda:
+        RUN.conda
+    threads: NETWORK_THREADS
+    resources:
+        gpu=GPU,
+        mem_mb=growing(8000),
+        runtime=growing(240),
+    shell:
+        stage("models:ground", GPU)
+
+
+def final_predictions(plan, variant, seed, split):
+    """Within the data set's folder, with boxes if `ground` lists the variant."""
+    folder = "grounded" if plan.is_grounded(variant) else "predictions"
+    return f"{folder}/{variant}/seed{seed}/{split}.json"
+
+
 rule submission:
     input:
         corpus="results/{dataset}/usable.json",
-        predictions="results/{dataset}/predictions/{variant}/seed{seed}/test.json",
+        predictions=planned(
+            lambda plan, w: f"results/{plan.name}/"
+            + final_predictions(plan, w.variant, w.seed, "test")
+        ),
     output:
         folder=directory("results/{dataset}/submissions/{variant}/seed{seed}"),
     params:

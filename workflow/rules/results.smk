@@ -29,10 +29,8 @@ rule spice:
 
 def prediction_files(plan, _):
     return {
-        f"predictions/{variant}/{seed}/{split}": (
-            f"results/{plan.name}/predictions/{variant}"
-            f"/seed{plan.predicted_seed(variant, seed)}/{split}.json"
-        )
+        f"predictions/{variant}/{seed}/{split}": f"results/{plan.name}/"
+        + final_predictions(plan, variant, plan.predicted_seed(variant, seed), split)
         for variant in plan.distinct()
         for seed in plan.seeds
         for split in SPLITS
@@ -85,7 +83,7 @@ def files_shown(captions=False, models=False):
                 own["recall"] = "proposal-recall.json"
             for variant in plan.distinct(paper):
                 for split in SPLITS if captions else ():
-                    own[f"predictions/{variant}/{split}"] = f"predictions/{variant}/seed0/{split}.json"
+                    own[f"predictions/{variant}/{split}"] = final_predictions(plan, variant, 0, split)
                 if models:
                     own[f"models/{variant}"] = [f"models/{variant}/seed{s}" for s in plan.seeds]
             if models:

@@ -1,6 +1,7 @@
 """Captions video files with a pretrained or a trained model. This is the public Python API."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -9,15 +10,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from vidgraph.captioning.choice import INSTALL, libraries_for, pretrained_name
+from vidgraph.captioning.choice import (
+    INSTALL,
+    INSTALL_ENGLISH,
+    BoxOptions,
+    box_libraries,
+    check_frames,
+    libraries_for,
+    pretrained_name,
+)
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import is_out_of_memory
+from vidgraph.io.files import digest, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
 from vidgraph.models.card import ModelCard
+from vidgraph.video.index import VideoIndex
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 try:
-    from vidgraph.captioning.clips import ReadyClip, read_clips
+    from vidgraph.captioning.clips import Cutting, ReadyClip, VideoEnd, clip_key, read_clips
     from vidgraph.captioning.networks import FeatureNetworks
     from vidgraph.captioning.pretrained import write_pretrained
     from vidgraph.captioning.results import (
@@ -26,6 +36,7 @@ try:
         Segment,
         captioned_segment,
     )
+    from vidgraph.captioning.scenes import without_repeats
     from vidgraph.models.inference import TrainedModel, describe_clip
     from vidgraph.runtime.devices import choose_device
 except ModuleNotFoundError as missing:
@@ -33,8 +44,9 @@ except ModuleNotFoundError as missing:
         f"Captioning needs `{missing.name}` and other libraries. {INSTALL}", name=missing.name
     ) from None
 
+log = logging.getLogger(__name__)
 MIN_WINDOW_SECONDS = 0.5
-MAX_FRAMES = 64
+Notes = MutableMapping[str, CaptionedSegment]
 
 
 class VideoCaptioner:
@@ -43,6 +55,8 @@ class VideoCaptioner:
     `model_folder` is a model folder of a run, a transformers folder or a name on huggingface.co.
     Without it, the default pretrained model is used. `prompt` is the instruction to a
     video-language model, and `frames` how many frames of a clip a pretrained one sees.
+
+    `boxes` finds each noun phrase of a caption in the video. `scenes` cuts at shot changes.
 
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
     of up to a minute gets one caption, and a longer one a caption for every 20 seconds or so.
@@ -57,6 +71,8 @@ class VideoCaptioner:
         *,
         prompt: str | None = None,
         frames: int | None = None,
+        boxes: bool | BoxOptions = False,
+        scenes: bool = False,
         window: float | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         trust_code: bool = False,
@@ -65,14 +81,17 @@ class VideoCaptioner:
             raise VidgraphError(
                 f"A window of {window:g} s is too short. Give {MIN_WINDOW_SECONDS} s or more."
             )
-        if frames is not None and not 1 <= frames <= MAX_FRAMES:
-            raise VidgraphError(f"A clip can't have {frames} frames. Give 1 to {MAX_FRAMES}.")
+        check_frames(frames)
         if prompt is not None and not prompt.strip():
             raise VidgraphError("The prompt is empty. Write an instruction, or leave it out.")
-        if missing := [name for name in libraries_for(model_folder) if not find_spec(name)]:
+        box_options = BoxOptions() if boxes is True else boxes or None
+        libraries = dict.fromkeys([*libraries_for(model_folder), *box_libraries(box_options)])
+        if missing := [name for name in libraries if not find_spec(name)]:
             cure = "Use the environment in envs/." if "detectron2" in missing else INSTALL
+            cure = INSTALL_ENGLISH if missing == ["en_core_web_sm"] else cure
             raise VidgraphError(f"This model needs {', '.join(missing)}. {cure}")
-        self._window, self._timeout, chosen = window, timeout, choose_device(device)
+        self._cutting, self._timeout = Cutting(window, scenes), timeout
+        self._hinted, self._finder, chosen = False, None, choose_device(device)
         with TemporaryDirectory() as scratch, _memory_explained():
             if name := pretrained_name(model_folder):
                 write_pretrained(name, frames, chosen, folder := Path(scratch, "model"))
@@ -90,6 +109,10 @@ class VideoCaptioner:
             self._extraction = card.extraction
             self._model = TrainedModel.load(folder, chosen, trust_code, card)
             self._networks = FeatureNetworks(self._model, folder, card.extraction)
+            if box_options:
+                from vidgraph.captioning.boxes import BoxFinder  # Only it needs transformers.
+
+                self._finder = BoxFinder(box_options, chosen)
 
     def caption(
         self, video: Path | str, segments: Sequence[Segment] | None = None
@@ -104,30 +127,82 @@ class VideoCaptioner:
         self,
         videos: Iterable[tuple[Path | str, Sequence[Segment] | None]],
         on_progress: Callable[[int, int], object] | None = None,
+        notes_of: Callable[[Path], Notes] | None = None,
     ) -> Generator[CaptionedVideo, None, None]:
         """Takes (video, segments) pairs. A bad video gets `problems`, and the rest are done.
 
-        `on_progress` is told how many of the current video's segments are done, and their number.
+        `on_progress` is told how many of the current video's steps are done, and their number.
+        `notes_of` gives a video's mapping, which gets each step's result and saves repeating it.
         """
         decoder, done = DecoderProcess(self._timeout), list[CaptionedSegment]()
-        events = (
-            event
-            for video, segments in videos
-            for event in read_clips(decoder, Path(video), segments, self._window, self._extraction)
-        )
+        reading = (self._cutting, self._extraction)
+
+        def events() -> Iterator[tuple[ReadyClip | VideoEnd, Notes]]:
+            for video, segments in videos:
+                notes = notes_of(Path(video)) if notes_of else {}
+                for event in read_clips(decoder, Path(video), segments, *reading, notes):
+                    yield event, notes
+
+        def report(steps_done: int, segments: int) -> None:
+            if on_progress:
+                on_progress(steps_done, segments * (2 if self._finder else 1))
+
         # The next clip is decoded while the networks have this one.
-        ahead = read_ahead(lambda _: next(events, None), count(), 1, interrupt=decoder.interrupt)
-        with decoder, closing(ahead), _memory_explained():
-            while event := next(ahead):
+        coming = events()
+        ahead = read_ahead(lambda _: next(coming, None), count(), 1, interrupt=decoder.interrupt)
+        with decoder, DecoderProcess(self._timeout) as second, closing(ahead), _memory_explained():
+            while step := next(ahead):
+                event, notes = step
                 if isinstance(event, ReadyClip):
-                    said = describe_clip(self._model, self._networks.features(event.arrays))
-                    done.append(captioned_segment(event.video, event.start, event.end, said))
-                    if on_progress:
-                        on_progress(len(done), event.siblings)
-                else:
-                    event.segments = sorted(done, key=lambda segment: (segment.start, segment.end))
-                    yield event
-                    done = []
+                    done.append(self._caption_clip(event, notes))
+                    report(len(done), event.siblings)
+                    continue
+                result = CaptionedVideo(event.video, self._in_order(done, event), event.problems)
+                if self._finder and event.index:
+                    self._add_boxes(result, event.index, second, notes, report)
+                yield result
+                done = []
+
+    def _caption_clip(self, clip: ReadyClip, notes: Notes) -> CaptionedSegment:
+        key = clip_key(clip.start, clip.end)
+        if clip.arrays is not None:
+            said = describe_clip(self._model, self._networks.features(clip.arrays))
+            notes[key] = captioned_segment(clip.video, clip.start, clip.end, said)
+        return replace(notes[key], video=str(clip.video))
+
+    def _in_order(self, done: list[CaptionedSegment], end: VideoEnd) -> list[CaptionedSegment]:
+        done = sorted(done, key=lambda segment: (segment.start, segment.end))
+        if end.cut and self._cutting.scenes:
+            return without_repeats(done)
+        if end.cut and len(done) > 1 and not self._hinted:
+            self._hinted = True
+            log.info(
+                "%s is cut into %d equal windows. With --scenes, it is cut where its shots change.",
+                *(end.video, len(done)),
+            )
+        return done
+
+    def _add_boxes(
+        self,
+        result: CaptionedVideo,
+        index: VideoIndex,
+        decoder: DecoderProcess,
+        notes: Notes,
+        report: Callable[[int, int], None],
+    ) -> None:
+        assert self._finder
+        segments = result.segments
+        keys = [digest([s.start, s.end, s.caption, self._finder.key]) for s in segments]
+        needed = [place for place, key in enumerate(keys) if key not in notes]
+        found = self._finder.with_boxes(decoder, result.path, index, [segments[p] for p in needed])
+        try:
+            for steps, (number, segment) in enumerate(found, 2 * len(keys) - len(needed) + 1):
+                notes[keys[needed[number]]] = segment
+                report(steps, len(keys))
+        except VidgraphError as error:
+            result.problems.append(str(error))
+        for place, key in enumerate(keys):
+            segments[place] = replace(notes.get(key, segments[place]), video=str(result.path))
 
 
 def _instructed(card: ModelCard, prompt: str | None, folder: Path) -> ModelCard:

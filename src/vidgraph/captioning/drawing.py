@@ -19,8 +19,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from vidgraph.captioning.formats import short_clock
 from vidgraph.captioning.inputs import DRAWN_SUFFIX
 from vidgraph.captioning.results import Box, CaptionedSegment, NamedObject
-from vidgraph.corpus.text import sentence_of, words_of
+from vidgraph.corpus.text import word_starts
 from vidgraph.errors import VidgraphError
+from vidgraph.io.escaping import one_line
 from vidgraph.io.files import atomic
 from vidgraph.video.container import decoding_threads
 from vidgraph.video.index import Span, VideoIndex
@@ -55,7 +56,7 @@ def draw_sheets(video: Path, index: VideoIndex, segments: Segments, stem: Path) 
     """In one pass over the video. A sheet is written as soon as its last frame is reached."""
     scale = PANEL_SIDE / max(index.width, index.height)
     size = (max(1, round(index.width * scale)), max(1, round(index.height * scale)))
-    times = [panel_times(segment) for segment in segments]
+    times = [panel_times(segment)[: 1 if len(index.times) == 1 else None] for segment in segments]
     uses: dict[int, list[tuple[int, float]]] = defaultdict(list)
     for place, its_times in enumerate(times):
         for time, number in zip(its_times, index.on_screen(its_times).tolist(), strict=True):
@@ -74,7 +75,7 @@ def panel_times(segment: CaptionedSegment) -> list[float]:
     """Each word's most attended frame, and others spread over the segment."""
     if not segment.objects:
         return Span(segment.start, segment.end).middles(PANELS).tolist()
-    sampled = [time for time, _ in segment.objects[0].track]
+    sampled = sorted({time for named in segment.objects for time, _ in named.track})
     chosen = {named.time for named in segment.objects}
     while len(chosen) < min(PANELS, len(set(sampled))):
         chosen.add(max(sampled, key=lambda time: min(abs(time - other) for other in chosen)))
@@ -150,9 +151,14 @@ def colour_of(segment: CaptionedSegment, position: int) -> str:
     return COLOURS[positions.index(position) % len(COLOURS)] if position in positions else PLAIN
 
 
-def box_at(named: NamedObject, time: float) -> Box:
-    """Glides between sampled boxes that overlap. Others may be two objects, so it jumps."""
+def box_at(named: NamedObject, time: float) -> Box | None:
+    """Glides between sampled boxes that overlap. Others may be two objects, so it jumps.
+
+    None if the nearest sampled frame lacks the object.
+    """
     times = [sampled for sampled, _ in named.track]
+    if min([*times, *named.absent], key=lambda sampled: abs(sampled - time)) not in times:
+        return None
     place = float(np.interp(time, times, range(len(times))))
     before, after = (np.array(named.track[int(f(place))][1]) for f in (np.floor, np.ceil))
     if (np.maximum(before[:2], after[:2]) < np.minimum(before[2:], after[2:])).all():
@@ -166,9 +172,10 @@ def paint_boxes(
     """Those of the segments' words at that time. `scale` is the image's size over the video's."""
     draw, line = ImageDraw.Draw(image), max(2, text_size // 6)
     boxes = [
-        (named.word, np.multiply(box_at(named, time), scale).tolist(), colour_of(s, named.position))
+        (named.word, np.multiply(box, scale).tolist(), colour_of(s, named.position))
         for s in segments
         for named in s.objects
+        if (box := box_at(named, time))
     ]
     for _, (x1, y1, x2, y2), colour in boxes:
         draw.rectangle((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline=BACKGROUND, width=line + 2)
@@ -210,7 +217,7 @@ def caption_band(segments: Segments, width: int, text_size: int) -> Image.Image:
 
 
 def _pieces(caption: str) -> list[str]:
-    """The model's words, each with the space before it, if any: `'s` has none."""
-    words = words_of(caption)
-    beginnings = [sentence_of(words[:count]) for count in range(len(words) + 1)]
-    return [longer.removeprefix(shorter) for shorter, longer in pairwise(beginnings)]
+    """Its words as they are spelled, each with the space before it and the punctuation after."""
+    text = one_line(caption)
+    starts = [start - (text[start - 1 : start] == " ") for start in word_starts(text)]
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]

@@ -1,4 +1,4 @@
-"""Writes captions as text, JSON, CSV, SRT or WebVTT. Names and captions stay text in each."""
+"""Writes captions as text, JSON, JSON Lines, CSV, SRT or WebVTT. Users' text stays text."""
 
 import csv
 import html
@@ -6,8 +6,10 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from vidgraph.captioning.results import CaptionedSegment
+from vidgraph.captioning.results import CaptionedSegment, NamedObject
+from vidgraph.captioning.scenes import readable_cues
 from vidgraph.io.escaping import for_csv, one_line
 
 _WORD_JOINER = "\u2060"
@@ -31,14 +33,32 @@ def as_text(segments: Sequence[CaptionedSegment]) -> str:
     )
 
 
+def as_txt(segments: Sequence[CaptionedSegment]) -> str:
+    return "".join(f"{one_line(s.caption)}\n" for s in segments)
+
+
+def as_jsonl(segments: Sequence[CaptionedSegment]) -> str:
+    text = "".join(f"{json.dumps(_entry(s), ensure_ascii=False)}\n" for s in segments)
+    text = re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", text)  # Line ends too.
+    return text.encode(errors="backslashreplace").decode()  # A name that isn't UTF-8 gets \u.
+
+
 def as_json(segments: Sequence[CaptionedSegment]) -> str:
     """A line for each caption."""
-    entries = [
-        vars(s) | {"objects": [{"word": o.word, "time": o.time, "box": o.box} for o in s.objects]}
-        for s in segments
-    ]
-    text = "[" + ",".join(f"\n {json.dumps(e, ensure_ascii=False)}" for e in entries) + "\n]\n"
-    return text.encode(errors="backslashreplace").decode()  # A name that isn't UTF-8 gets \u.
+    return "[" + ",".join(f"\n {line}" for line in as_jsonl(segments).splitlines()) + "\n]\n"
+
+
+def _entry(segment: CaptionedSegment) -> dict[str, Any]:
+    entry = {key: value for key, value in vars(segment).items() if value is not None}
+    return entry | {"objects": [_object(named) for named in segment.objects]}
+
+
+def _object(named: NamedObject) -> dict[str, Any]:
+    found = {"word": named.word, "time": named.time, "box": named.box}
+    if named.phrase is None:
+        return found
+    track = [{"time": time, "box": box} for time, box in named.track]
+    return found | {"phrase": named.phrase, "score": named.score, "track": track}
 
 
 def as_csv(segments: Sequence[CaptionedSegment]) -> str:
@@ -49,32 +69,39 @@ def as_csv(segments: Sequence[CaptionedSegment]) -> str:
     return stream.getvalue()
 
 
-def as_srt(segments: Sequence[CaptionedSegment]) -> str:
+def as_srt(segments: Sequence[CaptionedSegment], readable: bool = False) -> str:
     """SRT has no escapes, so an invisible character breaks what players would take for markup."""
     return "".join(
-        f"{number}\n{clock(s.start, ',')} --> {clock(s.end, ',')}\n"
-        + re.sub(r"[<{\\]|--(?=>)", rf"\g<0>{_WORD_JOINER}", one_line(s.caption))
+        f"{number}\n{clock(start, ',')} --> {clock(end, ',')}\n"
+        + re.sub(r"[<{\\]|--(?=>)", rf"\g<0>{_WORD_JOINER}", text)
         + "\n\n"
-        for number, s in enumerate(_spoken(segments), 1)
+        for number, (start, end, text) in enumerate(_cues(segments, readable), 1)
     )
 
 
-def as_vtt(segments: Sequence[CaptionedSegment]) -> str:
+def as_vtt(segments: Sequence[CaptionedSegment], readable: bool = False) -> str:
     return "WEBVTT\n\n" + "".join(
-        f"{clock(s.start)} --> {clock(s.end)}\n{html.escape(one_line(s.caption), quote=False)}\n\n"
-        for s in _spoken(segments)
+        f"{clock(start)} --> {clock(end)}\n{html.escape(text, quote=False)}\n\n"
+        for start, end, text in _cues(segments, readable)
     )
 
 
-def _spoken(segments: Sequence[CaptionedSegment]) -> list[CaptionedSegment]:
-    """A cue without text would run into the next."""
-    return [segment for segment in segments if one_line(segment.caption)]
+def _cues(segments: Sequence[CaptionedSegment], readable: bool) -> list[tuple[float, float, str]]:
+    """None is without text, since it would run into the next."""
+    if readable:
+        cues = (cue for segment in segments for cue in readable_cues(segment))
+        return [(start, end, "\n".join(lines)) for start, end, lines in cues]
+    return [(s.start, s.end, one_line(s.caption)) for s in segments if one_line(s.caption)]
 
 
 FORMATS: dict[str, Callable[[Sequence[CaptionedSegment]], str]] = {
     "text": as_text,
+    "txt": as_txt,
     "json": as_json,
+    "jsonl": as_jsonl,
     "csv": as_csv,
     "srt": as_srt,
     "vtt": as_vtt,
 }
+SUBTITLES = ("srt", "vtt")
+PAGE = "html"  # The review page, which is of all videos together.

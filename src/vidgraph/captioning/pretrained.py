@@ -14,7 +14,7 @@ from vidgraph.settings.extractors import TokenSettings
 log = logging.getLogger(__name__)
 FRAMES = {"cpu": 2, "cuda": 8}
 SHORT_SIDE = 512  # SmolVLM2's own size. For Qwen it bounds the number of tokens.
-_NO_MOTION = MotionRun(frames=1, stride=1, size=16)
+NO_MOTION = MotionRun(frames=1, stride=1, size=16)
 
 
 def write_pretrained(name: str, frames: int | None, device: torch.device, folder: Path) -> None:
@@ -22,6 +22,6 @@ def write_pretrained(name: str, frames: int | None, device: torch.device, folder
     frames = frames or FRAMES[device.type]
     record = fetch_network("tokens", TokenSettings(model=name, frames=frames))
     log.info("Using %s at revision %s, on %d frames a clip", record.folder, record.digest, frames)
-    extraction = ExtractionRecipe(SamplingSettings(frames, short_side=SHORT_SIDE), _NO_MOTION, 0)
+    extraction = ExtractionRecipe(SamplingSettings(frames, short_side=SHORT_SIDE), NO_MOTION, 0)
     recipe = build_recipe({"family": "vlm-zero-shot", "decode": {"beam_size": 1}})
     assemble(None, recipe, extraction, {"tokens": record}, None, folder)

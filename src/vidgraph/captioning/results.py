@@ -12,13 +12,17 @@ Segment = tuple[float | None, float | None]  # Start and end. None is the video'
 
 @dataclass(frozen=True)
 class NamedObject:
-    """A word of a caption, with its box in the frame to which the model attended most."""
+    """A word of a caption, with its box in the frame where the model is surest of it."""
 
     word: str
     time: float
     box: Box
     position: int  # Among the caption's words.
-    track: tuple[tuple[float, Box], ...] = field(repr=False)  # (time, box) in each sampled frame.
+    track: tuple[tuple[float, Box], ...] = field(repr=False)  # (time, box) where it is seen.
+    # Only a detector's objects have these.
+    phrase: str | None = None
+    score: float | None = None
+    absent: tuple[float, ...] = field(default=(), repr=False)  # The other sampled frames' times.
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class CaptionedSegment:
     end: float
     caption: str
     objects: tuple[NamedObject, ...] = ()  # Empty if the model does not ground.
+    unsupported: tuple[str, ...] | None = None  # Phrases without a box. None if none was sought.
 
 
 @dataclass

@@ -2,7 +2,14 @@
 
 import argparse
 
+DEVICES = ("auto", "cpu", "cuda")
+
 
 def add_timeout(parser: argparse.ArgumentParser) -> None:
     meaning = "give up on a video when decoding makes no progress for this long (default: 60)"
     parser.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help=meaning)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    meaning = "auto: a GPU if there is one"
+    parser.add_argument("--device", choices=DEVICES, default="auto", help=meaning)

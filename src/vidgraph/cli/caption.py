@@ -2,26 +2,27 @@
 
 import argparse
 import logging
-import sys
-import tempfile
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from vidgraph.captioning.formats import FORMATS
-from vidgraph.cli import add_timeout
+from vidgraph.captioning.choice import (
+    BoxOptions,
+    box_libraries,
+    check_models,
+    libraries_for,
+    pretrained_name,
+)
+from vidgraph.captioning.formats import FORMATS, PAGE, SUBTITLES
+from vidgraph.cli import add_device, add_timeout
+from vidgraph.cli.options import add_box_options, box_options, check_writable
 from vidgraph.errors import VidgraphError
-from vidgraph.io.escaping import one_line
-from vidgraph.io.files import write_text
 
-DEVICES = ("auto", "cpu", "cuda")
 log = logging.getLogger(__name__)
-_BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("videos", nargs="+", type=Path, metavar="VIDEO", help="a file, or a folder to search")
+    add("videos", nargs="+", type=Path, metavar="VIDEO", help="a video, a picture, or a folder")
     add(
         "--model",
         help="a model folder of a run, a transformers folder or a name on huggingface.co "
@@ -29,11 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--prompt", metavar="TEXT", help="ask for a style, a length or a language")
     add("--frames", type=int, metavar="N", help="that a pretrained model sees of each clip")
-    add("--format", choices=FORMATS, default="text", help="default: text")
-    add("--out", type=Path, metavar="DIR", help="write a file for each video, and print nothing")
+    add("--format", choices=[*FORMATS, PAGE], default="text", help="default: text")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="write a file for each video; skip those that are done",
+    )
     add(
         "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
     )
+    add("--boxes", action="store_true", help="find each noun phrase of a caption in the video")
+    add_box_options(parser)
+    add("--scenes", action="store_true", help="caption each shot")
     either = parser.add_mutually_exclusive_group().add_argument
     either(
         "--segments",
@@ -47,24 +56,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="caption equal parts of at most this length (default: 20, for videos over a minute)",
     )
-    add("--device", choices=DEVICES, default="auto", help="auto: a GPU if there is one")
+    add_device(parser)
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
     add_timeout(parser)
 
 
 def needs(arguments: argparse.Namespace) -> list[str]:
-    from vidgraph.captioning.choice import libraries_for
-
     if not any(path.exists() for path in arguments.videos):
         return []  # `main` says so, before any environment is installed.
-    return [*libraries_for(arguments.model), *(["matplotlib"] if arguments.draw else [])]
+    drawing = ["matplotlib"] if arguments.draw else []
+    return [*libraries_for(arguments.model), *box_libraries(_boxes(arguments)), *drawing]
+
+
+def _boxes(arguments: argparse.Namespace) -> BoxOptions | None:
+    """An option of the boxes asks for them."""
+    given = (arguments.detector, arguments.box_frames, arguments.min_score)
+    asked = arguments.boxes or any(value is not None for value in given)
+    return box_options(arguments) if asked else None
 
 
 def main(arguments: argparse.Namespace) -> int:
     from vidgraph.captioning.inputs import find_videos, read_segments
+    from vidgraph.captioning.out_folder import OutFolder
 
     # Whatever can be refused is refused before the networks take their time to load.
-    stems, problems = find_videos(arguments.videos)
+    if arguments.scenes and arguments.segments:
+        raise VidgraphError("--scenes and --segments both say where to cut. Leave one out.")
+    named = OutFolder(arguments.out).may_name if arguments.out else None
+    stems, problems = find_videos(arguments.videos, named, bool(arguments.out or arguments.draw))
     videos: dict[Path, Any] = dict.fromkeys(stems)
     if stems and (table := arguments.segments):
         segments = read_segments(table, list(stems))
@@ -76,83 +95,21 @@ def main(arguments: argparse.Namespace) -> int:
         ]
     if not videos:
         raise VidgraphError("\n".join(problems))
-    if arguments.format in ("srt", "vtt") and len(videos) > 1 and not arguments.out:
+    if arguments.format in SUBTITLES and len(videos) > 1 and not arguments.out:
         raise VidgraphError(
             f"Subtitles belong to one video, and there are {len(videos)}. "
             "Add --out DIR, to get a file for each."
         )
-    for folder in filter(None, (arguments.out, arguments.draw)):
-        _check_writable(folder)
+    if (name := pretrained_name(arguments.model)) or _boxes(arguments):
+        check_models(name, _boxes(arguments))
+    check_writable(arguments.out)
+    check_writable(arguments.draw)
     for problem in problems:
         log.error("%s", problem)
 
-    failed = len(problems) + _caption(arguments, videos, stems)
+    from vidgraph.cli.caption_job import caption_all
+
+    failed = len(problems) + caption_all(arguments, _boxes(arguments), videos, stems)
     if failed and (total := len(problems) + len(videos)) > 1:
         log.error("%d of %d videos had problems, which are named above.", failed, total)
     return 1 if failed else 0
-
-
-def _check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise VidgraphError(
-            f"{folder}: it can't be written to as a folder ({error.strerror}). Choose another."
-        ) from error
-
-
-def _caption(arguments: argparse.Namespace, videos: dict[Path, Any], stems: dict[Path, str]) -> int:
-    """Returns how many videos had problems. Shows a bar on a terminal, and else a line a video."""
-    from tqdm import tqdm
-
-    from vidgraph.captioning.api import VideoCaptioner
-    from vidgraph.video.worker import DecoderProcess
-
-    def show(done: int, segments: int) -> None:
-        bar.n = finished + done / segments
-        bar.set_description_str(f"{finished} of {len(videos)} videos")
-
-    names = ("prompt", "frames", "window", "timeout", "trust_code")
-    options = {name: getattr(arguments, name) for name in names}
-    captioner = VideoCaptioner(arguments.model, arguments.device, **options)
-    render, finished, failed, gathered = FORMATS[arguments.format], 0, 0, []
-    extension = "txt" if arguments.format == "text" else arguments.format
-    with (
-        DecoderProcess(arguments.timeout) as painter,
-        tqdm(total=len(videos), bar_format=_BAR, disable=None, leave=False, smoothing=0) as bar,
-        closing(captioner.caption_each(videos.items(), show)) as results,
-    ):
-        show(0, 1)
-        for finished, done in enumerate(results, start=1):
-            if not sys.stderr.isatty():
-                log.info("[%d/%d] %s", finished, len(videos), one_line(str(done.path)))
-            bar.clear()  # It makes way for what is printed.
-            stem = stems[done.path]
-            if arguments.out:
-                if done.segments:
-                    write_text(arguments.out / f"{stem}.{extension}", render(done.segments))
-            elif arguments.format == "text":
-                _print(render(done.segments))
-            else:
-                gathered += done.segments
-            if arguments.draw and done.segments:
-                from vidgraph.captioning.drawing import draw_video
-
-                try:
-                    painter.call(draw_video, done.path, done.segments, arguments.draw / stem)
-                except VidgraphError as error:
-                    done.problems.append(str(error))
-            for problem in dict.fromkeys(done.problems):
-                log.error("%s", problem)
-            failed += bool(done.problems)
-            show(0, 1)
-    if not arguments.out:
-        _print(render(gathered))
-    return failed
-
-
-def _print(text: str) -> None:
-    """In UTF-8 whatever the locale, as JSON and WebVTT require."""
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.buffer.flush()

@@ -13,6 +13,7 @@ from vidgraph.video.index import Span, VideoIndex
 FEATURE_WIDTH = 2048  # Of the widest usual networks. The real widths come with the weights.
 _JPEG_BYTES_PER_PIXEL = 0.25  # MSVD clips at quality 92 take 0.13 to 0.35.
 _TOKEN_BYTES = 64 * 960 * 2  # Of a frame, for SmolVLM2 500M. Qwen has ten to fifty times as many.
+_PATCH_BYTES = 576 * (512 * 2 + 24)  # Of a frame, for OWL-ViT B/32. OWLv2 has six times as many.
 _USUAL_SECONDS = 15.0  # For a clip whose length nothing tells.
 
 
@@ -35,6 +36,8 @@ def estimate_disk(
                 features += config.sampling.frames * config.regions.count * region_bytes
             if "tokens" in read:
                 features += min(config.sampling.frames, config.tokens.frames) * _TOKEN_BYTES
+            if "boxes" in read and clip.split != "train":
+                features += config.sampling.frames * _PATCH_BYTES
             steps = len(span.step_times(config.sampling))
             features += steps * len(read.intersection(TEMPORAL)) * 2 * FEATURE_WIDTH
             if index:

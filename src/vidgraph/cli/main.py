@@ -14,7 +14,7 @@ from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import explained
 
-COMMANDS = ("init", "check", "run", "caption", "score", "frames", "clean", "doctor")
+COMMANDS = ("init", "check", "run", "caption", "ground", "score", "frames", "clean", "doctor")
 INSIDE = "VIDGRAPH_INSIDE_ENVIRONMENT"
 
 

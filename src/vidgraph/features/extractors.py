@@ -34,9 +34,9 @@ class ExtractorSpec:
     train: str | None = None  # Trains that network, in the spec of that stage.
     window: Window | Callable[[MotionSettings], Window] | None = None  # For motion, as trained.
     libraries: tuple[str, ...] = ()  # What it imports beside torch.
-    # In place of `prepare`, for a model too large to copy: a module with `fetch_model`, which
-    # makes its record, and `locate_model`.
-    source: str | None = None
+    # In place of `prepare`, for a model too large to copy: what refuses another family than the
+    # extractor's, from (the content of config.json, the model's name).
+    in_place: str | None = None
 
 
 # Stage -> name -> spec. The cache knows a fetched network by that name: use it in one stage only.
@@ -100,8 +100,15 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
     "tokens": {
         "vlm": ExtractorSpec(
             "vidgraph.features.vlm.tokens:VisualTokens",
-            source="vidgraph.features.vlm.source",
+            in_place="vidgraph.features.vlm:architecture_of",
             libraries=("transformers", "torchvision", "peft", "num2words"),
+        ),
+    },
+    "boxes": {
+        "open-vocabulary": ExtractorSpec(
+            "vidgraph.features.open_vocabulary.detector:PicturePass",
+            in_place="vidgraph.features.open_vocabulary:detector_of",
+            libraries=("transformers", "torchvision", "spacy", "en_core_web_sm"),
         ),
     },
 }

@@ -24,8 +24,8 @@ logger = logging.getLogger(__name__)
 
 def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     """`settings` is the stage's section. Local files are read anew, since they may have changed."""
-    if source := extractor_of(stage, settings).source:
-        return _fetch_in_place(source, settings, _note(stage, settings))
+    if extractor_of(stage, settings).in_place:
+        return _fetch_in_place(stage, settings)
     values = plain(settings)
     refetchable = not (
         Path(settings.model.removeprefix("hf-hub:")).expanduser().exists()
@@ -53,9 +53,16 @@ def fetch_network(stage: str, settings: Any) -> NetworkRecord:
     return NetworkRecord(stage, networks / found, found, refetchable, values)
 
 
-def _fetch_in_place(source: str, settings: Any, note: Path) -> NetworkRecord:
-    """A name keeps its first revision: another program may move the hub's cache on."""
-    record = resolve_name(source).fetch_model(settings, note.read_text() if note.exists() else None)
+def first_revision(stage: str, settings: Any) -> str | None:
+    """A name keeps it: another program may move the hub's cache on."""
+    return note.read_text() if (note := _note(stage, settings)).exists() else None
+
+
+def _fetch_in_place(stage: str, settings: Any) -> NetworkRecord:
+    from vidgraph.features.in_place import fetch_model  # Planning has no huggingface_hub.
+
+    record = fetch_model(stage, settings, first_revision(stage, settings))
+    note = _note(stage, settings)
     if not (note.exists() or record.folder.is_absolute()):
         with suppress(OSError, VidgraphError):  # The cache may be read-only.
             write_text(note, record.digest)
@@ -64,7 +71,7 @@ def _fetch_in_place(source: str, settings: Any, note: Path) -> NetworkRecord:
 
 def is_cached(stage: str, settings: Any) -> bool:
     note = _note(stage, settings)
-    return note.exists() if extractor_of(stage, settings).source else _noted(note) is not None
+    return note.exists() if extractor_of(stage, settings).in_place else _noted(note) is not None
 
 
 def _note(stage: str, settings: Any) -> Path:
@@ -77,8 +84,10 @@ def _note(stage: str, settings: Any) -> Path:
 
 def locate_network(record: NetworkRecord) -> Path:
     """The folder, on this machine, with exactly the recorded weights."""
-    if source := spec_of(record).source:
-        return Path(resolve_name(source).locate_model(record))
+    if spec_of(record).in_place:
+        from vidgraph.features.in_place import locate_model
+
+        return locate_model(record)
     for folder in (record.folder, cache_folder() / "networks" / record.digest):
         if _holds(folder, record.digest):
             return folder

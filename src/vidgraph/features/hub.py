@@ -6,7 +6,7 @@ import re
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from huggingface_hub import constants, hf_hub_download
 from huggingface_hub.errors import (
@@ -18,12 +18,13 @@ from huggingface_hub.errors import (
     RevisionNotFoundError,
 )
 from huggingface_hub.utils import logging as hub_logging
-from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.checkpoints import read_checkpoint
 from vidgraph.io.download import cannot_keep, is_unwritable
 from vidgraph.io.files import file_digest
+
+if TYPE_CHECKING:  # A wrong name is refused before torch takes its seconds to load.
+    from torch import Tensor
 
 logger = logging.getLogger(__name__)
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -51,8 +52,10 @@ def model_json(model: str, name: str) -> dict[str, Any]:
         raise VidgraphError(f"{path} is not a model's {name} ({error}). Replace it.") from error
 
 
-def model_weights(model: str) -> dict[str, Tensor]:
+def model_weights(model: str) -> "dict[str, Tensor]":
     """From one file, or from the shards that an index lists."""
+    from vidgraph.features.checkpoints import read_checkpoint
+
     path = model_file(model, *_WEIGHTS, *(f"{name}.index.json" for name in _WEIGHTS))
     if path.suffix != ".json":
         return read_checkpoint(path)

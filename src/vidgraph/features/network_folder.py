@@ -10,6 +10,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format, digest
 from vidgraph.settings.extractors import (
     AppearanceSettings,
+    BoxSettings,
     MotionSettings,
     RegionSettings,
     TokenSettings,
@@ -24,13 +25,14 @@ _SECTIONS = {
     "appearance": AppearanceSettings,
     "motion": MotionSettings,
     "tokens": TokenSettings,
+    "boxes": BoxSettings,
 }
 _CHUNK = 1 << 22
 
 
 @dataclass(frozen=True)
 class NetworkRecord:
-    stage: str  # regions, appearance, motion or tokens
+    stage: str  # A key of `EXTRACTORS`.
     folder: Path  # Where it lay when it was recorded. `locate_network` finds it on this machine.
     digest: str
     refetchable: bool  # The settings alone can fetch it again, so a model folder needs no copy.

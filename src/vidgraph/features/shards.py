@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from itertools import count, groupby, takewhile
 from operator import itemgetter
@@ -52,14 +52,16 @@ def extract_shard(
     device: str,
     pool: Pool | None = None,
     extractor: "Extractor | None" = None,
+    only: Container[str] | None = None,
 ) -> None:
-    """Extracts only what the pool lacks. `extractor` saves loading it again."""
+    """Extracts what the pool lacks, of all clips or `only` some. `extractor` saves loading it."""
     sampled = Store([frames])
     keys = {clip: sampled.key(clip) for clip in sampled} | sampled.omitted
-    keys = {clip: feature_key(key) for clip, key in keys.items()}
+    keys = {clip: feature_key(key) for clip, key in keys.items() if only is None or clip in only}
     writer = StoreWriter(out, feature_settings(record, sampled.settings), keys, pool)
     for clip, reason in sampled.failures.items():
-        writer.fail(clip, reason)
+        if only is None or clip in only:
+            writer.fail(clip, reason)
     missing = writer.missing()
     if sampled.omitted.keys() & missing:
         sampled.require_whole()

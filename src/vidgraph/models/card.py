@@ -93,7 +93,7 @@ def weights_file(model: Path) -> Path:
 
 def network_record(model: Path, stage: str) -> NetworkRecord:
     record = NetworkRecord.load(model / NETWORKS / f"{stage}.json")
-    return record if spec_of(record).source else replace(record, folder=model / record.folder)
+    return record if spec_of(record).in_place else replace(record, folder=model / record.folder)
 
 
 def assemble(
@@ -118,7 +118,7 @@ def assemble(
         if extraction is None:
             return
         for stage, record in networks.items():
-            inside = record.folder if spec_of(record).source else Path(NETWORKS) / record.digest
+            inside = record.folder if spec_of(record).in_place else Path(NETWORKS) / record.digest
             if not record.refetchable and not (draft / inside).exists():
                 link_tree(locate_network(record), draft / inside)
             replace(record, folder=inside).save(draft / NETWORKS / f"{stage}.json")

@@ -15,7 +15,8 @@ EXAMPLE_CLIPS = 48
 class GroundedWord:
     index: int  # Into the caption's words, or into the tokens of a true sentence.
     name: str  # Its class.
-    boxes: list[list[float]]  # x1, y1, x2, y2 in each sampled frame, in the corpus's coordinates.
+    # x1, y1, x2, y2 in each sampled frame, in the corpus's coordinates. Zeros where it is absent.
+    boxes: list[list[float]]
     frame_attention: list[float]
 
 

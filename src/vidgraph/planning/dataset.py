@@ -27,7 +27,7 @@ from vidgraph.models.families import family_of, own_file, stages_read
 from vidgraph.models.settings import FamilySpec
 from vidgraph.planning.file_hashes import FileHashes
 from vidgraph.project.load import Dataset
-from vidgraph.report.dataset_run import VariantRun
+from vidgraph.report.dataset_run import GROUNDED, VariantRun
 from vidgraph.runtime.keys import changed, key_of
 from vidgraph.runtime.sources import file_code
 from vidgraph.settings.extractors import RelationSettings
@@ -154,6 +154,12 @@ class DatasetPlan:
             )
         return self.shards[name]
 
+    def scored_clips(self, shard: str) -> Shard:
+        """Those outside the training split. The splits of generated clips aren't known yet."""
+        whole = self.shard(shard)
+        training = {clip.id for clip in self.corpus.split("train")}
+        return Shard(tuple(clip for clip in whole.clips if clip.id not in training), {}, {})
+
     def pool(self, store: str, shard: str | None = None) -> Pool:
         released = self.kept / "released" / "stores" / store
         part = f"{shard}of{self.config.shards}" if shard else Pool.shard
@@ -258,8 +264,14 @@ class DatasetPlan:
 
     def distinct(self, paper: str | None = None) -> list[str]:
         """The variants whose files stand for the chosen ones, of one paper or of all."""
-        names = (name for name in self.chosen if paper in (None, self.variants[name].paper))
-        return list(dict.fromkeys(map(self.predicted_as, names)))
+        return list(dict.fromkeys(map(self.predicted_as, self._chosen_of(paper))))
+
+    def _chosen_of(self, paper: str | None) -> list[str]:
+        return [n for n in self.chosen if paper in (None, GROUNDED, self.variants[n].paper)]
+
+    def is_grounded(self, variant: str) -> bool:
+        """Whether the open-vocabulary detector gives its captions their boxes."""
+        return self.predicted_as(variant) in map(self.predicted_as, self.config.ground)
 
     def compared_with(self) -> dict[str, str]:
         """Each chosen variant -> its paper's full model, if that is chosen too."""
@@ -270,11 +282,12 @@ class DatasetPlan:
 
     def summary(self, paper: str | None) -> dict[str, Any]:
         """A DatasetRun but for its files, which are its rule's inputs."""
-        variants = {
-            name: VariantRun(variant.paper, self.predicted_as(name), plain(variant.recipe))
-            for name in self.chosen
-            if paper in (None, (variant := self.variants[name]).paper)
-        }
+        variants = {}
+        for name in self._chosen_of(paper):
+            own, shared = self.variants[name], self.predicted_as(name)
+            variants[name] = VariantRun(
+                own.paper, shared, plain(own.recipe), self.is_grounded(name)
+            )
         about = {"name": self.name, "seeds": self.config.seeds}
         return about | {"variants": variants, "imported": self.imported, "recall": None}
 
@@ -313,7 +326,8 @@ class DatasetPlan:
 
     @cached_property
     def papers(self) -> list[str]:
-        return list(dict.fromkeys(self.variants[name].paper for name in self.chosen))
+        papers = dict.fromkeys(self.variants[name].paper for name in self.chosen)
+        return [*papers, GROUNDED] if self.config.ground else list(papers)
 
     @property
     def measures_recall(self) -> bool:

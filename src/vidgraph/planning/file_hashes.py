@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from vidgraph.corpus.picture_clips import frame_files
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format, digest, file_digest
 from vidgraph.video.fingerprint import fingerprint
@@ -34,8 +35,7 @@ class FileHashes:
         found, learned = {}, False
         for path in paths:
             try:
-                status = Path(path).stat()
-                mark = json.dumps([kind, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+                mark = json.dumps([kind, *_status(Path(path))])
                 if self._known.get(path, [None])[0] != mark:
                     self._known[path], learned = [mark, read(Path(path))], True
                 found[path] = self._known[path][1]
@@ -45,6 +45,14 @@ class FileHashes:
             with suppress(OSError, VidgraphError):  # Only a saving; another run may be at it too.
                 HASHES_FORMAT.write(self._path, {"files": self._known})
         return found
+
+
+def _status(path: Path) -> list[object]:
+    """An edit to a frame leaves its folder's own times as they were."""
+    if path.is_dir():
+        return [digest([[frame.name, *_status(frame)] for frame in frame_files(path)])]
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def _files_in(path: Path) -> list[Path]:

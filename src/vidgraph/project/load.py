@@ -11,7 +11,7 @@ from vidgraph.bundle import PRESETS
 from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.extractors import EXTRACTORS, check_extractors
-from vidgraph.models.families import stages_read
+from vidgraph.models.families import family_of, stages_read
 from vidgraph.project.variants import (
     Variant,
     check_continued,
@@ -42,7 +42,8 @@ class Dataset:
     def stores(self) -> list[str]:
         """Those that the chosen variants read."""
         read = (stages_read(self.variants[name].recipe) for name in self.chosen)
-        return list(dict.fromkeys(store for stores in read for store in stores))
+        grounding = ["boxes"] if self.config.ground else []
+        return list(dict.fromkeys([*(store for stores in read for store in stores), *grounding]))
 
 
 @dataclass(frozen=True)
@@ -189,7 +190,7 @@ def _dataset(name: str, written: dict[str, Any], built_in: Mapping[str, Any]) ->
         problem = f"`{config.data.kind}` has no released features. Remove it."
         raise SettingError("release.kind", problem)
     variants = resolve_variants(config, written)
-    for place in ("run", "also_run"):
+    for place in ("run", "also_run", "ground"):
         for variant in (name for name in getattr(config, place) or () if name not in variants):
             raise SettingError(place, f"no variant {variant!r}{closest(variant, variants)}.")
     wanted = config.run
@@ -201,13 +202,18 @@ def _dataset(name: str, written: dict[str, Any], built_in: Mapping[str, Any]) ->
         if config.release.kind:
             wanted = _without_relations(wanted, variants)
     declared = [key for key in variants if key not in built_in]
-    if not (chosen := tuple(dict.fromkeys((*wanted, *config.also_run, *declared)))):
+    if not (chosen := tuple(dict.fromkeys((*wanted, *config.also_run, *declared, *config.ground)))):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
     for variant in chosen:
         check_continued(variant, variants)
         if config.release.kind and "tokens" in stages_read(variants[variant].recipe):
             problem = f"{variant} needs the videos themselves. Remove this, or that variant."
             raise SettingError("release.kind", problem)
+    for variant in config.ground:
+        if config.release.kind:
+            raise SettingError("ground", "it needs the videos themselves, not a `release`.")
+        if family_of(variants[variant].recipe).grounds:
+            raise SettingError("ground", f"{variant} gives boxes of its own. Take it off the list.")
     full_models = {key: paper.full_model for key, paper in papers().items()}
     on_boxes = tuple(key for key, paper in papers().items() if paper.scored_on_boxes)
     return Dataset(name, config, variants, chosen, full_models, on_boxes)

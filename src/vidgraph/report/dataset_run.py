@@ -10,6 +10,7 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.metrics.scores import RunScores
 
 SPLIT_NAMES = {"val": "validation", "test": "test"}
+GROUNDED = "grounded"  # In place of a paper, for the table of the runs that set `ground`.
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class VariantRun:
     paper: str  # Whose tables show it.
     trained_as: str  # Itself, or the variant that it equals and whose files it shares.
     recipe: dict[str, Any]
+    grounded: bool = False  # Its boxes are the open-vocabulary detector's.
 
     def setting(self, key: str) -> Any:
         """By dotted key. None if its family has no such setting."""
@@ -54,6 +56,12 @@ class DatasetRun:
     @property
     def papers(self) -> list[str]:
         return list(dict.fromkeys(variant.paper for variant in self.variants.values()))
+
+    @property
+    def topics(self) -> list[str]:
+        """The keys of papers.yaml whose tables it is in."""
+        grounded = any(variant.grounded for variant in self.variants.values())
+        return [*self.papers, GROUNDED] if grounded else self.papers
 
     def trained(self, names: Iterable[str]) -> list[str]:
         """Of variants that share a model, only the first."""
@@ -103,4 +111,4 @@ class DatasetRun:
 
 def datasets_of(paper: str, datasets: Sequence[DatasetRun]) -> Sequence[DatasetRun]:
     """Those that trained a variant of the paper; all of them if none did."""
-    return [data for data in datasets if paper in data.papers] or datasets
+    return [data for data in datasets if paper in data.topics] or datasets

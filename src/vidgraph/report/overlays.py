@@ -33,7 +33,8 @@ def predicted_sentence(prediction: Prediction) -> Sentence:
     marks = {}
     for word in prediction.objects or []:
         peak = int(np.argmax(word.frame_attention))
-        marks[word.index] = Mark(word.name, list(enumerate(word.boxes)), peak, word.frame_attention)
+        mark = marks[word.index] = Mark(word.name, [], peak, word.frame_attention)
+        mark.boxes += [(frame, box) for frame, box in enumerate(word.boxes) if any(box)]
     return _split(prediction.caption, words_of(prediction.caption), marks)
 
 

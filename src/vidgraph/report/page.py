@@ -25,7 +25,7 @@ _SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")
 def write_page(
     datasets: Sequence[DatasetRun], settings: dict[str, Any], benchmarks: Path, path: Path
 ) -> None:
-    papers = {paper for run in datasets for paper in run.papers}
+    papers = {paper for run in datasets for paper in run.topics}
     loader = FileSystemLoader(_FILES)
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.trim_blocks = environment.lstrip_blocks = True

@@ -48,6 +48,7 @@ class TableSpec:
     rows: Sequence[str] = ()  # The paper's variants. A note names those that were not trained.
     sweep: Sweep | None = None  # Adds its variants to the rows.
     own_variants: bool = False  # Adds those that the user declared.
+    with_boxes: bool = False  # Adds every variant that has grounding scores or is in `ground`.
     traits: Mapping[str, str] = field(default_factory=dict)  # Heading -> a switch's dotted key.
     family: str | None = None  # Rows of other families have no traits.
     notes: Sequence[str] = ()

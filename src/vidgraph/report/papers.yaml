@@ -87,3 +87,17 @@ papers:
       vlm-captions:
         kind: captions
         title: Captions of test clips
+
+  grounded:  # No paper: it is shown when a config sets `ground`.
+    name: Grounding
+    tables:
+      grounding:
+        title: Grounding, by a model's own attention or by a detector
+        split: test
+        metrics: [CIDEr]
+        grounding: [F1_all, F1_loc, localization]
+        with_boxes: true
+        notes:
+          - >-
+            The detector finds the noun phrases of a finished caption, and is not trained on these
+            boxes. Its localization is that of the true sentences, and so the same for every variant.

@@ -99,8 +99,10 @@ def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
     for run in runs:
         rows += spec.sweep.points(run).values() if spec.sweep else ()
         rows += own_variants(run, spec.paper) if spec.own_variants else ()
+        rows += _with_boxes(run) if spec.with_boxes else ()
     rows = list(dict.fromkeys(rows))
-    differences = _difference_panel(rows, shares)
+    # Differences are from each paper's own full model, so rows of several papers have none.
+    differences = _difference_panel([] if spec.with_boxes else rows, shares)
     panels = [_measured_panel(spec, rows, shares), differences]
 
     notes = [f"{share.data.name}: {note}" for share in shares for note in _notes_on(share, rows)]
@@ -118,6 +120,12 @@ def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
         citation = _published()["papers"][spec.paper]
         notes.append(f"Published rows are from {citation}. {published['remark']}")
     return Table(name, spec.title, [panel for panel in panels if panel.rows], notes)
+
+
+def _with_boxes(run: DatasetRun) -> list[str]:
+    scores = run.measured.scores
+    scored = {s.variant for s in scores if s.protocol == "grounding" and s.value is not None}
+    return [name for name, variant in run.variants.items() if variant.grounded or name in scored]
 
 
 def _measured_panel(spec: TableSpec, variants: list[str], shares: list[_Columns]) -> Panel:
@@ -175,9 +183,13 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
     for reason, metrics in lacking.items():
         why = reason.removeprefix("withheld").strip(":. ")
         yield f"{', '.join(metrics)} {_state(reason)} ({why})."
+    if share.spec.with_boxes:
+        grounded = ", ".join(name for name, variant in data.variants.items() if variant.grounded)
+        yield f"the boxes of {grounded} are an open-vocabulary detector's."
     if share.spec.grounding and not share.grounded:
         yield "its captions have no boxes, so grounding is not scored."
-    if share.grounded and data.recall and (found := read_recall(data.recall).get(split)):
+    recall = None if share.spec.with_boxes else data.recall  # It doesn't bound that detector.
+    if share.grounded and recall and (found := read_recall(recall).get(split)):
         yield (
             f"proposal recall is {found.recall:.1f}% of the {found.boxes:,} true "
             f"{SPLIT_NAMES[split]} boxes, so localization can reach {found.ceiling:.1f} at most."

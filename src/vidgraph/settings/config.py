@@ -6,6 +6,7 @@ from typing import Any, Literal
 from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
+    BoxSettings,
     MotionSettings,
     NetworkTrainingSettings,
     RegionSettings,
@@ -58,12 +59,18 @@ class DatasetConfig:
         None, "Train these variants instead. Those that you declare yourself always train."
     )
     also_run: tuple[str, ...] = setting((), "Train these variants as well.")
+    ground: tuple[str, ...] = setting(
+        (), "Give these variants' captions boxes, and so grounding scores, with `boxes.model`."
+    )
     seeds: int = setting(3, "Trainings of each variant.", 1, 100)
     shards: int = setting(16, "Jobs that each per-video stage is split into.", 1, 1000)
     on_bad_video: Literal["stop", "skip"] = setting(
         "stop", "`skip` leaves out missing and broken videos; each table counts them."
     )
     min_region_score: float = setting(0.2, "Graphs ignore regions that score up to this.", 0, 1)
+    min_box_score: float | None = setting(
+        None, "For `ground`: a phrase needs a box with this score. Empty: the detector's own.", 0, 1
+    )
     kept_neighbours: int = setting(40, "Neighbours in a graph file: the largest p it serves.", 1)
     data: DataSettings = setting(DataSettings, "The videos and their captions.")
     shapes: ShapesSettings = setting(ShapesSettings, "The generated data set.")
@@ -73,6 +80,7 @@ class DatasetConfig:
     appearance: AppearanceSettings = setting(AppearanceSettings, "The 2D network.")
     motion: MotionSettings = setting(MotionSettings, "The 3D network.")
     tokens: TokenSettings = setting(TokenSettings, "The pretrained model behind `vlm`.")
+    boxes: BoxSettings = setting(BoxSettings, "The detector behind `ground`.")
     detector_training: NetworkTrainingSettings = setting(
         NetworkTrainingSettings, "For `regions.extractor: trained`."
     )

@@ -56,6 +56,15 @@ class TokenSettings:
 
 
 @dataclass(frozen=True)
+class BoxSettings:
+    extractor: str = setting("open-vocabulary", "`open-vocabulary`: a detector that takes phrases.")
+    model: str = setting(
+        "google/owlvit-base-patch32",
+        "OWL-ViT, OWLv2 or Grounding DINO: `name[@revision]` on huggingface.co, or a folder.",
+    )
+
+
+@dataclass(frozen=True)
 class NetworkTrainingSettings:
     steps: int = setting(600, "Training steps.", 1)
     batch_size: int = setting(8, "Examples a step.", 1)

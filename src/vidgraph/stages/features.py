@@ -71,12 +71,15 @@ def train_network(
     keep(kept, {stage: settings, "training": training}, make, network, job.repeat)
 
 
-def extract(job: Job, pool: Pool, network: Path, frames: Path, store: Path) -> None:
+def extract(
+    job: Job, pool: Pool, network: Path, frames: Path, store: Path, only: Shard | None = None
+) -> None:
     from vidgraph.features.shards import extract_shard
 
     # Frames may be dropped, so they keep no note of having come out differently.
     pool = job.pool(pool, repeat=job.scheduled.get("sample", False))
-    extract_shard(NetworkRecord.load(network), frames, store, job.machine.device, pool)
+    clips = {clip.id for clip in only.clips} if only else None
+    extract_shard(NetworkRecord.load(network), frames, store, job.machine.device, pool, only=clips)
 
 
 def import_features(

@@ -133,6 +133,26 @@ def predict(
     save_predictions(test, said["test"])
 
 
+def ground(
+    job: Job,
+    min_score: float | None,
+    network: Path,
+    corpus: Path,
+    seen: list[Path],
+    said: dict[str, Path],
+    val: Path,
+    test: Path,
+) -> None:
+    from vidgraph.grounding.grounder import Grounder
+    from vidgraph.grounding.predictions import with_boxes
+    from vidgraph.runtime.devices import choose_device
+
+    grounder = Grounder(NetworkRecord.load(network), choose_device(job.machine.device), min_score)
+    usable, store = Corpus.load(corpus), Store(seen)
+    for split, path in {"val": val, "test": test}.items():
+        save_predictions(path, with_boxes(load_predictions(said[split]), usable, store, grounder))
+
+
 def submission(corpus: Path, predictions: Path, folder: Path) -> None:
     from vidgraph.metrics.submissions import write_submission
 

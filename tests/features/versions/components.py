@@ -23,6 +23,7 @@ from safetensors.torch import save_file
 from tests.corpus.samples import read_annotations, write_activitynet, write_msvd
 from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
 from tests.features.releases import write_gvd, write_rmn
+from tests.grounding import tiny as tiny_detectors
 from tests.models.vlm.tiny import BUILDERS, save_tiny
 from tests.video.numbered import encode, number_of
 from tests.video.packing import pack
@@ -48,6 +49,7 @@ from vidgraph.settings.config import Config
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
+    BoxSettings,
     MotionSettings,
     NetworkTrainingSettings,
     RegionSettings,
@@ -127,6 +129,15 @@ def visual_tokens(folder):
     for kind in BUILDERS:
         save_tiny(kind, folder / kind, prepare=seeded)
         own = extracted(fetch_network("tokens", TokenSettings(model=str(folder / kind))))
+        arrays |= {f"{kind}/{name}": array for name, array in own.items()}
+    return arrays
+
+
+def picture_pass(folder):
+    arrays = {}
+    for kind in tiny_detectors.BUILDERS:
+        tiny_detectors.save_detector(kind, folder / kind, prepare=seeded)
+        own = extracted(fetch_network("boxes", BoxSettings(model=str(folder / kind))))
         arrays |= {f"{kind}/{name}": array for name, array in own.items()}
     return arrays
 
@@ -318,6 +329,7 @@ COMPONENTS = {
     **extractor("motion", "inflated", inflated),
     **extractor("motion", "trained", trained_motion, "motion_training"),
     **extractor("tokens", "vlm", visual_tokens),
+    **extractor("boxes", "open-vocabulary", picture_pass),
     "sampler": Component(SAMPLER_VERSION, ("sampling",), sampler),
     "import-rmn": Component(
         IMPORT_VERSION, ("release",), partial(imported, write_msvd, write_rmn, 26)

@@ -15,8 +15,9 @@ from transformers.video_utils import VideoMetadata
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
+from vidgraph.features.pretrained import load_processor, place
 from vidgraph.features.vlm import ARCHITECTURES
-from vidgraph.features.vlm.loading import inference_dtype, load_half, load_processor, place
+from vidgraph.features.vlm.loading import inference_dtype, load_half
 from vidgraph.io.store import Arrays
 from vidgraph.io.store_writer import half
 from vidgraph.settings.extractors import TokenSettings

@@ -15,8 +15,8 @@ from peft import (
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.in_place import locate_model
 from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.vlm.source import locate_model
 from vidgraph.io.files import atomic
 from vidgraph.io.weights import load_weights, save_weights
 from vidgraph.models.base import Data

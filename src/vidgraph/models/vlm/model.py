@@ -13,9 +13,10 @@ from torch.nn import functional
 from transformers import GenerationConfig, StoppingCriteriaList
 from transformers.models.qwen3_vl.modeling_qwen3_vl import BaseModelOutputWithDeepstackFeatures
 
+from vidgraph.features.in_place import locate_model
+from vidgraph.features.pretrained import place
 from vidgraph.features.vlm import ARCHITECTURES
-from vidgraph.features.vlm.loading import inference_dtype, load_half, place
-from vidgraph.features.vlm.source import locate_model
+from vidgraph.features.vlm.loading import inference_dtype, load_half
 from vidgraph.models.base import Samples, Stores, TextCaptioner
 from vidgraph.models.card import ModelCard, network_record
 from vidgraph.models.settings import DecodeSettings

@@ -1,4 +1,4 @@
-"""Finds a pretrained video-language model: in a folder, or at one revision on huggingface.co.
+"""Finds a large pretrained transformers model: in a folder, or at one revision on huggingface.co.
 
 It is gigabytes, so it stays where it lies. Its record's digest is its revision: the hub's commit,
 or for a folder a digest of its files. Its record's folder is absolute, or else the hub's name.
@@ -10,49 +10,58 @@ import shutil
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
 from huggingface_hub import constants, snapshot_download
 from huggingface_hub.utils import disable_progress_bars
 from tqdm import tqdm
 
 from vidgraph.errors import VidgraphError
+from vidgraph.features.extractors import extractor_of
 from vidgraph.features.hub import hub_error, intact, model_file, model_json
-from vidgraph.features.network_folder import NetworkRecord
-from vidgraph.features.vlm import architecture_of
+from vidgraph.features.network_folder import NetworkRecord, settings_of
 from vidgraph.io.files import digest, file_digest
-from vidgraph.settings.extractors import TokenSettings
 from vidgraph.settings.fields import plain
 
 log = logging.getLogger(__name__)
 _SMALL_FILES, _WEIGHTS = ["*.json", "*.txt", "*.jinja"], ["model*.safetensors"]
 
 
-def fetch_model(settings: TokenSettings, revision: str | None = None) -> NetworkRecord:
-    """Without `revision`, the one that the name gives. An unknown family is refused first."""
-    model, folder = settings.model, Path(settings.model).expanduser()
-    if folder.is_dir():
-        architecture_of(model_json(model, "config.json"), model)
+def check_model(stage: str, settings: Any, revision: str | None = None) -> Path:
+    """Refuses a wrong name or family, before any weights come. Returns the model's folder."""
+    model, name = settings.model, settings.model
+    if not Path(model).expanduser().is_dir():
+        name = model.partition("@")[0]
+        model = f"{name}@{revision}" if revision else model
+    folder = model_file(model, "config.json").parent  # The hub's cache names it by its commit.
+    accept = resolve_name(str(extractor_of(stage, settings).in_place))
+    accept(model_json(str(folder), "config.json"), name)
+    return folder
+
+
+def fetch_model(stage: str, settings: Any, revision: str | None = None) -> NetworkRecord:
+    """Without `revision`, the one that the name gives."""
+    model, folder = settings.model, check_model(stage, settings, revision)
+    if Path(model).expanduser().is_dir():
         if not _is_whole(folder):
             raise VidgraphError(
                 f"{model} lacks model.safetensors, or one of its shards. Copy the folder again, "
                 "or save the model and its processor with `save_pretrained`."
             )
-        return NetworkRecord("tokens", folder.resolve(), _content(folder), True, plain(settings))
+        return NetworkRecord(stage, folder.resolve(), _content(folder), True, plain(settings))
     name = model.partition("@")[0]
-    config = model_file(f"{name}@{revision}" if revision else model, "config.json")
-    folder = config.parent  # The hub's cache names it by its commit.
-    architecture_of(model_json(str(folder), config.name), name)
     # Another program may have fetched the weights alone. Our download brings them last.
     if not (_is_whole(folder) and _has_processor(folder)):
         _download(name, folder.name)
-    return NetworkRecord("tokens", Path(name), folder.name, True, plain(settings))
+    return NetworkRecord(stage, Path(name), folder.name, True, plain(settings))
 
 
 def locate_model(record: NetworkRecord) -> Path:
     """The folder, on this machine, with exactly the recorded model."""
     name = record.settings["model"]
     if not record.folder.is_absolute():
-        fetch_model(TokenSettings(model=name), record.digest)
+        fetch_model(record.stage, settings_of(record), record.digest)
         return model_file(f"{record.folder}@{record.digest}", "config.json").parent
     for folder in dict.fromkeys([record.folder, Path(name).expanduser().resolve()]):
         if folder.is_dir() and _content(folder) == record.digest:

@@ -1,0 +1,118 @@
+"""The review page: a folder's captions on one offline page, to search, check and correct."""
+
+import base64
+import io
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from vidgraph.captioning.results import CaptionedSegment
+from vidgraph.corpus.text import word_starts
+from vidgraph.video.picture_files import is_pictures
+from vidgraph.video.pictures import read_pictures
+from vidgraph.video.probe import index_video
+
+PAGE_FILE = "review.html"
+_FILES = Path(__file__).with_name("review_files")
+_STILL_SIDE, _STILL_QUALITY = 320, 50  # About 6 kB.
+
+
+class Reviewed(NamedTuple):
+    video: Path
+    segments: Sequence[CaptionedSegment]
+    stills: dict[str, Any]  # From `stills_of`.
+
+
+def still_times(segment: CaptionedSegment) -> list[float]:
+    """Few frames that between them show every object. The first is the thumbnail."""
+    middle, chosen = (segment.start + segment.end) / 2, []
+    unshown = [{time for time, _ in named.track} for named in segment.objects]
+    while unshown:
+        shown = Counter(time for times in unshown for time in sorted(times))
+        chosen.append(max(shown, key=lambda time: (shown[time], -abs(time - middle))))
+        unshown = [times for times in unshown if chosen[-1] not in times]
+    return chosen or [middle]
+
+
+def stills_of(video: Path, segments: Sequence[CaptionedSegment]) -> dict[str, Any]:
+    """For each segment, (time, address) pairs. A job for a `DecoderProcess`."""
+    index, times = index_video(video), [still_times(segment) for segment in segments]
+    numbers = [index.on_screen(own).tolist() for own in times]
+    distinct = sorted({number for own in numbers for number in own})
+    stills = dict(zip(distinct, map(_address, read_pictures(video, index, distinct)), strict=True))
+    return {
+        "size": [index.width, index.height],
+        "duration": index.duration,
+        "segments": [
+            [[time, stills[number]] for time, number in zip(*own, strict=True)]
+            for own in zip(times, numbers, strict=True)
+        ],
+    }
+
+
+def _address(pixels: np.ndarray) -> str:
+    image, stream = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((_STILL_SIDE, _STILL_SIDE))
+    image.save(stream, "WEBP", quality=_STILL_QUALITY, method=2)
+    return "data:image/webp;base64," + base64.b64encode(stream.getvalue()).decode()
+
+
+def review_page(
+    reviewed: Sequence[Reviewed], folder: Path, root: Path, splits: dict[Path, str] | None = None
+) -> str:
+    """The page will lie in `folder`. Names count from `root`. `splits` come with a table's rows."""
+    clips = [
+        clip if splits is None else clip | {"typed": True, "split": splits[one.video]}
+        for one in reviewed
+        for clip in _clips(one, folder, root)
+    ]
+    data = json.dumps(clips, separators=(",", ":")).replace("<", "\\u003c")
+    style, script, page = (
+        (_FILES / f"review.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html")
+    )
+    return Template(page).substitute(style=style, script=script, data=data)
+
+
+def _clips(reviewed: Reviewed, folder: Path, root: Path) -> list[dict[str, Any]]:
+    video, segments, stills = reviewed
+    address = quote(os.fsencode(os.path.relpath(video.resolve(), folder.resolve())))
+    about = {
+        "name": os.path.relpath(video, root),
+        "address": f"./{address}",
+        "plays": not is_pictures(video),
+        "size": stills["size"],
+    }
+    return [
+        about
+        | {
+            "start": segment.start,
+            "end": segment.end,
+            "whole": not segment.start and segment.end >= round(stills["duration"], 3),
+            "caption": segment.caption,
+            "stills": own,
+            "objects": _objects(segment),
+            "unsupported": segment.unsupported or [],
+        }
+        for segment, own in zip(segments, stills["segments"], strict=True)
+    ]
+
+
+def _objects(segment: CaptionedSegment) -> list[dict[str, Any]]:
+    starts = word_starts(segment.caption)
+    return [
+        {
+            "word": named.word,
+            "at": len(segment.caption[: starts[named.position]].encode("utf-16-le")) // 2,
+            "track": named.track,
+            "absent": named.absent,
+        }
+        for named in segment.objects
+    ]

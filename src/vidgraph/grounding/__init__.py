@@ -1,0 +1,1 @@
+"""Boxes for the noun phrases of any caption, with no training."""
