@@ -258,6 +258,7 @@ rule import_features:
 rule classes:
     input:
         network=when(lambda plan, _: not plan.imported, "results/{dataset}/weights/regions.json"),
+        corpus=when(lambda plan, _: plan.embeds_classes, "results/{dataset}/corpus.json"),
     output:
         classes=directory("results/{dataset}/detector-classes"),
     params:

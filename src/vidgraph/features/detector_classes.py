@@ -46,7 +46,7 @@ class DetectorClasses:
         return cls(names, arrays.get("weight"), arrays.get("bias"))
 
 
-def read_class_names(path: Path, count: int) -> list[str]:
+def read_class_names(path: Path, count: int | None = None) -> list[str]:
     """One name a line, or COCO-style annotations: a JSON file, or an archive of them."""
     if not path.is_file():
         raise VidgraphError(f"{path}: no such file. Check `regions.class_names` in the config.")
@@ -57,7 +57,9 @@ def read_class_names(path: Path, count: int) -> list[str]:
             f"{path} holds no `categories` with an `id` and a `name` each ({error}). "
             "Set `regions.class_names` to a file with one name a line."
         ) from error
-    if len(names) != count:
+    if count is None and not names:
+        raise VidgraphError(f"{path} names no classes. List them, one a line.")
+    if count not in (None, len(names)):
         raise VidgraphError(
             f"{path} names {len(names)} classes, but the detector has {count}. "
             "List each once, in the detector's order, without a heading."

@@ -37,6 +37,10 @@ class ExtractorSpec:
     # In place of `prepare`, for a model too large to copy: what refuses another family than the
     # extractor's, from (the content of config.json, the model's name).
     in_place: str | None = None
+    # For a detector that can score any class: its `DetectorClasses`, from (folder, settings, the
+    # data's classes).
+    classes_for: str | None = None
+    refuses: tuple[str, ...] = ()  # Settings of its stage that it could not honour.
 
 
 # Stage -> name -> spec. The cache knows a fetched network by that name: use it in one stage only.
@@ -51,6 +55,13 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
             "vidgraph.features.regions.detr:Detr",
             "vidgraph.features.regions.detr:make_folder",
             libraries=("transformers", "timm"),
+        ),
+        "owl": ExtractorSpec(
+            "vidgraph.features.regions.owl:OwlRegions",
+            "vidgraph.features.regions.owl:make_folder",
+            libraries=("transformers", "torchvision"),
+            classes_for="vidgraph.features.regions.owl:classes_for",
+            refuses=("weights", "short_side"),
         ),
         "trained": ExtractorSpec(
             "vidgraph.features.regions.faster_rcnn:FasterRCNN",
@@ -132,6 +143,8 @@ def check_extractors(
     sections = {"regions": regions, "appearance": appearance, "motion": motion}
     specs = {stage: extractor_of(stage, section) for stage, section in sections.items()}
     for stage, spec in specs.items():
+        for key in (key for key in spec.refuses if getattr(sections[stage], key)):
+            raise SettingError(f"{stage}.{key}", "this extractor takes none. Set it to null.")
         if (source := spec.trained_as) and specs[source].trained_as != source:
             fetched = (f"`{name}`" for name, other in EXTRACTORS[stage].items() if other.prepare)
             raise SettingError(

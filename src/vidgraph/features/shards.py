@@ -18,6 +18,7 @@ from vidgraph.io.read_ahead import read_ahead
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
 from vidgraph.runtime.keys import changed, versioned
+from vidgraph.runtime.pace import Pace
 from vidgraph.video.sampled import SampledClip
 
 if TYPE_CHECKING:  # A shard whose features were all kept needs no torch.
@@ -91,10 +92,10 @@ def _extract(extractor: "Extractor", sampled: Store, clips: list[str], writer: S
     ahead = read_ahead(lambda _: next(inputs, ()), count(), 2 * extractor.batch_size)
     with closing(ahead):
         by_clip = groupby(takewhile(bool, ahead), key=itemgetter(0))
-        reported = time.monotonic()
+        reported, pace = time.monotonic(), Pace(len(clips))
         for done, ((name, clip), items) in enumerate(by_clip):
             if time.monotonic() - reported > REPORT_SECONDS:
-                log.info("%d of %d clips done", done, len(clips))
+                log.info("%d of %d clips done (%s)", done, len(clips), pace.left(done))
                 reported = time.monotonic()
             try:
                 features = extractor.extract(clip, map(itemgetter(1), items))

@@ -9,12 +9,13 @@ from vidgraph.settings.fields import setting
 class RegionSettings:
     extractor: str = setting(
         "detectron2",
-        "`detectron2`, `detr`, or `trained`: a small Faster R-CNN, trained on the data's boxes.",
+        "`detectron2`, `detr`, `owl` (open vocabulary), or `trained`: a small Faster R-CNN, "
+        "trained on the data's boxes.",
     )
     model: str = setting(
         "COCO-Detection/faster_rcnn_R_101_C4_3x.yaml",
         "detectron2: a model zoo name, `region-fpn-X-152` or a config file. "
-        "detr: a name on huggingface.co, or a folder.",
+        "The others: a name on huggingface.co, or a folder.",
     )
     weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
     class_names: str | None = setting(None, "A file with the detector's classes, one a line.")

@@ -7,7 +7,8 @@ from pkgutil import resolve_name
 from typing import Any, get_type_hints
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.features.network_folder import NetworkRecord, record_of
+from vidgraph.features.extractors import spec_of
+from vidgraph.features.network_folder import NetworkRecord, record_of, settings_of
 from vidgraph.io.files import Format, atomic
 from vidgraph.io.pool import Pool
 from vidgraph.io.store import Store
@@ -120,7 +121,9 @@ def import_features(
     record_failures(stores.values(), failures)
 
 
-def classes(release: ReleaseSettings, classes: Path, network: Path | None = None) -> None:
+def classes(
+    release: ReleaseSettings, classes: Path, network: Path | None = None, corpus: Path | None = None
+) -> None:
     """Copies the detector's classifier out, so that training needs no more of it."""
     with atomic(classes) as draft:
         if network:
@@ -128,7 +131,12 @@ def classes(release: ReleaseSettings, classes: Path, network: Path | None = None
             from vidgraph.features.fetch import locate_network
 
             draft.mkdir()
-            DetectorClasses.load(locate_network(NetworkRecord.load(network))).save(draft)
+            folder = locate_network(record := NetworkRecord.load(network))
+            if corpus:
+                classes_for = resolve_name(str(spec_of(record).classes_for))
+                classes_for(folder, settings_of(record), Corpus.load(corpus).classes).save(draft)
+            else:
+                DetectorClasses.load(folder).save(draft)
         else:
             from vidgraph.features.importers.run import import_classes
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -29,13 +30,13 @@ from tests.video.numbered import encode, number_of
 from tests.video.packing import pack
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.features.detector_classes import DetectorClasses
-from vidgraph.features.extractors import EXTRACTORS, load_extractor, run_of
+from vidgraph.features.extractors import EXTRACTORS, load_extractor, run_of, spec_of
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.importers import IMPORT_VERSION
 from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.features.motion import HUB_MODELS
 from vidgraph.features.motion.small import train_motion
-from vidgraph.features.network_folder import record_of
+from vidgraph.features.network_folder import record_of, settings_of
 from vidgraph.features.regions.faster_rcnn_folder import build_detector
 from vidgraph.features.regions.faster_rcnn_source import ZOO_CONFIGS, config_of
 from vidgraph.features.regions.training import train_detector
@@ -89,7 +90,11 @@ def arrays_of(seed=0):
 
 def extracted(record):
     arrays = load_extractor(record, CPU).extract(SampledClip(arrays_of()))
-    if record.stage == "regions":
+    if classes_for := spec_of(record).classes_for:
+        arrays["class_layer"] = resolve_name(classes_for)(
+            record.folder, settings_of(record), ["zebra"]
+        ).weight
+    elif record.stage == "regions":
         arrays["class_layer"] = DetectorClasses.load(record.folder).weight
     return arrays
 
@@ -140,6 +145,12 @@ def picture_pass(folder):
         own = extracted(fetch_network("boxes", BoxSettings(model=str(folder / kind))))
         arrays |= {f"{kind}/{name}": array for name, array in own.items()}
     return arrays
+
+
+def owl_regions(folder):
+    tiny_detectors.save_detector("owlvit", folder, prepare=seeded)
+    settings = RegionSettings("owl", str(folder), count=3)
+    return extracted(fetch_network("regions", settings))
 
 
 def detr(folder):
@@ -319,6 +330,7 @@ GRAPH = ("min_region_score", "kept_neighbours")
 COMPONENTS = {
     **extractor("regions", "detectron2", detectron2),
     **extractor("regions", "detr", detr),
+    **extractor("regions", "owl", owl_regions),
     **extractor(
         "regions", "trained", lambda f: extracted(trained_detector(f)), "detector_training"
     ),

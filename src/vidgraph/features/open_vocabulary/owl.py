@@ -43,13 +43,13 @@ class Owl(Detector):
     def ask(self, seen: Arrays, groups: Sequence[Sequence[str]]) -> list[Answer]:
         """From the raw logits. transformers' post-processing would give a box to one query only."""
         patches = seen["embeddings"].astype(np.float32)
-        queries = self._embeddings(list(chain.from_iterable(groups)))
+        queries = self.embeddings(list(chain.from_iterable(groups)))
         logits = (queries @ patches.T + seen["shift"]) * seen["scale"]
         scores = torch.from_numpy(logits).sigmoid().split([len(group) for group in groups])
         return [Answer(seen["boxes"], own.numpy()) for own in scores]
 
     @torch.inference_mode()
-    def _embeddings(self, queries: list[str]) -> Float[np.ndarray, "query dim"]:
+    def embeddings(self, queries: list[str]) -> Float[np.ndarray, "query dim"]:
         """Each text goes through the network once, since every frame asks for it."""
         if self._embedded is None or len(self._embedded) > _KEPT_QUERIES:
             self._embedded = {}
