@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import av
+from av.codec.context import Flags
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidgraph.errors import VidgraphError
+from vidgraph.video.framing import Framer, best_stream, container_crop
 from vidgraph.video.worker import report_progress
 
 REPLACE = "Copy or download it again."
 # FFmpeg also makes videos of still pictures and of text files.
 _NOT_VIDEOS = ("_pipe", "image2", "tty")
 _ONLY_FILES = {"protocol_whitelist": "file"}  # A playlist may name addresses.
-# Old files have tags that are not UTF-8. Before version 19, PyAV must be told to accept them.
-_OLD_PYAV = int(av.__version__.partition(".")[0]) < 19
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if _OLD_PYAV else {}
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"}  # Old files have tags that are not UTF-8.
 
 
 def decoding_threads() -> int:
@@ -53,16 +53,39 @@ def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
             f"{path}: it is a still picture or text, not a video. "
             "Give a picture its own extension, such as .jpg, or leave it out."
         )
-    streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
-    if not streams:
+    if not (streams := _without_covers(container)):
         if not container.streams.audio:
             raise VidgraphError(f"{path}: it is damaged, truncated or not a video. {REPLACE}")
         held = "sound and cover art" if container.streams.video else "sound"
         raise VidgraphError(f"{path}: it has no video track, only {held}. Leave it out.")
-    stream = max(streams, key=lambda s: bool(s.disposition & Disposition.default))
+    stream = best_stream(streams)
     if stream.codec_context is None:
         raise VidgraphError(f"{path}: FFmpeg has no decoder for it. Convert it to H.264.")
     return stream
+
+
+def _without_covers(container: InputContainer) -> list[VideoStream]:
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
+def reframing(path: Path) -> str:
+    """How the pictures differ from those of the first stream, plainly decoded. Mostly not at all.
+
+    Those are what decord gives, and what vidgraph 0.1 stored.
+    """
+    with open_video(path) as (container, stream):
+        streams = _without_covers(container)
+        if stream is not max(streams, key=lambda s: bool(s.disposition & Disposition.default)):
+            return f"from its stream of {stream.width}×{stream.height}"
+        if container_crop(container, stream):
+            return "with its container's crop"
+        stated = stream.width
+        for packet in container.demux(stream):
+            report_progress()
+            with suppress(av.InvalidDataError):
+                for frame in packet.decode():  # To stay aligned, it may keep some of the left.
+                    return "with its left edge cropped" if 0 < frame.width - stated < 128 else ""
+    return ""
 
 
 def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.VideoFrame, None, None]:
@@ -70,7 +93,8 @@ def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.Vide
     with open_video(path) as (container, stream):
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.thread_count = threads or decoding_threads()
-        shown = 0
+        stream.codec_context.flags |= Flags.unaligned
+        shown, framed = 0, Framer(container_crop(container, stream))
         for packet in container.demux(stream):
             report_progress()
             if not packet.size and packet.pts is not None:
@@ -84,6 +108,6 @@ def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.Vide
                     f"{path}: it is damaged after frame {shown}. {REPLACE}"
                 ) from error
             shown += len(frames)
-            yield from frames
+            yield from map(framed, frames)
         if not shown:
             raise VidgraphError(f"{path}: none of its frames can be decoded. {REPLACE}")

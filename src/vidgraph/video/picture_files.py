@@ -1,11 +1,12 @@
-"""Reads a picture, or a folder of numbered frames, as a video."""
+"""Reads a picture, an animated WebP or a folder of numbered frames as a video."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import av
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from vidgraph.corpus.picture_clips import frame_files, is_picture
 from vidgraph.errors import VidgraphError
@@ -14,7 +15,8 @@ from vidgraph.video.worker import report_progress
 
 FRAME_RATE = 25  # Frames state none. This is FFmpeg's.
 PICTURE_SECONDS = 1.0
-_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_USUAL_MILLISECONDS = 100  # For a frame of an animation that states none, as in browsers.
+_UNREADABLE = (OSError, EOFError, ValueError, SyntaxError, Image.DecompressionBombError)
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")  # Whatever the extension says.
 
 
@@ -23,10 +25,14 @@ def is_pictures(path: Path) -> bool:
 
 
 def _is_animation(path: Path) -> bool:
-    """That is a video, and FFmpeg's to read."""
-    with suppress(*_UNREADABLE), Image.open(path, formats=("PNG", "WEBP", "GIF")) as image:
+    """That is a video, and FFmpeg's to read. But FFmpeg has no decoder for an animated WebP."""
+    with suppress(*_UNREADABLE), Image.open(path, formats=("PNG", "GIF")) as image:
         return bool(getattr(image, "is_animated", False))
     return False
+
+
+def _is_animated_webp(image: Image.Image) -> bool:
+    return image.format == "WEBP" and bool(getattr(image, "is_animated", False))
 
 
 def picture_files(path: Path) -> list[Path]:
@@ -38,26 +44,48 @@ def picture_files(path: Path) -> list[Path]:
     return files
 
 
+def picture_times(path: Path) -> list[float]:
+    """When each appears, and when the last one goes."""
+    if path.is_dir():
+        return [number / FRAME_RATE for number in range(len(picture_files(path)) + 1)]
+    with _opened(path) as image:
+        if not _is_animated_webp(image):
+            return [0.0, PICTURE_SECONDS]
+        stays = []
+        for frame in ImageSequence.Iterator(image):
+            report_progress()
+            frame.load()
+            stays.append(frame.info.get("duration") or _USUAL_MILLISECONDS)
+    return [milliseconds / 1000 for milliseconds in accumulate(stays, initial=0)]
+
+
 def decode_pictures(path: Path, numbers: Sequence[int]) -> Iterator[av.VideoFrame]:
+    """`numbers` ascend."""
     files = picture_files(path)
-    for number in numbers:
-        report_progress()
-        try:
-            yield av.VideoFrame.from_image(_as_shown(files[number]))
-        except PermissionError as error:
-            raise VidgraphError(
-                f"{files[number]}: you may not read it. Check its permissions."
-            ) from error
-        except _UNREADABLE as error:
-            raise VidgraphError(
-                f"{files[number]}: it is damaged, huge or not a picture ({error}). {REPLACE}"
-            ) from error
+    for file, own in groupby(numbers, key=lambda number: files[number] if path.is_dir() else path):
+        with _opened(file) as image:
+            for number in own:
+                report_progress()
+                image.seek(0 if path.is_dir() else number)
+                yield av.VideoFrame.from_image(_as_shown(image))
 
 
-def _as_shown(file: Path) -> Image.Image:
+@contextmanager
+def _opened(file: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            yield image
+    except PermissionError as error:
+        raise VidgraphError(f"{file}: you may not read it. Check its permissions.") from error
+    except _UNREADABLE as error:
+        raise VidgraphError(
+            f"{file}: it is damaged, huge or not a picture ({error}). {REPLACE}"
+        ) from error
+
+
+def _as_shown(stored: Image.Image) -> Image.Image:
     """Upright, in 8 bits, and on white where it is transparent."""
-    with Image.open(file, formats=_FORMATS) as stored:
-        image = ImageOps.exif_transpose(stored)
+    image = ImageOps.exif_transpose(stored)
     if image.mode.startswith("I"):
         image = image.convert("I").point(lambda value: value / 257)
     image = image.convert("RGBA")

@@ -12,14 +12,12 @@ from av.container import Container, InputContainer
 from av.video.stream import VideoStream
 
 from vidgraph.errors import VidgraphError
-from vidgraph.video.container import REPLACE, decode_in_order, open_video
+from vidgraph.video.container import REPLACE, decode_in_order, open_video, reframing
 from vidgraph.video.index import Orientation, VideoIndex
 from vidgraph.video.picture_files import (
-    FRAME_RATE,
-    PICTURE_SECONDS,
     decode_pictures,
     is_pictures,
-    picture_files,
+    picture_times,
 )
 from vidgraph.video.worker import report_progress
 
@@ -159,19 +157,20 @@ def index_video(path: Path) -> VideoIndex:
     if orientation.transpose:
         width, height = height, width
     check_size(path, width, height)
-    keyframes = np.flatnonzero(packets.keyframes & seekable)
+    keyframes = np.flatnonzero(packets.keyframes & (seekable and not reframing(path)))
     return VideoIndex(times, duration, origin, width, height, orientation, timestamped, keyframes)
 
 
 def _index_pictures(path: Path) -> VideoIndex:
     """The first one gives the size of all."""
-    count, [first] = len(picture_files(path)), decode_pictures(path, [0])
-    duration = count / FRAME_RATE if count > 1 else PICTURE_SECONDS
+    [first], (*times, duration) = decode_pictures(path, [0]), picture_times(path)
     width, height = first.width, first.height
     check_size(path, width, height)
-    check_length(path, duration, count)
-    times, keyframes = np.arange(count) / FRAME_RATE, np.zeros(0, np.int64)
-    return VideoIndex(times, duration, 0.0, width, height, Orientation(), False, keyframes)
+    check_length(path, duration, len(times))
+    keyframes = np.zeros(0, np.int64)
+    return VideoIndex(
+        np.array(times), duration, 0.0, width, height, Orientation(), False, keyframes
+    )
 
 
 def _orientation(frame: av.VideoFrame) -> Orientation:

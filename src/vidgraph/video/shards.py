@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,20 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import digest
 from vidgraph.io.pool import Pool, made_from
 from vidgraph.io.store import Arrays, Store
-from vidgraph.io.store_writer import StoreWriter
+from vidgraph.io.store_writer import StoreWriter, kept_entries
 from vidgraph.runtime.keys import changed, versioned
 from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.video.container import reframing
 from vidgraph.video.fingerprint import SAMPLER_VERSION, fingerprint
 from vidgraph.video.index import VideoIndex, span_of
+from vidgraph.video.picture_files import is_pictures
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampling import sample_video
 from vidgraph.video.worker import DecoderProcess
 
 # Version 1 of the store format names these even at their defaults. Don't add to them.
 _SPELLED_OUT = ("frames", "rows_per_second", "max_rows", "short_side", "jpeg_quality")
+_REFRAMED = "-reframed"
 log = logging.getLogger(__name__)
 
 
@@ -40,22 +43,53 @@ def decode_shard(
             keys[video] = (planned or {}).get(video) or fingerprint(file)
         except VidgraphError as error:
             keys[video], unreadable[video] = "", str(error)
-    writer = StoreWriter(out, {"stage": "index"} | versioned(SAMPLER_VERSION), keys, pool)
-    for video, reason in unreadable.items():
-        writer.fail(video, reason)
-
-    missing = writer.missing()
-    log.info("Indexing %d of %d videos", len(missing), len(keys))
+    settings = {"stage": "index"} | versioned(SAMPLER_VERSION)
     with DecoderProcess(timeout) as decoder:
+        readable = {video: Path(file) for video, file in files.items() if video not in unreadable}
+        faults = _mark_reframed(
+            decoder, readable, keys, kept_entries(pool, settings) if pool else ()
+        )
+        writer = StoreWriter(out, settings, keys, pool)
+        for video, reason in unreadable.items():
+            writer.fail(video, reason)
+        missing = writer.missing()
+        log.info("Indexing %d of %d videos", len(missing), len(keys))
         for video in missing:
             with _as_planned(Path(files[video]), keys[video], writer) as path:
                 try:
+                    if video in faults:
+                        raise faults[video]
                     index = decoder.call(index_video, path)
                 except VidgraphError as error:
                     writer.fail(video, str(error))
                     continue
             writer.add(video, index.arrays())
     _finish(writer)
+
+
+def _mark_reframed(
+    decoder: DecoderProcess,
+    paths: Mapping[str, Path],
+    keys: dict[str, str],
+    kept: Collection[tuple[str, str]],
+) -> dict[str, VidgraphError]:
+    """Gives new keys to the few videos that 0.1 misread, so that no others are sampled again."""
+    faults = {}
+    for video, path in paths.items():
+        try:
+            how = "" if is_pictures(path) else decoder.call(reframing, path)
+        except VidgraphError as error:
+            faults[video] = error
+            continue
+        if how:
+            before, keys[video] = keys[video], keys[video] + _REFRAMED
+            if (video, before) in kept and (video, keys[video]) not in kept:
+                log.warning(
+                    "%s is now read %s, as FFmpeg shows it. So its frames and features are made "
+                    "again, and so is any training on it. The earlier results are kept.",
+                    *(path, how),
+                )
+    return faults
 
 
 def sample_shard(
@@ -120,7 +154,7 @@ def _as_planned(path: Path, planned: str, writer: StoreWriter) -> Iterator[Path]
 
     def check() -> None:
         with suppress(VidgraphError):
-            if fingerprint(path) == planned:
+            if fingerprint(path) == planned.removesuffix(_REFRAMED):
                 return
         writer.save()
         raise VidgraphError(
