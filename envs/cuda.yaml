@@ -18,9 +18,12 @@ dependencies:
   - jinja2
   - matplotlib-base=3.11
   - openjdk=11  # SPICE needs a JavaScript engine that later releases lack.
+  - pyarrow
+  - scipy
   - setuptools<81  # detectron2's model zoo imports pkg_resources.
   - spacy=3.8
   - spacy-model-en_core_web_sm=3.8
+  - tensorboard
   - pip
   - pip:
       - charset-normalizer==3.*

@@ -51,3 +51,11 @@ def test_a_table_without_names_serves_one_video(tmp_path):
 def test_an_unclear_table_is_refused(tmp_path, text, message):
     with pytest.raises(VidgraphError, match=message):
         segments(tmp_path, text, [ONE, TWO, NUMBER])
+
+
+def test_what_a_folder_holds_beside_videos_is_named(tmp_path, caplog):
+    caplog.set_level("INFO", "vidgraph")
+    for name in ("a.mp4", "a.txt", "b.h265", "c.webp"):
+        (tmp_path / name).touch()
+    assert [*find_videos([tmp_path])[0]] == [tmp_path / "a.mp4"]
+    assert "extension: b.h265, c.webp, a.txt." in caplog.text

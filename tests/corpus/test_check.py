@@ -117,7 +117,7 @@ def test_check_needs_only_the_light_install():
     Path("captions.csv").write_text("video,caption\na,a dog\n")
     script = (
         f"import sys; sys.path.insert(0, {str(Path(vidgraph.__file__).parents[1])!r})\n"
-        "for name in 'torch h5py PIL pandas tqdm simplemma decord safetensors'.split():\n"
+        "for name in 'torch h5py pandas tqdm simplemma decord safetensors'.split():\n"
         "    sys.modules[name] = None\n"
         "from vidgraph.cli.main import main\n"
         "sys.exit(main(['check', 'captions.csv', '--videos', 'videos']))"

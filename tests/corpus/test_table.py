@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from tests.corpus.samples import read_annotations
 from vidgraph.corpus import table
-from vidgraph.corpus.table import parse_seconds, read_table
+from vidgraph.corpus.cells import parse_seconds
+from vidgraph.corpus.table import read_table
 from vidgraph.errors import VidgraphError
 from vidgraph.io import text as saved_text
 
@@ -161,7 +162,6 @@ def test_a_workbook_reads_as_it_shows(path):
         ("a.mp4,a dog\n", "no header names the columns `video` and `caption`"),
         ("", "it is empty"),
         ("video,caption,Caption\na,b,c\n", "two columns are named `caption`"),
-        ("video,caption,caption 2\na,b,c\n", '"caption 2" would be ignored'),
         ("video,caption,start (ms)\na,b,1500\n", "looks like `start`"),
         ("video,caption,splt\na,b,test\n", "looks like `split`"),
         ("video,caption\n#NAME?,a dog\n", "row 2 holds the spreadsheet error"),

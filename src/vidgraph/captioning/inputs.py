@@ -9,10 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from vidgraph.captioning.results import Segment
+from vidgraph.corpus.columns import Columns
+from vidgraph.corpus.layouts.source import Source
 from vidgraph.corpus.locate import VideoFolder, clip_stem, files_under, normal_name
 from vidgraph.corpus.picture_clips import frame_files, numbered_frames
-from vidgraph.corpus.table import Row, read_table
+from vidgraph.corpus.table import Row, open_table
 from vidgraph.errors import VidgraphError
+from vidgraph.io.escaping import one_line
 from vidgraph.io.files import digest
 
 log = logging.getLogger(__name__)
@@ -21,6 +24,7 @@ _DRAWING = re.compile(
     r"(.*)\.(?:captioned|\d{3,})(?:\.kept-\d+)?\.(?:mp4|png)(?<!\d\.mp4)", re.DOTALL
 )
 _LONGEST_STEM = 200  # Bytes. A file's name may have 255, with its ending and a draft's prefix.
+_NAMED = 20
 MayName = Callable[[str, Path], bool]
 
 
@@ -62,12 +66,25 @@ def _clips_in(path: Path) -> dict[Path, str]:
     flat = not any("/" in name or name in folder.frame_folders for name in folder.videos)
     if flat and not folder.holds_videos and numbered_frames(folder.videos):
         stems = {path: path.resolve().name}
+    clips = set(folder.videos)
+    others = [n for n in folder.names if n not in clips and n.rpartition("/")[0] not in clips]
+    if others:
+        more = f" and {len(others) - _NAMED:,} more" if others[_NAMED:] else ""
+        log.info(
+            "Passed over in %s, having no video's extension: %s%s. To caption one, name it.",
+            *(path, one_line(", ".join(sorted(others, key=_is_text)[:_NAMED])), more),
+        )
     if frames := [clip for clip in stems if clip.is_dir()]:
         log.info(
             "%s holds numbered frames, so it is one clip%s. For a caption each, give the files.",
             *(frames[0], f", and so are {len(frames) - 1} more" if frames[1:] else ""),
         )
     return stems
+
+
+def _is_text(name: str) -> bool:
+    """Such a file is seldom the one that its owner took for a video."""
+    return name.lower().endswith((".txt", ".srt", ".vtt", ".json", ".jsonl", ".csv", ".html"))
 
 
 def distinct_stems(
@@ -100,8 +117,9 @@ def _shortened(stem: str) -> str:
 
 def read_segments(table: Path, videos: list[Path]) -> dict[Path, list[Segment]]:
     """The distinct segments of those videos that have rows. Other rows are passed over."""
-    rows = read_table(table, required=("start", "end"), optional=("video",))
-    if not rows:
+    read = open_table(Source(table), Columns(("start", "end"), ("video",)))
+    log.info("%s: %s", table, read.reading)
+    if not (rows := read.rows):
         raise VidgraphError(f"{table} has no rows. Add one for each segment.")
     named = any(row["video"] for row in rows)
     if not named and len(videos) > 1:

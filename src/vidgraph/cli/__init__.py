@@ -13,3 +13,11 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
 def add_device(parser: argparse.ArgumentParser) -> None:
     meaning = "auto: a GPU if there is one"
     parser.add_argument("--device", choices=DEVICES, default="auto", help=meaning)
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--columns",
+        metavar="ROLE=NAME,...",
+        help="which column is which, as in video=videoid,caption=name. ROLE= says that none is",
+    )

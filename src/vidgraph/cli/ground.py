@@ -2,17 +2,22 @@
 
 import argparse
 import logging
+import os
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidgraph.captioning.formats import PAGE
 from vidgraph.captioning.inputs import distinct_stems, without_drawings
 from vidgraph.captioning.results import CaptionedSegment
-from vidgraph.cli import add_device, add_timeout
+from vidgraph.cli import add_columns, add_device, add_timeout
 from vidgraph.cli.options import add_box_options, box_options, check_writable, cost_of_one
-from vidgraph.corpus.locate import VideoFolder, clip_stem
-from vidgraph.corpus.table import Row, read_table
+from vidgraph.corpus.annotations import stop_on
+from vidgraph.corpus.columns import Chosen
+from vidgraph.corpus.locate import VideoFolder, clip_stem, locate
+from vidgraph.corpus.read import inspect_annotations
+from vidgraph.corpus.table import Row
 from vidgraph.corpus.text import caption_fault
 from vidgraph.errors import VidgraphError
 
@@ -28,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--videos", type=Path, required=True, metavar="DIR", help="the videos or pictures")
     add("--format", choices=("json", "jsonl", PAGE), default="json", help="default: json")
     add("--draw", type=Path, metavar="DIR", help="write pictures and videos with the boxes")
+    add_columns(parser)
     add_box_options(parser)
     add_device(parser)
     add_timeout(parser)
@@ -45,9 +51,8 @@ def needs(arguments: argparse.Namespace) -> list[str]:
 def main(arguments: argparse.Namespace) -> int:
     if not arguments.videos.is_dir():
         raise VidgraphError(f"{arguments.videos} is not a folder. Give --videos the videos' own.")
-    if not (rows := read_table(arguments.table, ("video", "caption"), ("start", "end", "split"))):
-        raise VidgraphError(f"{arguments.table} has no rows. Add a row for each caption.")
     folder, problems = without_drawings(arguments.videos), list[str]()
+    rows = _rows(arguments.table, Chosen.of(arguments.columns), folder)
     by_video: dict[Path, dict[int, Row]] = defaultdict(dict)
     for number, row in enumerate(rows):
         with cost_of_one(problems):
@@ -59,6 +64,29 @@ def main(arguments: argparse.Namespace) -> int:
     if problems:
         log.error("Some rows had problems, which are named above, and so have no entry.")
     return 1 if problems else 0
+
+
+def _rows(table: Path, chosen: Chosen, folder: VideoFolder) -> Sequence[Row]:
+    """As typed. A public data set's reader gives clips, and a row is made of each caption."""
+    read = inspect_annotations(table, chosen=chosen, videos=folder)
+    chosen.check_used(table)
+    log.info("%s", "\n".join(read.corpus.reading))
+    if read.rows:
+        return read.rows
+    stop_on(read.problems)
+    files, rows = locate(read, folder).files, []
+    for clip in read.corpus.clips:
+        video = (
+            os.path.relpath(files[clip.video], folder.folder) if clip.video in files else clip.video
+        )
+        cells = {
+            "video": video,
+            "split": clip.split,
+            "start": str(clip.start or ""),
+            "end": str(clip.end or ""),
+        }
+        rows += [Row(f"{table}, {clip.id}", cells | {"caption": c.text}) for c in clip.captions]
+    return rows
 
 
 def _video_of(row: Row, folder: VideoFolder, hint: bool) -> Path:

@@ -1,5 +1,6 @@
 """ActivityNet-Entities' splits, object words and boxes, on ActivityNet Captions' segments."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,12 @@ from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
 from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.io.text import read_json
 
 BOX_WIDTH = 720
 BOX_FRAMES = 10
 # `hidden_test` has no sentences, so nothing can be scored on it.
 _SPLIT_NAMES = {"training": "train", "validation": "val", "testing": "test"}
+_COLUMNS = 'Columns: caption = "sentences"; times = "timestamps". val_2 is a second reference.'
 _SAME_TIME = 0.1  # Seconds. The two data sets round their times differently.
 
 
@@ -23,7 +24,7 @@ class _Entry:
     """What one file says of one video."""
 
     path: Path
-    duration: float
+    duration: float  # 0 in Entities' files from before April 2020.
     content: Any
 
 
@@ -31,9 +32,9 @@ def read_activitynet(files: AnnotationFiles) -> Annotations:
     """A clip is a segment of train.json or val_1.json, named as in GVD: `v_<id>_segment_<NN>`."""
     splits = read_splits(files)
     # val_2.json divides the same videos in another way. It serves only as a second reference.
-    first = _by_video([path for path in files["captions"] if not path.stem.endswith("_2")])
-    second = _by_video([path for path in files["captions"] if path.stem.endswith("_2")])
-    classes, entities = _entities(files["entities"])
+    first = _by_video(files, [path for path in files["captions"] if not path.stem.endswith("_2")])
+    second = _by_video(files, [path for path in files["captions"] if path.stem.endswith("_2")])
+    classes, entities = _entities(files)
     clips, problems, left_out = [], [], {}
     for video, split in splits.items():
         for clip in _clips(video, split, first.get(video), entities.get(video), classes):
@@ -56,11 +57,17 @@ def read_activitynet(files: AnnotationFiles) -> Annotations:
         BOX_FRAMES,
         withheld_splits=tuple(sorted(withheld)),
         dense_references=_dense_references(splits, [first, second]),
-        durations={v: e.duration for v, e in (entities | first).items() if v in splits},
+        durations={
+            v: e.duration for v, e in (entities | first).items() if v in splits and e.duration
+        },
         left_out=left_out,
+        reading=(
+            *files.reading("ActivityNet's own JSON", _COLUMNS),
+            f"The split is from {files['splits'][0].name}.",
+        ),
     )
     notes = list(_notes(files.path, splits, corpus, bool(second)))
-    return Annotations(corpus, problems, notes, optional_prefix="v_")
+    return Annotations(corpus, problems, notes, optional_prefix="v_", fixed_names=True)
 
 
 def _notes(path: Path, splits: dict[str, str], corpus: Corpus, has_second: bool) -> Iterator[str]:
@@ -88,7 +95,7 @@ def read_splits(files: AnnotationFiles) -> dict[str, str]:
             "folder of ActivityNet-Entities into the folder of the captions."
         )
     path = files["splits"][0]
-    content = read_json(path)
+    content = files.json(path)
     splits: dict[str, str] = {}
     with expecting_layout(path, "ActivityNet-Entities"):
         for name, split in _SPLIT_NAMES.items():
@@ -98,12 +105,12 @@ def read_splits(files: AnnotationFiles) -> dict[str, str]:
     return splits
 
 
-def _by_video(paths: list[Path]) -> dict[str, _Entry]:
+def _by_video(files: AnnotationFiles, paths: list[Path]) -> dict[str, _Entry]:
     """Entities' own reference files repeat parts of val_1.json and val_2.json."""
     entries: dict[str, _Entry] = {}
     for path in paths:
         with expecting_layout(path, "ActivityNet Captions"):
-            for video, content in read_json(path).items():
+            for video, content in files.json(path).items():
                 if len(content["timestamps"]) != len(content["sentences"]):
                     raise ValueError(f"{video} has not as many sentences as timestamps")
                 entry = _Entry(path, float(content["duration"]), content)
@@ -116,16 +123,16 @@ def _by_video(paths: list[Path]) -> dict[str, _Entry]:
     return entries
 
 
-def _entities(paths: list[Path]) -> tuple[dict[str, None], dict[str, _Entry]]:
+def _entities(files: AnnotationFiles) -> tuple[dict[str, None], dict[str, _Entry]]:
     classes: dict[str, None] = {}  # An ordered set.
     entries = {}
-    for path in paths:
-        content = read_json(path)
+    for path in files["entities"]:
+        content = files.json(path)
         with expecting_layout(path, "ActivityNet-Entities"):
             classes |= dict.fromkeys(map(str.strip, content["vocab"]))
             for video, annotation in content["annotations"].items():
                 segments = {int(k): s for k, s in annotation["segments"].items()}
-                entries[video] = _Entry(path, float(annotation["duration"]), segments)
+                entries[video] = _Entry(path, float(annotation.get("duration") or 0), segments)
     return classes, entries
 
 
@@ -187,6 +194,15 @@ def _dense_references(
     return references
 
 
+def _disowns(files: AnnotationFiles) -> bool:
+    """Other data sets use the layout of ActivityNet Captions, but not its validation files."""
+    named = (
+        p for p in files["captions"] if re.fullmatch(r"(anet_entities_)?(val|test)_[12]", p.stem)
+    )
+    ours = any(re.match(r'\s*\{\s*"v_[\w-]{11}"', files.text(path)) for path in named)
+    return not (ours or files["splits"] or files["entities"])
+
+
 READER = ReaderSpec(
     read_activitynet,
     parts={
@@ -197,4 +213,5 @@ READER = ReaderSpec(
     expected="train.json, val_1.json, val_2.json and the ActivityNet-Entities files",
     companions=("splits",),
     submits=True,
+    disowns=_disowns,
 )

@@ -4,9 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from vidgraph.corpus.columns import Chosen
+from vidgraph.corpus.table import Row
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.text import decoded, parse_json, read_bytes
 
 _LISTED = 20
 _USE_OWN_FILE = "Use the data set's own file, or a table with `video` and `caption`."
@@ -18,9 +22,25 @@ class AnnotationFiles:
     kind: str
     parts: dict[str, list[Path]]
     video_stems: Collection[str] = ()  # Of the folder of videos, where there is one.
+    chosen: Chosen = field(default_factory=Chosen)
+    find_video: Callable[[str], list[str]] = lambda name: []  # Its files in that folder.
+    encodings: dict[Path, str] = field(default_factory=dict)  # Of what `text` has read.
 
     def __getitem__(self, part: str) -> list[Path]:
         return self.parts.get(part, [])
+
+    def text(self, path: Path) -> str:
+        text, self.encodings[path] = decoded(read_bytes(path), path)
+        return text
+
+    def json(self, path: Path) -> Any:
+        return parse_json(self.text(path), str(path))
+
+    def reading(self, layout: str, details: str = "") -> list[str]:
+        """For the files that `text` has read."""
+        names = ", ".join(path.name for path in self.encodings)
+        encodings = " and ".join(dict.fromkeys(self.encodings.values()))
+        return [f"{names}: {layout}, in {encodings}. {details}".strip()]
 
 
 @dataclass(frozen=True)
@@ -30,6 +50,9 @@ class Annotations:
     notes: list[str] = field(default_factory=list)  # Worth knowing; a run goes on.
     places: dict[str, str] = field(default_factory=dict)  # Video -> the row that first names it.
     optional_prefix: str = ""  # What a video's file may lack at the start of its name.
+    fixed_names: bool = False  # A user can't edit them, so of a video's two files either will do.
+    rows: Sequence[Row] = ()  # As typed, if they came from tables.
+    split_stated: bool = True  # By the annotations, rather than by a name or a hash.
 
 
 @dataclass(frozen=True)
@@ -43,6 +66,11 @@ class ReaderSpec:
     companions: tuple[str, ...] = ()
     generated: bool = False  # The run makes the videos and the annotations.
     submits: bool = False  # A server scores the test split, so the run writes submissions.
+    # If its copies also go round as plain tables: whether what `table` has read is one of those.
+    # It then gets them as the part `table`.
+    recognises: Callable[[AnnotationFiles, Annotations], bool] | None = None
+    # Whether files that fit its `parts` are only another data set's, in the same layout.
+    disowns: Callable[[AnnotationFiles], bool] = lambda files: False
 
 
 @contextmanager

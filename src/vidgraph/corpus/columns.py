@@ -1,87 +1,167 @@
-"""Finds a table's columns under the names that people give them."""
+"""Decides which of a table's columns is which, by their headings and a user's choice."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from vidgraph.errors import VidgraphError
+from vidgraph.corpus import headings as named
+from vidgraph.corpus.headings import ALIASES, TIME_PAIRS, Aliases, key_of, words_in
+from vidgraph.corpus.lookalikes import Found, Lookalike, say_which
+from vidgraph.errors import VidgraphError, closest
 
-Aliases = Mapping[str, tuple[str, ...]]
-# Other names of each column, in order of preference. Case, spaces and underscores don't count.
-ALIASES: Aliases = {
-    "video": (
-        *("video file", "video filename", "video path", "file name", "file", "file path", "path"),
-        *("video name", "video id", "videos", "clip", "clip name", "clip id", "image id"),
-    ),
-    "caption": ("captions", "sentence", "sentences", "description", "text", "prediction"),
-    "start": ("start time", "start s", "start sec", "start seconds", "begin", "from"),
-    "end": ("end time", "end s", "end sec", "end seconds", "stop", "stop time", "to"),
-    "split": ("subset", "set", "partition"),
-}
-_TIME_UNIT = re.compile(r"[(\[] *(in )?(s|secs?|seconds|(h+:)?m+:ss) *[)\]]")
+ROLES = ("video", "caption", "prediction", "start", "end", "times", "split", "boxes")
+_LISTED = 30
 
 
-def _words(heading: str) -> list[str]:
-    plain = _TIME_UNIT.sub("", unicodedata.normalize("NFKC", heading).casefold())
-    return re.findall(r"[^\W_]+", plain)
+def quoted(headings: Sequence[str]) -> str:
+    more = f" and {len(headings) - _LISTED:,} more" if headings[_LISTED:] else ""
+    return ", ".join(f'"{heading[:60]}"' for heading in headings[:_LISTED]) + more
+
+
+@dataclass
+class Chosen:
+    """The columns that a user named. Each counts in the tables that have it."""
+
+    names: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Empty: there is none.
+    used: set[str] = field(default_factory=set)
+    seen: dict[str, None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any] | str | None) -> "Chosen":
+        """From `data.columns`, or from `--columns video=NAME,caption=NAME`."""
+        pairs: Any = given.items() if isinstance(given, Mapping) else ()
+        if given and isinstance(given, str):
+            pairs = [part.split("=", 1) for part in re.split(r",(?=\s*\w+\s*=)", given)]
+        names: dict[str, tuple[str, ...]] = {}
+        for typed, *value in pairs:
+            if (role := str(typed).strip().lower()) not in ROLES or not value:
+                raise VidgraphError(
+                    f'The columns: "{typed}" is not ROLE=NAME{closest(role, ROLES)}, '
+                    f"with one of the roles {', '.join(ROLES)}."
+                )
+            own = (
+                str(one or "").strip()
+                for one in (value[0] if isinstance(value[0], list) else value)
+            )
+            names[role] = (*names.get(role, ()), *(n for n in own if n not in ("", "~", "null")))
+            if names[role][1:] and role != "caption":
+                raise VidgraphError(f"The columns: several are named for `{role}`. Name one.")
+        return cls(names)
+
+    def lacks(self, *roles: str) -> bool:
+        return any(self.names.get(role) == () for role in roles)
+
+    def check_used(self, place: object) -> None:
+        for name in (name for names in self.names.values() for name in names):
+            if name not in self.used:
+                cure = f"Its columns are {quoted([*self.seen])}. Name one of them."
+                raise VidgraphError(
+                    f'{place} has no column "{name}"{closest(name, self.seen)}. '
+                    + (cure if self.seen else "Its layout is fixed, so name no columns.")
+                )
 
 
 @dataclass(frozen=True)
 class Columns:
     required: Sequence[str]
-    optional: Sequence[str]
-    aliases: Aliases
+    optional: Sequence[str] = ()
+    aliases: Aliases = field(default_factory=lambda: ALIASES)
+    chosen: Chosen = field(default_factory=Chosen)
+    _named: dict[tuple[str, ...], Found] = field(default_factory=dict, init=False)
 
-    def _positions(self, headings: Sequence[str]) -> dict[str, list[int]]:
-        keys = ["".join(_words(heading)) for heading in headings]
-        found = {}
-        for column in (*self.required, *self.optional):
-            names = ("".join(_words(name)) for name in (column, *self.aliases.get(column, ())))
-            if name := next((name for name in names if name in keys), None):
-                found[column] = [at for at, key in enumerate(keys) if key == name]
-        return found
+    @property
+    def text(self) -> str:
+        """The role that holds the sentence, if one does."""
+        return next((role for role in ("prediction", "caption") if role in self.required), "")
+
+    def _roles(self) -> list[str]:
+        roles = [*self.required, *self.optional]
+        if self.chosen.lacks("start", "end", "times"):
+            return [role for role in roles if role not in ("start", "end")]
+        return [r for r in (*roles, *["times"] * ("start" in roles)) if not self.chosen.lacks(r)]
+
+    def _by_choice(self, headings: Sequence[str]) -> Found:
+        def places(name: str) -> list[int]:
+            alike = (at for at, h in enumerate(headings) if key_of(h) == key_of(name) != "")
+            return [at for at, heading in enumerate(headings) if heading == name] or [*alike]
+
+        names = dict(self.chosen.names)
+        if self.text == "prediction" and "prediction" not in names:
+            # `caption` may be meant for the references, which this file may hold too.
+            own = any(map(named.is_prediction, headings))
+            captions = names.get("caption", ())
+            names["prediction"] = tuple(n for n in captions if named.is_prediction(n) or not own)
+        found = {r: [at for n in names.get(r, ()) for at in places(n)] for r in self._roles()}
+        return {role: own for role, own in found.items() if own}
+
+    def by_name(self, headings: Sequence[str]) -> Found:
+        if (key := tuple(headings)) not in self._named:  # JSON asks for each of its rows.
+            self._named[key] = self._by_name(key)
+        return dict(self._named[key])
+
+    def _by_name(self, headings: Sequence[str]) -> Found:
+        found, roles = self._by_choice(headings), self._roles()
+        taken = {at for own in found.values() for at in own}
+        keys = ["" if at in taken else key_of(heading) for at, heading in enumerate(headings)]
+        for role in (role for role in roles if role not in (*found, "times")):
+            names = [key_of(name) for name in (role, *self.aliases.get(role, ()))]
+            if role == "prediction":
+                names[1:1] = [key_of(h) for h in headings if named.is_prediction(h)]
+            forms = [*map(named.unnumbered, headings)] if role == "caption" else keys
+            if name := next((name for name in names if name in keys or name in forms), None):
+                found[role] = [
+                    at for at, key in enumerate(keys) if key and name in (key, forms[at])
+                ]
+        for pair in TIME_PAIRS if "start" in roles else ():
+            if not found.keys() & {"start", "end", "times"} and set(pair) <= set(keys):
+                found["start"], found["end"] = ([keys.index(name)] for name in pair)
+        return {role: own for role, own in found.items() if own}
 
     def are_in(self, headings: Sequence[str]) -> bool:
-        return set(self.required) <= self._positions(headings).keys()
+        found = self.by_name(headings).keys()
+        paired = "times" in found or (not self.text and any(map(named.time_unit, headings)))
+        paired &= len(headings) > 1  # Or `start,end`, split at the wrong mark, would do.
+        return set(self.required) <= {*found, *(("start", "end") if paired else ())}
 
-    def find(self, headings: Sequence[str], place: str) -> dict[str, int]:
-        """Each column's position. Stops where ignoring another column would change the result."""
-        found = self._positions(headings)
-        for column in self.required:
-            if column not in found:
-                raise VidgraphError(f"{place}: no `{column}`. Add it.")
-        for column, positions in found.items():
-            if len(positions) > 1:
-                raise VidgraphError(f"{place}: two columns are named `{column}`. Rename one.")
-        used = {positions[0] for positions in found.values()}
+    def find(self, headings: Sequence[str], rows: Sequence[Sequence[Any]], place: str) -> Found:
+        """Also from what the rows hold. Stops where ignoring a column could change the result."""
+        found, chosen = self.by_name(headings), self._by_choice(headings)
+        self.chosen.seen |= dict.fromkeys(filter(None, headings))
+        keys = {key_of(headings[at]) for own in chosen.values() for at in own}
+        self.chosen.used |= {
+            n for ns in self.chosen.names.values() for n in ns if key_of(n) in keys
+        }
+        for role, own in found.items():
+            if len({key_of(headings[at]) for at in own}) < len(own):
+                raise VidgraphError(f"{place}: two columns are named `{role}`. Rename one.")
+        taken = {at for own in found.values() for at in own}
+        # A `caption=caption` that is meant for the references settles nothing about predictions.
+        usual = "prediction" not in self.chosen.names and keys & {
+            *map(key_of, ("caption", *ALIASES["caption"]))
+        }
+        open_roles = {*self._roles()} - chosen.keys() | (
+            {self.text} & {"prediction"} if usual else set()
+        )
         for at, heading in enumerate(headings):
-            if at not in used and _words(heading):
-                self._check_unused(heading, found, place)
-        return {column: positions[0] for column, positions in found.items()}
-
-    def _check_unused(self, heading: str, found: Mapping[str, object], place: str) -> None:
-        words, named = _words(heading), f'{place}: the column "{heading}"'
-        key = "".join(words)
-        if "caption" in found and re.fullmatch(r"caption\d+", key):
-            raise VidgraphError(f"{named} would be ignored. Give each caption its own row.")
-        if words[0] in ("duration", "length") and "start" in found and "end" not in found:
-            raise VidgraphError(f"{named} would be ignored. Give `end` beside `start`.")
-        for column in self.optional:
-            resembles = column in words or difflib.get_close_matches(key, [column], cutoff=0.8)
-            if column not in found and resembles:
-                unit = " and holds seconds or mm:ss" if column in ("start", "end") else ""
+            other = Lookalike(place, headings, rows, at, found)
+            unnamed = at not in taken and words_in(heading)
+            if unnamed and (given := other.role(open_roles, self.aliases["video"])):
+                found[given] = [at]
+        for role in self.required:
+            if role not in found and not (role in ("start", "end") and "times" in found):
                 raise VidgraphError(
-                    f"{named} looks like `{column}`. If it is{unit}, "
-                    f"name it `{column}`; if not, give it a different name."
+                    f"{place}: no `{role}` among {quoted(headings)}. "
+                    f"Add it, or say which it is with {say_which(f'{role}=NAME')}."
                 )
+        return found
 
     def not_found(self, place: str, first_row: Sequence[str]) -> VidgraphError:
-        seen = ", ".join(cell for cell in first_row if cell)[:120]
+        cells = [cell for cell in first_row if cell]
         wanted = " and ".join(f"`{column}`" for column in self.required)
+        choice = ",".join(f"{role}=NAME" for role in self.required)
         return VidgraphError(
             f"{place}: no header names the columns {wanted} "
-            f"({f'it starts with: {seen}' if seen else 'it is empty'}). "
-            "Add a header with those names, and a row for each entry."
+            f"({f'it starts with: {quoted(cells)}' if cells else 'it is empty'}). Add a header "
+            f"with those names, or say which is which with {say_which(choice)}."
         )

@@ -2,15 +2,20 @@
 
 import difflib
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
 
-from vidgraph.corpus.annotations import Annotations
 from vidgraph.corpus.picture_clips import is_picture, numbered_frames
+
+if TYPE_CHECKING:
+    from vidgraph.corpus.annotations import Annotations
 
 _HINTS = 20  # Finding the closest name reads every name, so only the first few get one.
 VIDEO_EXTENSIONS = frozenset(
@@ -48,10 +53,12 @@ class VideoFolder:
         self.names = sorted(files_under(folder) if names is None else names)  # Within the folder.
         self.stems: set[str] = set()
         self._by_last_part: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._exactly: dict[str, list[str]] = {}
         for name in self.names:
             normal = normal_name(name)
             for form in {normal, without_extension(normal)}:
                 self._by_last_part[_last_part(form).casefold()].append((form, name))
+                self._exactly.setdefault(form, []).append(name)
             if (stem := without_extension(normal)) != normal:
                 self.stems.add(_last_part(stem))
         self.holds_videos = bool(self.stems)
@@ -89,7 +96,11 @@ class VideoFolder:
 
     def matches(self, video: str) -> list[str]:
         """The files that fit best. One name may have more folders in front than the other."""
+        if re.match(r"https?://[\w.-]+/", video):  # A download keeps only the address's last part.
+            video = unquote(urlsplit(video).path)
         typed = normal_name(video)
+        if "/" in typed and typed in self._exactly:  # Many folders may hold a file of one name.
+            return self._exactly[typed]
         return self._best(typed, self._by_last_part) or self._best(typed, self._others_by_last_part)
 
     @staticmethod
@@ -132,18 +143,23 @@ class Located:
     missing: dict[str, str]  # Video -> a message that says where it was sought.
     problems: list[str]  # Names that fit several files, and files that have several names.
     unused: list[str]  # Paths.
+    notes: list[str]
 
 
-def locate(annotations: Annotations, folder: VideoFolder) -> Located:
+def locate(annotations: "Annotations", folder: VideoFolder) -> Located:
     files, problems = {}, []
     missing: dict[str, str] = {}
     users: dict[str, str] = {}
-    contested = set()
+    contested, doubled = set(), []
     for video in dict.fromkeys(clip.video for clip in annotations.corpus.clips):
         place = annotations.places.get(video)
         at = f"{place}: " if place else ""
         bare = video.removeprefix(annotations.optional_prefix)
         names = folder.matches(video) or folder.matches(bare)
+        if annotations.fixed_names and len(names) > 1:
+            contested.update(names)
+            names = [min(names, key=lambda name: (not name.lower().endswith(".mp4"), name))]
+            doubled.append(names[0])
         if not names:
             hint = folder.hint(video) if place and len(missing) < _HINTS else ""
             missing[video] = f'{at}no video "{video}" in {folder.folder}/{hint}.'
@@ -162,4 +178,9 @@ def locate(annotations: Annotations, folder: VideoFolder) -> Located:
             files[video] = str(folder.folder / names[0])
     used = {*users, *contested, *(name.rpartition("/")[0] for name in users)}
     unused = [name for name in folder.videos if name not in used]
-    return Located(files, missing, problems, [str(folder.folder / name) for name in unused])
+    notes = [
+        f"Videos that are in {folder.folder}/ more than once: {len(doubled):,}. "
+        f"The MP4 is read, or else the first by name, such as {first}."
+        for first in doubled[:1]
+    ]
+    return Located(files, missing, problems, [str(folder.folder / n) for n in unused], notes)

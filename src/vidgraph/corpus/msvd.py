@@ -1,16 +1,18 @@
-"""MSVD, in any of the three layouts in which its captions go round."""
+"""MSVD, in any of the layouts in which its captions go round."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
-from vidgraph.corpus.table import read_table
+from vidgraph.corpus.columns import Columns
+from vidgraph.corpus.layouts.source import Source
+from vidgraph.corpus.locate import without_extension
+from vidgraph.corpus.table import open_table
 from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
-from vidgraph.io.text import read_text
 
 CLIPS = 1970
 # The standard split numbers the clips in the byte order of their names. These end each part.
@@ -18,24 +20,26 @@ _LAST_OF_TRAIN = (1200, "bQJQGoJF7_k_145_153")
 _LAST_OF_VAL = (1300, "eyMYc-37Sk4_0_10")
 _NAME = re.compile(r"[\w-]+_\d+_\d+")
 _NUMBER = re.compile(r"vid(\d{1,4})")
+_LAYOUTS = ("numbered", "descriptions", "csv", "table")
 _Line = tuple[str, str, str]  # Place, clip, text.
 
 
 def read_msvd(files: AnnotationFiles) -> Annotations:
     """A clip's id is its file's name, or `vid<k>` where nothing tells the name."""
-    layout = next((part for part in ("numbered", "descriptions", "csv") if files[part]), None)
+    layout = next((part for part in _LAYOUTS if files[part]), None)
     if layout is None:
         raise VidgraphError(
             f"{files.path} has MSVD's clip names but no captions. Set `captions` to the folder "
             f"with {READER.expected}."
         )
     video_stems = files.video_stems
-    numbers = _numbers(files["mapping"], video_stems)
+    numbers, reading = _numbers(files), list[str]()
     names = {number: name for name, number in numbers.items()}
     captions: dict[str, list[Caption]] = defaultdict(list)
     problems, notes = [], []
     for path in files[layout]:
-        for place, clip, text in _english_rows(path) if layout == "csv" else _lines(path):
+        lines = _rows(files, path, reading) if layout in ("csv", "table") else _lines(files, path)
+        for place, clip, text in lines:
             if not (_NUMBER.fullmatch(clip) or _NAME.fullmatch(clip)):
                 problems.append(f'{place}: "{clip[:40]}" is not an MSVD clip. Fix or remove it.')
             elif names and _NUMBER.fullmatch(clip) and clip not in names:
@@ -56,7 +60,10 @@ def read_msvd(files: AnnotationFiles) -> Annotations:
         video = number if number in video_stems and name not in video_stems else name
         clips.append(Clip(name, video, _split(number), tuple(captions[name])))
     source = f"MSVD ({', '.join(path.name for path in files[layout])})"
-    return Annotations(Corpus(tuple(clips), source), problems, notes)
+    reading += files.reading("MSVD's lines of a clip and its text") if files.encodings else []
+    reading.append("The split is MSVD's standard one, by each clip's number or name.")
+    corpus = Corpus(tuple(clips), source, reading=tuple(reading))
+    return Annotations(corpus, problems, notes, fixed_names=True)
 
 
 def _position(clip: str) -> tuple[int, str]:
@@ -72,33 +79,51 @@ def _split(clip: str) -> str:
     return "test"
 
 
-def _numbers(mappings: list[Path], video_stems: Collection[str]) -> dict[str, str]:
+def _numbers(files: AnnotationFiles) -> dict[str, str]:
     """Name -> `vid<k>`, from the mapping file or else from a whole folder of the videos."""
-    if not mappings:
-        names = sorted(filter(_NAME.fullmatch, video_stems))
+    if not files["mapping"]:
+        names = sorted(filter(_NAME.fullmatch, files.video_stems))
         return {name: f"vid{k}" for k, name in enumerate(names, 1)} if len(names) == CLIPS else {}
     numbers: dict[str, str] = {}
-    for place, name, number in _lines(mappings[0]):
+    for place, name, number in _lines(files, files["mapping"][0]):
         if not _NUMBER.fullmatch(number):
             raise VidgraphError(f"{place}: expected a clip's name, then vid<k>. Fix the line.")
         numbers[name] = number
     return numbers
 
 
-def _lines(path: Path) -> Iterator[_Line]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def _lines(files: AnnotationFiles, path: Path) -> Iterator[_Line]:
+    for number, line in enumerate(files.text(path).split("\n"), 1):
         clip, *text = line.split(maxsplit=1) or ["#"]
         if not clip.startswith("#"):
             yield f"{path}, line {number}", clip, "".join(text).strip()
 
 
-def _english_rows(path: Path) -> Iterator[_Line]:
-    """The file holds many languages, and some empty descriptions."""
-    for row in read_table(path, ("video", "start", "end", "language", "caption")):
-        if row["language"].casefold() == "english" and any(map(str.isalnum, row["caption"])):
+def _rows(files: AnnotationFiles, path: Path, reading: list[str]) -> Iterator[_Line]:
+    """video_corpus.csv holds many languages, and some empty descriptions."""
+    wanted = (
+        ("video", "start", "end", "language", "caption") if files["csv"] else ("video", "caption")
+    )
+    table = open_table(Source(path), Columns(wanted, chosen=files.chosen))
+    reading.append(
+        f"{path.name}: {table.reading}{' Only English rows count.' * bool(files['csv'])}"
+    )
+    for row in table.rows:
+        if not files["csv"]:
+            yield row.place, without_extension(row["video"]).rpartition("/")[2], row["caption"]
+        elif row["language"].casefold() == "english" and any(map(str.isalnum, row["caption"])):
             start, end = row.seconds("start"), row.seconds("end")
             span = "" if start is None or end is None else f"_{start:g}_{end:g}"
             yield row.place, row["video"] + span, row["caption"]
+
+
+def _recognises(files: AnnotationFiles, read: Annotations) -> bool:
+    """Where the tables would leave the split to a hash, or have the clips cut again."""
+    clips = read.corpus.clips
+    names = (without_extension(clip.video).rpartition("/")[2] for clip in clips)
+    known = len(clips) == CLIPS or "msvd" in read.corpus.source.lower()
+    spoilt = any(c.end for c in clips) or not (read.split_stated or files["table"][1:])
+    return known and spoilt and all(re.fullmatch(_CLIP, name) for name in names)
 
 
 _CLIP = r"[\w-]{11}_\d+_\d+"
@@ -106,10 +131,11 @@ READER = ReaderSpec(
     read_msvd,
     parts={
         "mapping": rf"\s*+{_CLIP}[ \t]+vid\d+\s*$",
-        "numbered": r"\s*+vid\d+\t",
+        "numbered": r"\s*+vid\d+\t(?![\[{])",
         "descriptions": rf"(?:\s*+#.*\n)*+\s*+{_CLIP}[ \t]+\w",
         "csv": r"(?i)(?:.*\n){0,9}(?=.*video.?id)(?=.*worker.?id)(?=.*language).*description",
     },
     expected="sents_*_lc_nopunc.txt, AllVideoDescriptions.txt or video_corpus.csv",
     companions=("mapping",),
+    recognises=_recognises,
 )

@@ -7,18 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
+from vidgraph.corpus.cells import parse_seconds
+from vidgraph.corpus.columns import Columns
+from vidgraph.corpus.folders import IN_THE_TABLE, read_tables
+from vidgraph.corpus.headings import SPLIT_NAMES, split_of_path
+from vidgraph.corpus.layouts.json_files import ALSO_NAMED
 from vidgraph.corpus.locate import normal_name, without_extension
-from vidgraph.corpus.table import Row, parse_seconds, read_table
+from vidgraph.corpus.lookalikes import say_which
+from vidgraph.corpus.table import Row
 from vidgraph.corpus.text import caption_fault, sentence_of, words_of
 from vidgraph.corpus.types import SPLITS, Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.text import parse_json
 
-_SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+SPLIT_BY_HASH = "The split is from a hash of each video's name: 80% train, 10% val and 10% test."
+_NO_SPLIT = say_which("split=")
+_NAMED = 10
 _BOX_KEYS = ("word", "time", "box", "class", "occurrence")
 _BOXES = '[{"word": "dog", "time": 1.5, "box": [10, 20, 110, 90]}]'
 _Span = tuple[float | None, float | None]
@@ -42,35 +46,61 @@ def hashed_split(video: str) -> str:
 
 
 def read_own_table(files: AnnotationFiles) -> Annotations:
-    entries, problems = [], []
-    for path in files["table"]:
-        # In a folder, train.csv, val.csv and test.csv need no `split` column.
-        file_split = _SPLIT_NAMES.get(path.stem.lower()) if len(files["table"]) > 1 else None
-        table = read_table(path, ("video", "caption"), ("start", "end", "split", "boxes"))
-        if not table:
-            raise VidgraphError(f"{path} has no rows. Add a row for each caption.")
-        for row in table:
-            try:
-                entries.append(_entry(row, file_split))
-            except VidgraphError as error:
-                problems.append(str(error))
+    columns = Columns(("video", "caption"), ("start", "end", "split", "boxes"), chosen=files.chosen)
+    tables, entries, problems = (
+        read_tables(files.path, files.parts, columns, files.find_video),
+        [],
+        [],
+    )
+    if not tables.rows:
+        raise VidgraphError(f"{files.path} has no rows. Add a row for each caption.")
+    for row in tables.rows:
+        try:
+            entries.append(_entry(row))
+        except VidgraphError as error:
+            problems.append(str(error))
 
+    videos, split_from = _by_video(entries), " and ".join(tables.split_from)
+    by_folder = {} if split_from or files.chosen.lacks("split") else _folder_splits(videos, files)
     clips, places = [], {}
-    splits_given = any(entry.split for entry in entries)
-    for rows in _by_video(entries):
+    for rows in videos:
         video = rows[0].video
         places[video] = rows[0].place
-        split = next((row.split for row in rows if row.split), None) or hashed_split(video)
-        if splits_given and (fault := _split_fault(rows)):
+        split = next((row.split for row in rows if row.split), by_folder.get(video))
+        if split_from and (fault := _split_fault(rows)):
             problems.append(fault)
-        clips += _clips(video, split, rows)
+        elif video in by_folder and not split:
+            problems.append(
+                f'{rows[0].place}: "{video}" is in no folder named train, val or test, though '
+                f"others are. Move it, add a `split` column, or ignore folders with {_NO_SPLIT}."
+            )
+        clips += _clips(video, split or hashed_split(video), rows)
     boxes = [box for entry in entries for box in (*entry.caption.boxes, *entry.objects)]
     classes = tuple(sorted({name for box in boxes for name in box.classes}))
-    source = ", ".join(path.name for path in files["table"])
-    return Annotations(Corpus(tuple(clips), source, classes), problems, places=places)
+    [paths] = files.parts.values()
+    names = [str(p.relative_to(files.path)) if files.path.is_dir() else p.name for p in paths]
+    source = ", ".join(names) if len(names) <= _NAMED else f"{len(names):,} files in {files.path}"
+    origin = split_from or ("the videos' folders" if by_folder else "")
+    reading = (*tables.reading, f"The split is from {origin}." if origin else SPLIT_BY_HASH)
+    aliases = {row[ALSO_NAMED]: row["video"] for row in tables.rows if row[ALSO_NAMED]}
+    corpus = Corpus(tuple(clips), source, classes, reading=reading, aliases=aliases)
+    stated = IN_THE_TABLE in tables.split_from
+    return Annotations(corpus, problems, places=places, rows=tables.rows, split_stated=stated)
 
 
-def _entry(row: Row, file_split: str | None) -> _Entry:
+def _folder_splits(videos: list[list[_Entry]], files: AnnotationFiles) -> dict[str, str | None]:
+    """By the typed path, or else the file's. One such folder alone may be of videos of trains."""
+    splits = {}
+    for video in (rows[0].video for rows in videos):
+        found = files.find_video(video)
+        paths = [normal_name(video), *(found if len(found) == 1 else ())]
+        split = next(filter(None, map(split_of_path, paths)), None)
+        if split or len(found) == 1 or (not files.video_stems and "/" in paths[0]):
+            splits[video] = split
+    return splits if len(set(splits.values()) - {None}) > 1 else {}
+
+
+def _entry(row: Row) -> _Entry:
     if not normal_name(row["video"]):
         raise VidgraphError(f"{row.place}: `video` is empty. Name the video on every row.")
     if fault := caption_fault(row["caption"]):
@@ -81,11 +111,12 @@ def _entry(row: Row, file_split: str | None) -> _Entry:
             f"{row.place}: `end` ({row['end']}) is not after `start` ({row['start'] or 0}). "
             "Give both as times in the video, or leave both empty for all of it."
         )
-    split = _SPLIT_NAMES.get(row["split"].casefold()) if row["split"] else file_split
+    split = SPLIT_NAMES.get(row["split"].casefold())
     if row["split"] and not split:
         hint = closest(row["split"].casefold(), SPLITS)
         raise VidgraphError(
-            f'{row.place}: "{row["split"][:40]}" is not a split{hint}. Use train, val or test.'
+            f'{row.place}: "{row["split"][:40]}" is not a split{hint}. Use train, val or test, '
+            f"or have all chosen for you with {_NO_SPLIT}."
         )
     caption = Caption(row["caption"])
     objects: tuple[Box, ...] = ()
@@ -181,7 +212,7 @@ def _split_fault(rows: list[_Entry]) -> str | None:
     if not given:
         return (
             f'{rows[0].place}: "{rows[0].video}" has no split, though other videos do. '
-            "Fill it in, or remove the column to have the splits chosen for you."
+            f"Give it one, or have all chosen for you with {_NO_SPLIT}."
         )
     if other := next((row for row in given if row.split != given[0].split), None):
         return (

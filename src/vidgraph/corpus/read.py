@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.corpus.annotations import Annotations, listing, stop_on
+from vidgraph.corpus.columns import Chosen
+from vidgraph.corpus.folders import find_tables
 from vidgraph.corpus.locate import Located, VideoFolder, locate
 from vidgraph.corpus.readers import READERS, find_annotations
 from vidgraph.corpus.types import SPLITS, Corpus
@@ -16,25 +18,46 @@ log = logging.getLogger(__name__)
 
 
 def inspect_annotations(
-    path: Path, kind: str = "table", video_stems: Collection[str] = ()
+    path: Path,
+    kind: str = "table",
+    video_stems: Collection[str] = (),
+    chosen: Chosen | None = None,
+    videos: VideoFolder | None = None,
 ) -> Annotations:
     """Stops only if the files can't be read at all. Faulty rows are listed in the result."""
-    files = find_annotations(path, kind, video_stems)
-    return READERS[files.kind].read(files)
+    files = find_annotations(path, kind, videos.stems if videos else video_stems)
+    files = replace(files, chosen=chosen or files.chosen)
+    files = replace(files, find_video=videos.matches) if videos else files
+    if kind == "table" and READERS[files.kind].disowns(files):
+        files = replace(files, kind="table", parts=find_tables(path, files.video_stems))
+    used = len(files.chosen.used)
+    read = READERS[files.kind].read(files)
+    if files.kind == "table" and len(files.chosen.used) == used:  # Whoever names columns knows.
+        for reader in READERS.values():
+            if reader.recognises and reader.recognises(files, read):
+                return reader.read(files)
+    if not read.corpus.reading:
+        reading = (f"{path}: read as `{files.kind}`, with the split that this reader gives.",)
+        return replace(read, corpus=replace(read.corpus, reading=reading))
+    return read
 
 
 def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) -> Corpus:
     """Without `need_videos`, as with imported features, every clip stays and `files` is empty."""
     folder = VideoFolder(Path(data.videos).expanduser())
-    annotations = inspect_annotations(Path(data.captions).expanduser(), data.kind, folder.stems)
+    path, chosen = Path(data.captions).expanduser(), Chosen.of(data.columns)
+    annotations = inspect_annotations(path, data.kind, chosen=chosen, videos=folder)
+    chosen.check_used(path)
     stop_on(annotations.problems)
     for note in annotations.notes:
-        log.warning(note)
+        log.warning("%s", note)
     if not need_videos:
         return annotations.corpus
     located = locate(annotations, folder)
     corpus = replace(annotations.corpus, files=located.files)
     stop_on(located.problems)
+    for note in located.notes:
+        log.warning("%s", note)
     if not located.missing:
         return corpus
     if not located.files or not (data.allow_subset or skip_missing):

@@ -7,6 +7,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from vidgraph.corpus.annotations import AnnotationFiles, ReaderSpec
+from vidgraph.corpus.folders import TABLE_SUFFIXES, find_tables
 from vidgraph.errors import VidgraphError, closest
 
 READERS: dict[str, ReaderSpec] = {
@@ -17,7 +18,6 @@ READERS: dict[str, ReaderSpec] = {
     "activitynet": resolve_name("vidgraph.corpus.activitynet:READER"),
 }
 _HEAD_BYTES = 1 << 14
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx")
 
 
 def find_annotations(
@@ -31,7 +31,7 @@ def find_annotations(
             "`captions` to their file or folder."
         )
     given = _files_in(path) if path.is_dir() else [path]
-    found = _parts_by_kind(given)
+    found = _parts_by_kind([file for file in given if file.stem not in video_stems])
     if kind == "table" and len(found) > 1:
         raise VidgraphError(
             f"{path} holds files of {' and '.join(found)}. Give each its own folder."
@@ -39,8 +39,8 @@ def find_annotations(
     if kind == "table" and found:
         [kind] = found
     reader = READERS[kind]
-    if not reader.parts:
-        return AnnotationFiles(path, kind, {"table": _tables(path, given)}, video_stems)
+    if not reader.parts or (reader.recognises and not found):
+        return AnnotationFiles(path, kind, find_tables(path, video_stems), video_stems)
     if kind not in found:
         raise VidgraphError(
             f"{path} holds no annotations of {kind}. Set `captions` to the folder with "
@@ -55,19 +55,8 @@ def find_annotations(
 
 def _files_in(folder: Path) -> list[Path]:
     """Less hidden files and Excel's lock files."""
-    suffixes = (*_TABLE_SUFFIXES, ".txt")
+    suffixes = (*TABLE_SUFFIXES, ".txt")
     return sorted(f for f in folder.glob("[!.~]*") if f.suffix.lower() in suffixes and f.is_file())
-
-
-def _tables(path: Path, given: list[Path]) -> list[Path]:
-    if not given:
-        inner = [folder for folder in sorted(path.glob("[!.]*")) if _files_in(folder)]
-        raise VidgraphError(
-            f"{path} holds no table of captions. Name the file, or the folder that it is in"
-            + (f", such as {inner[0]}." if inner else ".")
-        )
-    # Beside other tables, a .txt file is a note.
-    return [file for file in given if file.suffix.lower() in _TABLE_SUFFIXES] or given
 
 
 def _parts_by_kind(files: list[Path]) -> dict[str, dict[str, list[Path]]]:

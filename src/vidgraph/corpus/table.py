@@ -1,18 +1,21 @@
-"""Reads a table in CSV, TSV, JSON, JSON Lines or xlsx. Its kind is told from its content."""
+"""Reads a table of captions in any layout, and says how it read it."""
 
-import math
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from vidgraph.corpus.columns import ALIASES, Aliases, Columns
-from vidgraph.corpus.table_grid import delimited_records, workbook_records
-from vidgraph.corpus.table_json import json_records, looks_like_json
+from vidgraph.corpus.cells import captions_in, parse_seconds, text_of, times_in, unpacked
+from vidgraph.corpus.columns import Columns, quoted
+from vidgraph.corpus.headings import ALIASES, Aliases, is_prediction
+from vidgraph.corpus.layouts import LAYOUTS
+from vidgraph.corpus.layouts.grids import first_cells
+from vidgraph.corpus.layouts.json_files import ALSO_NAMED, flattened
+from vidgraph.corpus.layouts.source import Entry, Layout, Source
+from vidgraph.corpus.lookalikes import Found
 from vidgraph.errors import VidgraphError
-from vidgraph.io.text import decode, read_bytes
 
 MAX_ROWS = 2_000_000
 _SURE_DECIMAL_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+")
@@ -32,48 +35,92 @@ class Row:
         return parse_seconds(self[column], f"{self.place}, `{column}`", self.decimal_comma)
 
 
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]  # One for each caption.
+    reading: str  # How the file was read, in words.
+
+
 def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Aliases = ALIASES
 ) -> list[Row]:
-    """The rows that are not empty, under the given column names. Other columns are ignored."""
-    columns = Columns(required, optional, aliases)
-    data = read_bytes(path)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise VidgraphError(
-            f"{path} is an old .xls workbook, or has a password. Save it as plain xlsx or CSV."
-        )
-    if data.startswith(b"PK\x03\x04"):
-        reader = workbook_records(data, path, columns)
-    elif looks_like_json(text := decode(data, path)):
-        reader = json_records(text, path, columns)
+    return open_table(Source(path), Columns(required, optional, aliases)).rows
+
+
+def open_table(source: Source, columns: Columns, only: Layout | None = None) -> Table:
+    """The rows that are not empty, by the columns' roles."""
+    for layout in [only] if only else LAYOUTS.values():
+        if (read := layout.read(source, columns)) is not None:
+            break
     else:
-        reader = delimited_records(text, path, columns)
-    records = list(islice(reader, MAX_ROWS + 1))
-    if len(records) > MAX_ROWS:
-        raise VidgraphError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Use fewer.")
+        raise columns.not_found(str(source.path), first_cells(source.text))
+    entries = list(islice((flat for one in read for flat in flattened(one, columns)), MAX_ROWS + 1))
+    if len(entries) > MAX_ROWS:
+        limit = f"the limit of {MAX_ROWS:,} rows"
+        raise VidgraphError(f"{source.path} has more than {limit}. Use fewer.")
+    alike = defaultdict(list)  # The objects of JSON may differ in their keys.
+    for entry in entries:
+        alike[entry.headings].append(entry)
+    found = {
+        headings: columns.find(headings, [one.values for one in own], source.header or own[0].place)
+        for headings, own in alike.items()
+    }
+    predicted = {
+        h: is_prediction(h[own["prediction"][0]]) for h, own in found.items() if "prediction" in own
+    }
+    for headings in (h for h in predicted if any(predicted.values()) and not predicted[h]):
+        del found[headings]["prediction"]  # A row that lacks one must not give its truth instead.
+    records = [
+        (entry.place, cells)
+        for entry in entries
+        for cells in _cells(entry, found[entry.headings], columns.text)
+        if any(cells.values())
+    ]
     times = (cells[name] for _, cells in records for name in ("start", "end") if name in cells)
     decimal_comma = any(map(_SURE_DECIMAL_COMMA.fullmatch, times))
-    return [Row(place, cells, decimal_comma) for place, cells in records]
+    rows = [Row(place, cells, decimal_comma) for place, cells in records]
+    parts = [f"{layout.title}, in {source.encoding}" if source.encoding else layout.title]
+    parts += [*dict.fromkeys(source.remarks), *(_described(found) if layout.headed else ())]
+    return Table(rows, ". ".join(parts) + ".")
 
 
-def parse_seconds(text: str, place: str, decimal_comma: bool = False) -> float | None:
-    """Reads `75.5`, `75,5`, `75.5 s`, `1:15.5` or `0:01:15,500`. Empty text gives None."""
-    if not (plain := unicodedata.normalize("NFKC", text).strip().lower()):
-        return None
-    plain = re.sub(r"(?<=\d) *(s|secs?|seconds?)$", "", plain)
-    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}" if decimal_comma else r"[1-9]\d{0,2},\d{3}", plain):
+def _cells(entry: Entry, found: Found, text: str) -> Iterator[dict[str, str]]:
+    place, headings, values = entry
+    ends = [unpacked(values[found[role][0]], place) for role in ("start", "end") if role in found]
+    parallel = len(ends) == 2 and all(isinstance(own, list) for own in ends)  # As HowTo100M's.
+    single = (role for role in found if role not in (text, "times"))
+    cells = {role: text_of(values[found[role][0]], place) for role in single}
+    if ALSO_NAMED in headings:
+        cells[ALSO_NAMED] = values[headings.index(ALSO_NAMED)]
+    captions = [one for at in found.get(text, ()) for one in captions_in(values[at], place)]
+    captions = ([*filter(None, captions)] if found.get(text, [])[1:] else captions) or [""]
+    spans: Sequence[dict[str, str]] = [{}]
+    if "times" in found and (value := values[found["times"][0]]) not in (None, "", []):
+        if not (pairs := times_in(value)):
+            raise VidgraphError(
+                f'{place}: "{text_of(value, place)[:40]}" is not a start and an end. '
+                "Write them as [1.5, 7] or as 0:01.5 - 0:07."
+            )
+        spans = [{"start": start, "end": end} for start, end in pairs]
+    elif parallel and 0 < len(ends[0]) == len(ends[1]):
+        spans = [{"start": str(a), "end": str(b)} for a, b in zip(*ends, strict=True)]
+    count = max(len(captions), len(spans))
+    if {len(captions), len(spans)} - {1, count}:
         raise VidgraphError(
-            f'{place}: in "{text}" the mark may start the decimals or group the thousands. '
-            f"Write {re.sub('[.,]', '', plain)} or {plain}0."
+            f"{place} has {len(captions)} captions for {len(spans)} pairs of times. Give each one."
         )
-    if grouped := re.fullmatch(r"(\d{1,3})(?: |,(?=.*\.)|\.(?=.*,))(\d{3}([.,]\d+)?)", plain):
-        plain = grouped[1] + grouped[2]
-    plain = plain.replace(",", ".")
-    if re.fullmatch(r"\d{1,6}(:[0-5]?\d){1,2}(\.\d+)?", plain):
-        parts = reversed(plain.split(":"))
-        return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 9)
-    if re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", plain) and math.isfinite(float(plain)):
-        return float(plain)
-    raise VidgraphError(
-        f'{place}: "{text[:40]}" is not a time. Write seconds from 0 up (75.5), or mm:ss (1:15.5).'
-    )
+    for number in range(count):
+        said = {text: captions[number % len(captions)]} if text else {}
+        yield cells | said | spans[number % len(spans)]
+
+
+def _described(found: dict[tuple[str, ...], Found]) -> Iterator[str]:
+    roles: dict[str, dict[str, None]] = defaultdict(dict)
+    for headings, own in found.items():
+        for role, places in own.items():
+            roles[role] |= dict.fromkeys(headings[at] for at in places)
+    if roles:
+        yield "Columns: " + "; ".join(f"{role} = {quoted([*own])}" for role, own in roles.items())
+    used = {"", ALSO_NAMED, *(heading for own in roles.values() for heading in own)}
+    if ignored := [*dict.fromkeys(h for headings in found for h in headings if h not in used)]:
+        yield f"Ignored: {quoted(ignored)}"

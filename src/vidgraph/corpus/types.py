@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from vidgraph.io.files import Format
 from vidgraph.settings.fields import convert
 
-CORPUS_FORMAT = Format("corpus", 1)
+CORPUS_FORMAT = Format("corpus", 2)  # Version 1 lacks `reading` and `aliases`.
 SPLITS = ("train", "val", "test")
 
 
@@ -66,6 +66,8 @@ class Corpus:
     files: dict[str, str] = field(default_factory=dict)  # Video -> path, once located.
     absent: int = 0  # Clips dropped because the videos are an allowed subset.
     left_out: dict[str, str] = field(default_factory=dict)  # Clip id -> why it was skipped.
+    reading: tuple[str, ...] = ()  # How each file was read, and where the split came from.
+    aliases: dict[str, str] = field(default_factory=dict)  # An id in predictions -> its video.
 
     def split(self, name: str) -> list[Clip]:
         return [clip for clip in self.clips if clip.split == name]

@@ -15,7 +15,8 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 32
 # In order of preference. `utf_16` and `utf_32` are tried only after their BOM.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "utf_16_le", "utf_16_be"]
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "utf_32": "UTF-32", "cp1252": "Windows-1252"}
+_ENCODINGS |= {"utf_16_le": "UTF-16", "utf_16_be": "UTF-16"}
 _MAX_WESTERN_CHAOS = 0.6  # Tables in Western languages reach 0.5; those in other scripts, 0.6 to 2.
 
 
@@ -40,12 +41,17 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
+    return decoded(data, path)[0]
+
+
+def decoded(data: bytes, path: Path) -> tuple[str, str]:
+    """The text, and its encoding's name."""
     # No threshold, which would throw out valid Unicode that looks odd, as short files do.
     matches = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        data, cp_isolation=[*_ENCODINGS], threshold=math.inf, preemptive_behaviour=False
     )
     fitting = [one for match in matches for one in (match, *match.submatch) if _fits(one)]
-    match = min(fitting, key=lambda one: _ENCODINGS.index(one.encoding), default=None)
+    match = min(fitting, key=lambda one: [*_ENCODINGS].index(one.encoding), default=None)
     if match is None or match.encoding == "cp1252":
         fault = len(data.decode("utf-8", "replace").partition("\ufffd")[0].encode())
         line = data.count(b"\n", 0, fault) + 1
@@ -65,7 +71,7 @@ def decode(data: bytes, path: Path) -> str:
             f"{path}, line {line}: a zero byte, so the file is damaged or is not text. "
             "Check the path, or save it again as UTF-8."
         )
-    return text
+    return text, _ENCODINGS[match.encoding]
 
 
 def _fits(match: CharsetMatch) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from vidgraph.corpus.annotations import stop_on
@@ -40,17 +40,21 @@ class ClipFinder:
         self._by_id = {clip.id: clip for clip in clips}
         self._by_name: dict[str, list[Clip]] = defaultdict(list)
         self._by_stem: dict[str, list[Clip]] = defaultdict(list)
+        self._in_folders: dict[str, list[Clip]] = defaultdict(list)
         for clip in clips:
+            self._in_folders[without_extension(normal_name(clip.video)).rpartition("/")[2]].append(
+                clip
+            )
             for name in {normal_name(clip.id), normal_name(clip.video)}:
                 self._by_name[name].append(clip)
                 self._by_stem[without_extension(name)].append(clip)
 
     def of_video(self, name: str) -> list[Clip]:
-        """The clips under a name, which may have folders before it and may lack the extension."""
+        """The clips under a name, with more folders or none, and with or without the extension."""
         for tail in _tails(normal_name(name)):
             if found := self._by_name.get(tail) or self._by_stem.get(without_extension(tail)):
                 return found
-        return []
+        return self._in_folders.get(without_extension(normal_name(name)), [])
 
     def clip(self, caption: Candidate) -> Clip | None:
         clips = self.of_video(caption.name)
@@ -106,6 +110,12 @@ def match(captions: Sequence[Candidate], clips: Sequence[Clip]) -> dict[str, Can
 def splits_in_use(corpus: Corpus, predicted: Collection[str]) -> list[Clip]:
     """The clips of the splits that have any prediction."""
     splits = {clip.split for clip in corpus.clips if clip.id in predicted}
+    if len(splits) > 1:
+        counts = Counter(clip.split or "(none)" for clip in corpus.clips if clip.id in predicted)
+        log.warning(
+            "The scores pool the splits %s. For one alone, add --split.",
+            " and ".join(f"{split} ({count:,})" for split, count in counts.items()),
+        )
     if others := [clip for clip in corpus.clips if clip.split not in splits]:
         log.info(
             "Nothing is predicted for the split %s, so its clips are not scored (%d): %s.",

@@ -1,6 +1,6 @@
 """Reads the references that `vidgraph score` is given, and joins them into one corpus."""
 
-from collections import defaultdict
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,22 +8,28 @@ from typing import Any
 
 from vidgraph.corpus.activitynet import BOX_FRAMES, BOX_WIDTH, grounded_caption, read_splits
 from vidgraph.corpus.annotations import expecting_layout, stop_on
+from vidgraph.corpus.columns import Chosen
+from vidgraph.corpus.layouts import LAYOUTS
+from vidgraph.corpus.own_table import SPLIT_BY_HASH
 from vidgraph.corpus.read import inspect_annotations
 from vidgraph.corpus.readers import find_annotations
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.files import is_ours
 from vidgraph.io.text import read_json
-from vidgraph.metrics.prediction_files import headerless_rows
 from vidgraph.metrics.protocols import narrowed
 
+log = logging.getLogger(__name__)
 NO_SPLIT = ""
 # In `dense_references`: files of ActivityNet Captions that were named singly, and so count whole.
 NAMED_FILES = "named"
 
 
 def read_references(
-    paths: Sequence[Path], predicted: Collection[str], split: str | None = None
+    paths: Sequence[Path],
+    predicted: Collection[str],
+    split: str | None = None,
+    chosen: Chosen | None = None,
 ) -> Corpus:
     """`predicted` shows whether MSVD's clips go by name or by number."""
     corpora, dense_files = [], []
@@ -34,14 +40,21 @@ def read_references(
             hint = closest(path.name, (file.name for file in path.parent.glob("*")))
             raise VidgraphError(f"{path} does not exist{hint}. Check the path.")
         if is_ours(path):
-            corpora.append(Corpus.load(path))
+            corpora.append(replace(Corpus.load(path), reading=(f"{path}: a run's own clips.",)))
             continue
         files = find_annotations(path)
         if files.kind != "activitynet" or path.is_dir():
-            corpora.append(_corpus(path, predicted))
+            corpora.append(_corpus(path, predicted, chosen))
             continue
+        files.text(path)
         if files["splits"]:
             splits |= read_splits(files)
+        origin = (
+            f"The split is from {files['splits'][0].name}."
+            if files["splits"]
+            else "It has no split."
+        )
+        log.info("%s", *files.reading("ActivityNet's JSON, of segments and sentences", origin))
         if files["entities"]:
             boxed += _entities_clips(path)
         elif files["captions"]:
@@ -60,6 +73,8 @@ def read_references(
     if not corpora:
         raise VidgraphError(f"{paths[0]} holds no captions. Add the file that has them.")
     corpus = _joined(corpora)
+    for line in dict.fromkeys(line for one in corpora for line in one.reading):
+        log.info("%s", line)
     if split:
         corpus = replace(corpus, clips=tuple(corpus.split(split)))
         dense_files = narrowed(dense_files, corpus.clips)
@@ -71,19 +86,20 @@ def read_references(
     return replace(corpus, dense_references=corpus.dense_references | {NAMED_FILES: dense_files})
 
 
-def _corpus(path: Path, predicted: Collection[str]) -> Corpus:
-    try:
-        annotations = inspect_annotations(path, video_stems=predicted)
-    except VidgraphError:
-        if path.is_dir() or not (rows := headerless_rows(path)):
-            raise
-        captions = defaultdict(list)
-        for row in rows:
-            captions[row.name].append(Caption(row.caption))
-        clips = (Clip(name, name, NO_SPLIT, tuple(texts)) for name, texts in captions.items())
-        return Corpus(tuple(clips), path.name)
+def _corpus(path: Path, predicted: Collection[str], chosen: Chosen | None) -> Corpus:
+    annotations = inspect_annotations(path, video_stems=predicted, chosen=chosen)
     stop_on(annotations.problems)
-    return annotations.corpus
+    for note in annotations.notes:
+        log.warning("%s", note)
+    corpus = annotations.corpus
+    if any(
+        line.partition(": ")[2].startswith(LAYOUTS["headerless"].title) for line in corpus.reading
+    ):
+        # Such a file is one test set, and no hash should leave part of it out.
+        unsplit = tuple(replace(clip, split=NO_SPLIT) for clip in corpus.clips)
+        if corpus.reading[-1] == SPLIT_BY_HASH:
+            return replace(corpus, clips=unsplit, reading=corpus.reading[:-1])
+    return corpus
 
 
 def _dense_file(path: Path) -> dict[str, Any]:
@@ -120,4 +136,5 @@ def _joined(corpora: list[Corpus]) -> Corpus:
     for clip in (clip for corpus in corpora for clip in corpus.clips):
         if (earlier := clips.setdefault(clip.id, clip)) is not clip:
             clips[clip.id] = replace(earlier, captions=earlier.captions + clip.captions)
-    return replace(corpora[0], clips=tuple(clips.values()))
+    aliases = {id_: video for corpus in corpora for id_, video in corpus.aliases.items()}
+    return replace(corpora[0], clips=tuple(clips.values()), aliases=aliases)

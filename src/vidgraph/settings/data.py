@@ -1,7 +1,7 @@
 """Settings of the data and its sampling."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from vidgraph.settings.fields import setting
 
@@ -13,6 +13,9 @@ class DataSettings:
     videos: str = setting("videos", "The folder of videos. Its subfolders are searched too.")
     allow_subset: bool = setting(
         False, "Go on when only some of the videos are present. Every table then says so."
+    )
+    columns: dict[str, Any] = setting(
+        dict, "Which column is which, as in `{video: videoid, caption: name}`. Empty: by name."
     )
 
 

@@ -1,0 +1,110 @@
+"""Reads a cell that holds a time, a pair of times, or several captions."""
+
+import ast
+import json
+import math
+import re
+import unicodedata
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from vidgraph.errors import VidgraphError
+
+Times = tuple[str, str]
+_STARTS_A_LIST = re.compile(r"""[\[({]\s*[\[({]*\s*u?['"]|\[\s*(?:[\[(]|\]$|np\.str_)|c\(["]""")
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_TIME = r"\d[\d:.,]*(?: ?s)?"
+_RANGE = re.compile(
+    rf"({_TIME})(?:\s*(?:-->|[-–—~;]|to)\s*|,?\s+)({_TIME})|([\d:.]+),([\d:]*[.:][\d:.]+)"
+)
+
+
+def unpacked(value: Any, place: str) -> Any:
+    """A list that JSON, Python, NumPy or R wrote into a cell, as that list. Other text stays."""
+    if not (isinstance(value, str) and _STARTS_A_LIST.match(value)):
+        return value
+    if value.startswith('c("') and value.endswith('")'):  # R's.
+        value = f"[{value[2:-1]}]"
+    if value.startswith("["):  # NumPy 2 names its type, and pandas writes a gap as nan.
+        value = re.sub(rf"np\.str_\(({_QUOTED})\)", r"\1", value)
+        value = re.sub(rf"({_QUOTED})|,\s*nan\b", lambda found: found[1] or "", value)
+    with suppress(ValueError, RecursionError):
+        return json.loads(value, parse_int=str, parse_float=str)
+    # NumPy writes no commas, and Python would join such strings.
+    if re.fullmatch(rf"\[\s*(?:(?:{_QUOTED})\s*)+\]", value):
+        value = f"[{', '.join(re.findall(_QUOTED, value))}]"
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        with warnings.catch_warnings(action="ignore"):  # Of a backslash that escapes nothing.
+            found = ast.literal_eval(value)
+        return list(found) if isinstance(found, tuple | set) else found
+    if re.search(r"""['"]\s*[,:]\s*['"]|['"]\s*\.\.\.""", value):
+        raise VidgraphError(
+            f"{place}: {value[:40]}… starts as a list, but is cut short or broken. "
+            "Write it whole, or give each caption its own row."
+        )
+    return value
+
+
+def text_of(value: Any, place: str) -> str:
+    """A list or an object becomes JSON text."""
+    if not isinstance(value, str):
+        value = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+    if not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise VidgraphError(f"{place} holds half of a \\u pair, which is no letter. Remove it.")
+    return value.strip()
+
+
+def captions_in(value: Any, place: str) -> list[str]:
+    if not isinstance(value := unpacked(value, place), list | dict):
+        return [text_of(value, place)]
+    if isinstance(value, dict) or not all(isinstance(item, str) for item in value):
+        raise VidgraphError(f"{place}: write the caption as text, or as a list of texts.")
+    return [text_of(item, place) for item in value]
+
+
+def times_in(value: Any) -> list[Times] | None:
+    """Of `[0, 6.9]`, `0:05 - 0:10` or a list of pairs. None if it is none of these."""
+    if isinstance(value, str):
+        if value.startswith(("[", "(")):
+            parts = re.findall(r"[^\s,;'\"\[\]()]+", value)
+            if len(parts) == 2 and value[1:].lstrip()[0] not in "[(":
+                value = parts
+            elif len(parts) % 2 == 0 and re.match(r".\s*[\[(]", value):
+                value = [parts[first : first + 2] for first in range(0, len(parts), 2)]
+        if isinstance(value, str):
+            found = _RANGE.fullmatch(value.strip("[]() "))
+            is_month = re.fullmatch(r"(19|20)\d\d-\d\d", value)
+            value = [*filter(None, found.groups())] if found and not is_month else None
+    if isinstance(value, dict) and {"start", "end"} <= value.keys():
+        value = [value["start"], value["end"]]
+    if not (isinstance(value, list) and value):
+        return None
+    pairs = value if isinstance(value[0], list) else [value]
+    if not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+        return None
+    texts = [(str(start).strip(), "" if end is None else str(end).strip()) for start, end in pairs]
+    return texts if all(re.match(r"-?\.?\d|$", text) for pair in texts for text in pair) else None
+
+
+def parse_seconds(text: str, place: str, decimal_comma: bool = False) -> float | None:
+    """Reads `75.5`, `75,5`, `75.5 s`, `1:15.5` or `0:01:15,500`. Empty text gives None."""
+    if not (plain := unicodedata.normalize("NFKC", text).strip().lower()):
+        return None
+    plain = re.sub(r"(?<=\d) *(s|secs?|seconds?)$", "", plain)
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}" if decimal_comma else r"[1-9]\d{0,2},\d{3}", plain):
+        raise VidgraphError(
+            f'{place}: in "{text}" the mark may start the decimals or group the thousands. '
+            f"Write {re.sub('[.,]', '', plain)} or {plain}0."
+        )
+    if grouped := re.fullmatch(r"(\d{1,3})(?: |,(?=.*\.)|\.(?=.*,))(\d{3}([.,]\d+)?)", plain):
+        plain = grouped[1] + grouped[2]
+    plain = plain.replace(",", ".")
+    if re.fullmatch(r"\d{1,6}(:[0-5]?\d){1,2}(\.\d+)?", plain):
+        parts = reversed(plain.split(":"))
+        return round(sum(float(part) * 60**power for power, part in enumerate(parts)), 9)
+    if re.fullmatch(r"(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", plain) and math.isfinite(float(plain)):
+        return float(plain)
+    raise VidgraphError(
+        f'{place}: "{text[:40]}" is not a time. Write seconds from 0 up (75.5), or mm:ss (1:15.5).'
+    )

@@ -1,0 +1,166 @@
+"""Finds the files that hold a folder's captions, and reads them as one table."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from vidgraph.corpus.columns import Columns, quoted
+from vidgraph.corpus.headings import split_named, split_of_path
+from vidgraph.corpus.layouts import SIDECAR
+from vidgraph.corpus.layouts.source import Source
+from vidgraph.corpus.layouts.text_files import video_of
+from vidgraph.corpus.locate import clip_stem, files_under, normal_name
+from vidgraph.corpus.table import Row, open_table
+from vidgraph.errors import VidgraphError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
+IN_THE_TABLE = "the annotations themselves"
+_SUBTITLES = (".srt", ".vtt")
+_READABLE = (*TABLE_SUFFIXES, *_SUBTITLES, ".txt")
+FindVideo = Callable[[str], list[str]]
+_NOTE = re.compile(
+    r"(readme|licen[cs]e|notes?|copying|dataset_infos?|dataset_dict|state|\w*stats|prompts|videos)\.",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Tables:
+    rows: list[Row]
+    reading: list[str]  # A line for each way in which files were read.
+    split_from: list[str]  # Where the rows that have a split got it.
+
+
+def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list[Path]]:
+    """As `table`, or as `sidecar` if each is the plain caption of the video of its name."""
+    if not path.is_dir():
+        return {"table": [path]}
+    names = sorted(
+        name for name in files_under(path) if not name.rpartition("/")[2].startswith("~")
+    )
+    clips = {stem for name in names if (stem := clip_stem(name)) != name}
+
+    def ending(*suffixes: str) -> list[str]:
+        return [name for name in names if name.lower().endswith(suffixes)]
+
+    def is_note(name: str) -> bool:
+        noted = name.endswith((".txt", ".json")) and _NOTE.match(PurePosixPath(name).name)
+        return bool(noted) and name.rpartition(".")[0] not in clips
+
+    texts = [name for name in ending(".txt") if not is_note(name)]
+    subtitles, tables = ending(*_SUBTITLES), ending(*TABLE_SUFFIXES)
+    if texts or subtitles:  # Downloaders leave a JSON file of facts beside each video too.
+        tables = [name for name in tables if re.sub(r"(\.info)?\.json$", "", name) not in clips]
+    tables = [name for name in tables if not is_note(name)] or ([] if texts else tables)
+    if tables := [name for name in tables if "/" not in name] or tables:
+        return {"table": [path / name for name in tables]}
+    stems = {PurePosixPath(clip_stem(str(stem))).name for stem in video_stems}
+    beside = any(name[:-4] in clips or PurePosixPath(name).stem in stems for name in texts)
+    if subtitles and beside:
+        raise VidgraphError(
+            f"{path} has captions both as text ({texts[0]}) and as subtitles ({subtitles[0]}). "
+            "Move one kind to a folder of its own, and name that."
+        )
+    if subtitles:
+        return {"table": _one_for_each_video([path / name for name in subtitles])}
+    if not texts:
+        raise VidgraphError(
+            f"{path} holds no captions: no table, no subtitles, and no .txt file beside a video. "
+            "Name their file, or the folder that it is in."
+        )
+    sidecar = beside or not (video_stems or _is_tabular(path / texts[0]))
+    return {"sidecar" if sidecar else "table": [path / name for name in texts]}
+
+
+def _is_tabular(file: Path) -> bool:
+    """For a text file, where no video's name can tell."""
+    text = Source(file).text
+    first = text.strip().partition("\n")[0]
+    return (
+        "\t" in first
+        or first.startswith(("[{", "{", "sep="))
+        or text.count("\n") > 50
+        or any(
+            Columns(("video", "caption")).are_in(line.split(mark))
+            for line in text.split("\n")
+            for mark in ",;|"
+        )
+    )
+
+
+def _one_for_each_video(subtitles: list[Path]) -> list[Path]:
+    first: dict[Path, Path] = {}
+    for file in subtitles:
+        if (other := first.setdefault(file.with_name(video_of(file)), file)) != file:
+            raise VidgraphError(f"{other} and {file} are subtitles of one video. Keep one of them.")
+    return subtitles
+
+
+def read_tables(
+    path: Path, parts: dict[str, list[Path]], columns: Columns, find_video: FindVideo = lambda _: []
+) -> Tables:
+    """`parts` are what `find_tables` found at `path`."""
+    [(kind, files)] = parts.items()
+    rows, readings, split_from = [], defaultdict(list), dict[str, None]()
+    inside = sorted(files_under(path)) if path.is_dir() else []
+    forms = {form for name in inside for form in (name, clip_stem(name))}
+    splits = not columns.chosen.lacks("split") and "split" in columns.optional
+    for file in files:
+        table = open_table(Source(file), columns, SIDECAR if kind == "sidecar" else None)
+        name, own = str(file.relative_to(path)) if inside else str(file), table.rows
+        readings[table.reading].append(name)
+        if any(row["split"] for row in own):
+            split_from[IN_THE_TABLE] = None
+        of_one_video = kind == "sidecar" or file.suffix.lower() in _SUBTITLES
+        if inside and (folder := name.rpartition("/")[0]):
+            # train/0.mp4 and test/0.mp4 are two videos, which their tables both call 0.mp4.
+            videos = {row["video"]: f"{folder}/{row['video']}" for row in own if row["video"]}
+            if of_one_video or any(
+                whole in forms or len(find_video(whole)) == 1 < len(find_video(video))
+                for video, whole in videos.items()
+            ):
+                own = [_with(row, video=videos.get(row["video"], "")) for row in own]
+        split = splits and files[1:] and (split_named(file.stem) or split_of_path(name))
+        if split and not of_one_video and not all(row["split"] for row in own):
+            split_from["the tables' names and folders"] = None
+            own = [_with(row, split=row["split"] or split) for row in own]
+        rows += own
+    read = set(files)
+    unread = [
+        name for name in inside if name.lower().endswith(_READABLE) and path / name not in read
+    ]
+    if splits and not split_from and (listed := _split_lists(path, unread)):
+        split_from[", ".join(listed)] = None
+        by_video = {video: split for own in listed.values() for video, split in own.items()}
+        rows = [_with(row, split=by_video.get(_bare(row["video"]), "")) for row in rows]
+        unread = [name for name in unread if name not in listed]
+    lines = [f"{_some(names)}: {reading}" for reading, names in readings.items()]
+    lines += [f"Not read in {path}: {quoted(unread)}."] if unread else []
+    return Tables(rows, lines, list(split_from))
+
+
+def _with(row: Row, **cells: str) -> Row:
+    return replace(row, cells=row.cells | cells)
+
+
+def _bare(video: str) -> str:
+    return clip_stem(normal_name(video).rpartition("/")[2])
+
+
+def _split_lists(path: Path, names: list[str]) -> dict[str, dict[str, str]]:
+    """Files such as train_list.txt, with a video on each line. By file: video -> split."""
+    lists = {
+        name: split for name in names if name.endswith(".txt") and (split := split_named(name))
+    }
+    if len(set(lists.values())) < 2:
+        return {}
+    return {
+        name: dict.fromkeys(map(_bare, map(str.strip, Source(path / name).text.split("\n"))), split)
+        for name, split in lists.items()
+    }
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{names[0]} and {len(names) - 1:,} more"
