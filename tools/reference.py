@@ -37,7 +37,7 @@ def schema() -> dict[str, Any]:
     variant = {key: {"$ref": f"{_RECIPE}/properties/{key}"} for key in recipe["properties"]}
     extends = {"type": "string", "examples": [*papers(), *paper_defaults()["variants"]]}
     _at(config, "variants")["additionalProperties"] = recipe | {
-        "properties": {"extends": extends, **variant}
+        "properties": {"extends": extends, "predictions": {"type": ["string", "array"]}, **variant}
     }
     for name, paper in papers().items():
         meaning = f"The recipe that {paper.title}'s variants start from."

@@ -7,4 +7,6 @@ PACKAGE = Path(__file__).resolve().parent
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 PRESETS = BUNDLE / "workflow" / "presets"
 LAUNCHER = PACKAGE / "launcher.py"
+COMMAND = "VIDGRAPH_COMMAND"  # The variable by which `vidgraph run` tells what was typed.
+PLAIN = "VIDGRAPH_PLAIN"  # Is set if our progress takes the place of Snakemake's messages.
 CONFIG_FILES = "VIDGRAPH_RUN_CONFIG_FILES"  # How `vidgraph run` names them to the workflow.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
@@ -13,7 +14,7 @@ from vidgraph.metrics.run_scores import score_run
 from vidgraph.metrics.score_files import score_files
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED, RunScores
 from vidgraph.metrics.submissions import write_submission
-from vidgraph.models.predictions import GroundedWord, Prediction, save_predictions
+from vidgraph.models.predictions import GroundedWord, Prediction, example_clips, save_predictions
 from vidgraph.settings.config import ScoreSettings
 
 BOX, OFF = [10.0, 10.0, 50.0, 50.0], [60.0, 60.0, 90.0, 90.0]
@@ -120,9 +121,50 @@ def test_differences_average_seeds_and_resample_whole_videos(run):
     differences = {(d.variant, d.split, d.protocol, d.metric): d for d in run[0].differences}
     found = differences["ablation", "val", "corpus", "ROUGE-L"]
     # The first video loses 50 under one seed and 100 under the other; the second loses nothing.
-    assert (found.value, found.low, found.high) == pytest.approx((-37.5, -75, 0))
+    # So the videos' variance is 37.5², and the seeds' 12.5², each with one degree of freedom.
+    freedom = (37.5**2 + 12.5**2) ** 2 / (37.5**4 + 12.5**4)
+    margin = stats.t.ppf(0.975, freedom) * np.hypot(37.5, 12.5)
+    assert (found.value, found.high - found.value) == pytest.approx((-37.5, margin), rel=0.03)
     assert differences["ablation", "val", "grounding", "F1_loc"].value == pytest.approx(-37.5)
     assert {variant for variant, *_ in differences} == {"ablation"}
+
+
+def test_the_ranking_compares_all_with_the_first_and_each_with_the_controls(run):
+    ranking = run[0].ranking
+    assert ranking.order == ["full", "d-lsg", "alias", "ablation"] == [*ranking.validation]
+    assert ranking.find("full").value == pytest.approx(1000)
+    assert ranking.find("ablation", "full").value == pytest.approx(-375)
+    assert ranking.find(SHUFFLED, "ablation").value == pytest.approx(-625)
+    assert ranking.find("alias", "full").p == 1
+    assert ranking.variety[CONSTANT].alike == 100 and ranking.variety["full"].copied == 75
+    assert set(ranking.examples.values()) < set(SENTENCES.values())
+
+
+def test_validation_alone_sets_the_order(tmp_path, without_paraphrases):
+    wrong = {"unranked": (None, 0), "lucky": (2, 0), "chosen": (1, 3)}
+    paths = {}
+    for name, counts in wrong.items():
+        for split, count in zip(("val", "test"), counts, strict=True):
+            paths[name, 0, split] = path = tmp_path / f"{name}-{split}.json"
+            save_predictions(path, {} if count is None else predict(split, count))
+    ranking = score_run(CORPUS, paths, {}, ScoreSettings()).ranking
+    assert ranking.order == ["chosen", "lucky", "unranked"]
+    assert ranking.find("lucky", "chosen").value == pytest.approx(750)
+
+
+def test_the_worst_and_best_clips_of_the_whole_split_are_kept(tmp_path, without_paraphrases):
+    clips = [Clip(f"c{n}", f"c{n}", "test", (Caption(f"w{n} x{n} y{n} z"),)) for n in range(150)]
+    unsampled = [one.id for one in clips if one not in example_clips(clips)]
+    said = {one.id: f"w{n} x{n}" for n, one in enumerate(clips)}
+    said |= {
+        unsampled[40]: "nothing",
+        unsampled[60]: clips[int(unsampled[60][1:])].captions[0].text,
+    }
+    save_predictions(path := tmp_path / "t.json", {c: Prediction(said[c], [], []) for c in said})
+    scored = score_run(Corpus(tuple(clips), ""), {("a", 0, "test"): path}, {}, ScoreSettings())
+    kept = scored.example_cider["test"]["a"]
+    assert (min(kept, key=kept.get), max(kept, key=kept.get)) == (unsampled[40], unsampled[60])
+    assert len(kept) <= 48 + 10
 
 
 def test_example_clips_have_their_own_cider(run):

@@ -8,7 +8,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.metrics.matching import match
 from vidgraph.metrics.prediction_files import read_predictions
 from vidgraph.metrics.reference_files import read_references
-from vidgraph.metrics.score_files import score_files
+from vidgraph.metrics.score_files import compare_files, score_files
 
 SAID = {"001": "a café, at night", "-4ws_5_15": "a dog runs"}
 REFERENCES = "video,caption,split\n001.mp4,a café,test\n-4ws_5_15,a dog,test\nNA,a cat,train\n"
@@ -24,11 +24,26 @@ FORMS = {
             for name, t in SAID.items()
         ]
     ),
+    "with facts": json.dumps(
+        [
+            {"id": n, "caption": t, "by": "Video LLaVA", "unsupported": [f"a {n} x"]}
+            for n, t in SAID.items()
+        ]
+    ),
     "captioned as csv": 'video,start,end,caption\n001.mp4,0,3,"a café, at night"\n'
     "'-4ws_5_15.avi,0,10,a dog runs\n",
     "excel": "sep=;\r\nID;Caption\r\n" + "".join(f"{n};{t}\r\n" for n, t in SAID.items()),
     "beside the truth": "video|caption|prediction\n"
     + "".join(f"{name}|true|{text}\n" for name, text in SAID.items()),
+    **{
+        f"beside the truth, as {key}": json.dumps(
+            [{"video": name, "caption": "the truth", key: text} for name, text in SAID.items()]
+        )
+        for key in ("pred_caption", "generated_text", "predCaption", "model output")
+    },
+    "swinbert": "".join(
+        f"{n}\t{json.dumps([{'caption': t, 'conf': 0.4}])}\n" for n, t in SAID.items()
+    ),
     "no header": "".join(f"{name}\t{text}\n" for name, text in SAID.items()),
 }
 
@@ -64,6 +79,7 @@ def test_predictions_read_the_same_in_every_form(files, form, encoding):
     [
         "1\ta dog\n1\ta puppy\n",
         '{"1": ["a dog", "a puppy"]}',
+        '1\t[{"caption": "a dog"}, {"caption": "a puppy"}]\n',
         json.dumps(
             {
                 "images": [{"id": 1}],
@@ -95,6 +111,43 @@ def test_missing_and_extra_ids_are_named_on_stderr(files, capsys, without_paraph
     assert all(f'"{name}"' in err for name in ("stranger", "-4ws_5_15", "NA"))
 
 
+def test_it_says_how_it_read_and_which_splits_it_pooled(files, capsys, without_paraphrases):
+    paths = files("clip,truth,ours\n001,x y,a café\nNA,x y,a cat\n")
+    assert main(["score", *map(str, paths), "--columns", "prediction=ours"]) == 0
+    err = capsys.readouterr().err
+    assert 'prediction = "ours"' in err and 'Ignored: "truth"' in err and 'split = "split"' in err
+    assert "pool the splits test (1) and train (1)" in err and "word for word" in err
+
+
+@pytest.mark.parametrize("by", ["id", "name"])
+def test_cocos_results_find_their_references_by_id_or_by_file(files, without_paraphrases, by):
+    images = [{"id": 1, "file_name": "2.mp4"}, {"id": 2, "file_name": "1.mp4"}]
+    said = [{"image_id": 1, "caption": "the woman"}, {"image_id": 2, "caption": "a boy"}]
+    named = {"2.mp4": "the woman", "1.mp4": "a boy"}
+    truth = json.dumps({"images": images, "annotations": said})
+    predictions, references = files(json.dumps(said if by == "id" else named), truth)
+    assert score_files(predictions, [references])["ROUGE-L"].percent == pytest.approx(100)
+
+
+def test_a_row_without_a_prediction_does_not_give_its_truth(files):
+    rows = [{"id": "a", "caption": "the truth"}, {"id": "b", "caption": "x", "pred": "a guess"}]
+    said = read_predictions(files(json.dumps(rows))[0]).captions
+    assert [one.caption for one in said] == ["", "a guess"]
+
+
+def test_a_folder_of_text_files_is_predictions(tmp_path):
+    for name, text in SAID.items():
+        (tmp_path / f"{name}.txt").write_text(text + "\n")
+    assert {one.name: one.caption for one in read_predictions(tmp_path).captions} == SAID
+
+
+def test_two_systems_are_compared_only_on_the_same_clips(files, tmp_path):
+    (tmp_path / "other").write_text('{"001": "a"}')
+    ours, truth = files(FORMS["map"])
+    with pytest.raises(VidgraphError, match='not of the same clips. Only one has "-4ws_5_15"'):
+        compare_files(ours, tmp_path / "other", [truth])
+
+
 def submission(**segment):
     return json.dumps({"results": {"001.mp4": {"0": segment}}})
 
@@ -104,6 +157,13 @@ def submission(**segment):
     [
         ("", None, "it is empty"),
         ("[]", None, "no predictions"),
+        ("video,caption,blip\n001,a b,c d\n", None, "could be the prediction.*--columns"),
+        (
+            '[{"id": "001", "caption": "a b", "result": [{"generated_text": "c d"}]}]',
+            None,
+            "could be",
+        ),
+        ("video,pred_1,pred_2\n001,a b,c d\n", None, "could be the prediction"),
         ('{"001": "a", "001": "b"}', None, '"001" twice'),
         ("video,caption\n001,a\n001.mp4,b\n", None, "row 3: a second caption"),
         ('{"001": ["a", "b"]}', None, "a second caption|one caption"),

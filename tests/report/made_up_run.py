@@ -1,5 +1,6 @@
 """A results folder with real little videos, and invented captions and scores."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -14,14 +15,16 @@ from vidgraph.metrics.scores import (
     DOES_NOT_GROUND,
     SHUFFLED,
     Difference,
+    Ranking,
     RunScores,
     Score,
+    Variety,
 )
 from vidgraph.models.card import Epoch, History
 from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.families import ModelSettings, Recipe
 from vidgraph.models.hast import GraphSettings
-from vidgraph.models.predictions import GroundedWord, Prediction, example_clips, save_predictions
+from vidgraph.models.predictions import GroundedWord, Prediction, save_predictions
 from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.settings.data import ShapesSettings
 from vidgraph.settings.fields import plain
@@ -115,21 +118,39 @@ def _scores(run, corpus):
                     scores.append(Score(variant, seed, split, protocol, metric, scored, reason))
                 if full in run.variants and full != variant and not reason:
                     gap = value_of(run, variant, 0, split) - value_of(run, full, 0, split)
-                    interval = (gap, gap - 12, gap + 13)
-                    differences.append(
-                        Difference(variant, full, split, protocol, metric, *interval)
-                    )
+                    differences.append(difference(variant, full, split, protocol, metric, gap))
     cider = {
         split: {
             variant: {
                 clip.id: random.Random(variant + clip.id).uniform(0, 300)
-                for clip in example_clips(corpus.split(split))
+                for clip in corpus.split(split)
             }
             for variant in run.variants
         }
         for split in ("val", "test")
     }
-    return RunScores(scores, differences, cider, "a thing moves", next(iter(run.variants)))
+    shuffled = next(iter(run.variants))
+    return RunScores(scores, differences, cider, "a thing moves", shuffled, _ranking(run, corpus))
+
+
+def difference(*names_and_gap):
+    """Its standard error is about 6.4."""
+    gap = names_and_gap[-1]
+    return Difference(*names_and_gap, gap - 12, gap + 13, math.erfc(abs(gap) / 9))
+
+
+def _ranking(run, corpus):
+    order = list(reversed(run.variants))
+    value = {name: value_of(run, name, 0, "test") for name in (*order, CONSTANT, SHUFFLED)}
+    pairs = [(name, against) for name in value for against in ("", order[0]) if name != against]
+    pairs += [(control, name) for name in order[1:] for control in (CONSTANT, SHUFFLED)]
+    intervals = [
+        difference(name, other, "test", "corpus", "CIDEr", value[name] - value.get(other, 0))
+        for name, other in pairs
+    ]
+    examples = {clip.id: clip.captions[0].text for clip in corpus.split("test")[-3:]}
+    variety = dict.fromkeys(value, Variety(80, 31, 12, 1, "a thing moves"))
+    return Ranking(order, {name: value[name] + 1 for name in order}, intervals, variety, examples)
 
 
 def _metrics(corpus, variant, split):

@@ -1,8 +1,8 @@
 """The page, in headless Chromium."""
 
-import json
 import re
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ from vidgraph.features.extractors import EXTRACTORS
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.metrics.scores import RunScores
 from vidgraph.models.card import History
-from vidgraph.models.predictions import example_clips, load_predictions
+from vidgraph.models.predictions import example_clips, load_predictions, save_predictions
 from vidgraph.report.page import write_page
 from vidgraph.report.provenance import origin_of
 
@@ -36,7 +36,11 @@ def run(small_corpus, tmp_path_factory):
     for job, text in enumerate(["s\tmax_rss\n50\t812.3\n", "s\tmax_rss\n45\tNA\n", ""]):
         (results / "benchmarks" / "train" / "shapes" / f"{job}.tsv").write_text(text)
     write_page(
-        [run], {"data": {"captions": MARKUP}}, results / "benchmarks", results / "report.html"
+        [run],
+        {"data": {"captions": MARKUP}},
+        results / "benchmarks",
+        results / "report.html",
+        MARKUP,
     )
     return run
 
@@ -56,12 +60,13 @@ def page(tab, run):
         faults.append(error)
 
     def on_request(request):
-        if request.url != address and not request.url.startswith("data:"):
+        if request.url.partition("#")[0] != address and not request.url.startswith("data:"):
             faults.append(request.url)
 
     tab.on("pageerror", on_error)
-    tab.on("request", on_request)
     tab.set_viewport_size({"width": 1280, "height": 900})
+    tab.goto("about:blank")
+    tab.on("request", on_request)
     tab.goto(address)
     yield tab
     tab.mouse.move(0, 0)
@@ -82,6 +87,7 @@ def open_clip(page, corpus):
 
 def test_clips_sort_by_the_chosen_variants_score(page, run):
     cider = RunScores.load(run.scores).example_cider["test"]
+    page.select_option("#variant", "d-lsg")
     page.select_option("#order", "best")
     assert listed(page) == sorted(cider["d-lsg"], key=cider["d-lsg"].get, reverse=True)
     page.select_option("#variant", "knn-hast")
@@ -138,7 +144,7 @@ def test_the_keyboard_alone_opens_a_clip_and_shows_a_box(page):
     names = listed(page)
     wanted = next(place for place in (1, 2) if names[place] != MARKUP)
     page.focus("#order")
-    for key in ["Tab"] + ["ArrowDown"] * wanted + ["Tab"]:
+    for key in ["Tab"] + ["ArrowDown"] * wanted + ["Tab", "Tab"]:
         page.keyboard.press(key)
     assert page.inner_text("#clip h3") == names[wanted]
     assert len(boxes_shown(page)) == 1
@@ -148,7 +154,17 @@ def test_markup_in_captions_and_names_stays_text(page):
     page.fill("#search", "<script>")
     assert page.text_content(".references") == MARKUP
     assert page.locator(".captions .said").all_text_contents() == [MARKUP] * 4
-    for place in ("header", "#dlsg-table2", "#clip h3", ".captions tbody", "#left-out"):
+    for place in (
+        "header",
+        "#made",
+        ".verdict h3",
+        ".verdict ul",
+        "#ranking",
+        "#dlsg-table2",
+        "#clip h3",
+        ".captions tbody",
+        "#left-out",
+    ):
         assert MARKUP in page.text_content(place)
     assert "<script>" in page.text_content("#settings")
     assert page.evaluate("window.ran") is None
@@ -173,6 +189,7 @@ def test_the_graph_shows_a_regions_edges_before_and_after(page, run, small_corpu
 def test_a_visual_word_points_to_the_frame_it_draws_on_most(page, run, small_corpus):
     clip = open_clip(page, small_corpus)
     insights = load_predictions(run.predictions["d-lsg"]["test"])[clip.id].insights
+    page.locator(".visual-words select").select_option("d-lsg")
     page.locator(".weights > div").nth(2).focus()
     frame = int(np.argmax(insights["object_words"][2]))
     assert "peak" in page.locator(".frame").nth(frame).get_attribute("class")
@@ -225,12 +242,97 @@ def test_a_phone_needs_no_sideways_scrolling(page, small_corpus):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_a_large_run_shows_only_its_sample(small_corpus, tmp_path):
+def test_a_phone_shows_whole_intervals_and_readable_graphs(page, small_corpus):
+    page.set_viewport_size({"width": 390, "height": 700})
+    open_clip(page, small_corpus)
+    edges = "nodes => nodes.map((node) => node.getBoundingClientRect().right)"
+    assert max(page.locator(".differences td small, #ranking td small").evaluate_all(edges)) <= 390
+    sizes = "nodes => nodes.map((n) => parseFloat(getComputedStyle(n).fontSize) * n.getCTM().a)"
+    assert min(page.locator(".graph text").evaluate_all(sizes)) >= 11
+
+
+def test_the_page_opens_with_the_verdict_the_ranking_and_what_made_it(page, run):
+    assert page.locator("main .card").evaluate_all("all => all[1].id") == "ranking"
+    assert "on validation is" in page.locator("main .card").first.inner_text()
+    assert str(date.today()) in page.inner_text("#made") and "commit" in page.inner_text("#made")
+    history = History.load(run.models["lsg"][1])
+    kept = history.epochs[history.best_epoch - 1]
+    assert f"Seed 1 kept epoch {kept.epoch}: validation CIDEr {kept.cider:.1f}" in page.inner_text(
+        "#curves"
+    )
+
+
+def test_search_marks_its_match_and_ignores_other_variants(browser, small_corpus, tmp_path):
+    run = make_run(tmp_path, small_corpus, ["lsg", "d-lsg"], seeds=1, imported=True)
+    said, clip = load_predictions(path := run.predictions["lsg"]["test"]), small_corpus.clips[-1]
+    save_predictions(path, said | {clip.id: replace(said[clip.id], caption="😀 A Zébra naps")})
+    page = opened(browser, [run], tmp_path)
+    page.fill("#search", "ZEBRA")
+    assert page.input_value("#variant") == "d-lsg" and listed(page) == []
+    page.select_option("#variant", "lsg")
+    assert listed(page) == [clip.id]
+    assert page.locator("mark").all_text_contents() == ["Zébra"] * 2
+    page.fill("#search", word := clip.captions[-1].text.split()[1])
+    assert word in page.locator(".references mark").all_text_contents()
+
+
+def opened(browser, runs, folder):
+    write_page(runs, {}, folder / "benchmarks", folder / "report.html")
+    page = browser.new_page()
+    page.goto((folder / "report.html").as_uri())
+    return page
+
+
+def shown(page):
+    """The controls, which must agree with the open clip."""
+    chosen = [page.input_value(f"#{name}") for name in ("sample", "variant", "order")]
+    assert page.text_content(".captions .chosen th") == chosen[1]
+    assert page.text_content("[aria-selected=true] .name") == page.text_content("#clip h3 a")
+    return *chosen, page.text_content("#clip h3 a")
+
+
+def test_a_clip_has_a_link_that_reload_and_back_keep(browser, small_corpus, tmp_path):
+    runs = [
+        make_run(tmp_path, small_corpus, ["lsg", "d-lsg"], name, seeds, imported=True)
+        for name, seeds in (("first", 3), ("second", 2))
+    ]
+    page = opened(browser, runs, tmp_path)
+    assert page.locator(".verdict").count() == page.locator("#ranking table").count() == 2
+    steps = [shown(page)]
+    for act in (
+        lambda: page.select_option("#sample", "second, validation split"),
+        lambda: page.select_option("#order", "worst"),
+        lambda: page.locator("#clip-list [role=option]").nth(3).click(),
+        lambda: page.select_option("#variant", "lsg"),
+        lambda: page.click("nav a[href='#training']"),
+    ):
+        act()
+        steps.append(shown(page))
+    assert steps[3][3] == steps[4][3] and steps[4] == steps[5] and len(set(steps)) == 5
+    link = page.locator("#clip h3 a").evaluate("link => link.href")
+    page.reload()
+    page.goto("about:blank")
+    for step in reversed(steps):
+        page.go_back()
+        assert shown(page) == step
+    page = browser.new_page()
+    page.goto(link)
+    assert shown(page) == steps[-1] and page.evaluate("scrollY") > 0
+    page.fill("#search", next(name for name in listed(page) if name != steps[-1][3]))
+    page.fill("#search", "")
+    assert shown(page) == steps[-1]
+    page.goto(link.replace("clip=", "clip=gone"))
+    assert "clip is not in this report" in page.inner_text("#found")
+
+
+def test_a_large_run_shows_its_sample_and_each_variants_ends(browser, small_corpus, tmp_path):
     clips = [replace(c, id=f"{c.id}-{n}") for c in small_corpus.clips for n in range(30)]
     corpus = replace(small_corpus, clips=tuple(clips), files={})
-    run = make_run(tmp_path, corpus, ["lsg"], seeds=1, imported=True)
-    write_page([run], {}, tmp_path / "benchmarks", tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    [test, _] = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])["samples"]
-    assert test["total"] == 150
-    assert [c["id"] for c in test["clips"]] == [c.id for c in example_clips(corpus.split("test"))]
+    run = make_run(tmp_path, corpus, ["lsg", "d-lsg"], seeds=1, imported=True)
+    page, sample = opened(browser, [run], tmp_path), example_clips(corpus.split("test"))
+    assert listed(page)[:48] == [clip.id for clip in sample] and len(listed(page)) <= 48 + 20
+    for variant, cider in RunScores.load(run.scores).example_cider["test"].items():
+        page.select_option("#variant", variant)
+        for order in ("worst", "best"):
+            page.select_option("#order", order)
+            assert listed(page)[:5] == sorted(cider, key=cider.get, reverse=order == "best")[:5]

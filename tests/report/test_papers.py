@@ -1,6 +1,7 @@
 """A paper's tables and figures are data, and a metric is one file and one line."""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -175,7 +176,8 @@ def test_a_new_metric_reaches_the_scores_the_intervals_and_a_table(
     assert [float(row["value"]) for row in rows] == pytest.approx([2, 4.5, 3, 2])
     table = markdown_of("lengths", [run], tmp_path)
     assert table.rows(0)["flat"] == {"Length": "4.5"}
-    assert table.rows(1)["flat"] == {"Length": "+2.5 [+1.0, +4.0]"}
+    # Two videos differ by 1 and 4, and Student's t with one degree of freedom is 12.7.
+    assert re.fullmatch(r"\+2.5 \[−16.\d, \+21.\d\]", table.rows(1)["flat"]["Length"])
 
 
 def test_a_new_metric_is_printed_by_the_score_command(length_metric, tmp_path, capsys):

@@ -55,7 +55,8 @@ class Rendered(HTMLParser):
 
 
 def write_all(name, runs, folder):
-    write_table(name, runs, [folder / f"{name}.{kind}" for kind in ("md", "csv", "tex")])
+    kinds = ("md", "csv", "tex", "tabular.tex")
+    write_table(name, runs, [folder / f"{name}.{kind}" for kind in kinds])
 
 
 def markdown_of(name, runs, folder):
@@ -93,13 +94,68 @@ def test_a_cell_is_the_mean_and_sample_deviation_over_seeds(whole_run, tmp_path)
     assert [rows["cgo-only"][part] for part in ("CGO", "LPA", "Validator")] == ["✓", "×", "×"]
 
 
-def test_a_difference_is_bold_only_if_its_interval_excludes_zero(whole_run, tmp_path):
+def test_a_difference_is_bold_only_if_it_stands_among_all_of_the_tables(whole_run, tmp_path):
     rows = markdown_of("dlsg-table2", [whole_run], tmp_path).rows(1)
     assert list(rows) == ["baseline", "cgo-only", "lpa-only", "lsg"]
     assert rows["lsg"]["CIDEr"] == "−10.0 [−22.0, +3.0]"
     source = (tmp_path / "dlsg-table2.md").read_text(encoding="utf-8")
     assert "**−20.0** [−32.0, −7.0]" in source
     assert "**−10.0**" not in source
+
+
+@pytest.mark.parametrize(
+    ("value", "p", "shown"),
+    [(-3, 0.003, "**−3.0**"), (-3, 0.004, " −3.0 "), (-0.04, 1e-9, " 0.0 [0.0, 0.0]")],
+)
+def test_bold_allows_for_sixteen_comparisons_and_is_never_zero(
+    small_corpus, tmp_path, value, p, shown
+):
+    run = make_run(tmp_path, small_corpus, ["baseline", "cgo-only", "lpa-only", "lsg", "d-lsg"])
+    stored = RunScores.load(run.scores)
+    changed = [
+        replace(
+            d,
+            value=value,
+            low=value,
+            high=value,
+            p=p if (d.variant, d.metric) == ("lsg", "CIDEr") else 0.9,
+        )
+        for d in stored.differences
+    ]
+    replace(stored, differences=changed).save(run.scores)
+    write_all("dlsg-table2", [run], tmp_path)
+    source = (tmp_path / "dlsg-table2.md").read_text(encoding="utf-8")
+    assert shown in source and source.count("**") == shown.count("**")
+
+
+def test_one_seed_is_said_not_to_cover_training(small_corpus, whole_run, tmp_path):
+    single = make_run(tmp_path, small_corpus, ["lsg", "d-lsg"], seeds=1)
+    for name in ("dlsg-table2", "ranking"):
+        assert "luck of training" in markdown_of(name, [single], tmp_path).text
+        assert "luck of training" not in markdown_of(name, [whole_run], tmp_path).text
+
+
+def test_the_ranking_has_every_variant_of_each_data_set(small_corpus, whole_run, tmp_path):
+    other = make_run(tmp_path, small_corpus, ["lsg", "knn-hast"], "other", seeds=1)
+    table = markdown_of("ranking", [whole_run, other], tmp_path)
+    assert list(table.rows(0))[:-2] == list(reversed(VARIANTS))
+    assert table.rows(1)["lsg"] == {
+        "other val CIDEr": "21.0",
+        **{f"other test {metric}": "20.0" for metric in ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")},
+        "other test CIDEr vs first": "−10.0 [−22.0, +3.0]",
+        "other variety distinct %": "80",
+        "other variety vocabulary": "31",
+        "other variety copied %": "12",
+    }
+    [row] = (row for row in csv_rows(tmp_path / "ranking.csv") if row["name"] == "lsg")
+    assert float(row["other test CIDEr vs first low"]) == -22
+
+
+def test_the_bare_tabular_has_only_measured_rows(whole_run, tmp_path):
+    write_all("dlsg-table2", [whole_run], tmp_path)
+    source = (tmp_path / "dlsg-table2.tabular.tex").read_text(encoding="utf-8")
+    assert re.findall(r"\\begin{(.*?)}", source) == ["tabular"] and "cgo-only" in source
+    assert "published" not in source and "92.7" not in source and "generated clips" in source
 
 
 def test_the_csv_gives_numbers_and_keeps_published_ones_in_their_own_columns(whole_run, tmp_path):

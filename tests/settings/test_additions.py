@@ -58,7 +58,7 @@ def test_a_third_paper_is_only_data(third_paper):
     assert (dataset.full_models["dlsg"], dataset.full_models["third"]) == ("d-lsg", "third-full")
     assert dataset.scored_on_boxes == ("hast",)
     jsonschema.validate(values, schema())
-    assert "| `train.epochs` | `60` | `40` | `11` |" in page()
+    assert "| `train.epochs` | `60` | `40` | `2` | `11` |" in page()
     with pytest.raises(VidgraphError, match="closest: third"):
         project_from({"thrid": {}}, "x")
 

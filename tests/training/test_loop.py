@@ -13,7 +13,7 @@ from tests.training.small_run import DLSG, HAST, small_data, train
 from vidgraph.errors import VidgraphError
 from vidgraph.io.weights import load_weights
 from vidgraph.models.card import History, ModelCard, weights_file
-from vidgraph.training import checkpoints, fit
+from vidgraph.training import checkpoints, fit, supervised
 
 
 @pytest.fixture(autouse=True)
@@ -140,3 +140,13 @@ def test_training_imports_without_the_video_and_workflow_libraries():
     paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-c", code, "detectron2", "decord", "av", "snakemake"]
     assert subprocess.run(command, env=paths).returncode == 0
+
+
+def test_added_epochs_stretch_the_schedule_and_are_seldom_validated(monkeypatch):
+    epochs, rate = [], supervised.learning_rate
+    monkeypatch.setattr(supervised, "learning_rate", lambda t, e: epochs.append(e) or rate(t, e))
+    history = History.load(
+        train("out", {"train": {"epochs": 2, "batch_size": 99, "min_steps": 60}})
+    )
+    assert epochs == [0] * 30 + [1] * 30
+    assert [one.epoch for one in history.epochs if one.cider is not None] == [*range(3, 61, 3)]

@@ -38,6 +38,14 @@ def test_only_new_and_replaced_videos_are_extracted(own):
     assert "Sampling 2 of 7 clips" in said and "Extracting 2 of 7 clips" in said
 
 
+def test_a_run_says_how_it_read_and_that_the_split_has_changed(own):
+    assert "Cells end at semicolons" in vidgraph(own, "run", "results/own/corpus.json").stderr
+    table = own / "captions.csv"
+    assert "has changed" not in vidgraph(own, "run", "-n").stderr
+    table.write_text(table.read_text("utf-8").replace(";test", ";val"), "utf-8")
+    assert "(test, now val)" in vidgraph(own, "run", "-n", "features").stderr
+
+
 def test_an_empty_split_stops_training_at_once_but_not_features(own):
     table = own / "captions.csv"
     table.write_text(table.read_text("utf-8").replace(";test", ";val"), "utf-8")

@@ -1,12 +1,16 @@
 import csv
 import io
 import json
+import re
 import shutil
 
+import pandas as pd
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.workflow.projects import configure, manuals_class, scores, vidgraph
+from tests.workflow.projects import configure, manuals_class, scores, vidgraph, work_in
 from vidgraph.corpus.types import Corpus
+from vidgraph.metrics.scores import RunScores
 from vidgraph.models.predictions import load_predictions
 
 pytestmark = pytest.mark.workflow
@@ -59,6 +63,48 @@ def test_the_manuals_model_class_trains_and_needs_trust_elsewhere(project):
     assert "--trust-code" in vidgraph(project, *command, fails=True).stderr
     said = json.loads(vidgraph(project, *command, "--trust-code", "--format", "json").stdout)
     assert said[0]["caption"]
+
+
+def test_a_run_ends_with_its_verdict_and_curves(project):
+    done = vidgraph(project, "run")
+    assert "Nothing to be done" in done.stderr
+    best = (project / "results/tables/ranking.csv").read_text().splitlines()[1].split(",")[1]
+    assert f"on validation is {best}, with CIDEr" in done.stdout and "too few" in done.stdout
+    assert "Report: results/report.html" in done.stdout
+    assert done.stdout.endswith(f"--model results/shapes/models/{best}/seed0\n")
+    assert "vidgraph run" in (project / "results/report.html").read_text()
+    assert not vidgraph(project, "run", "tables").stdout
+
+    curves = EventAccumulator(str(project / "results/tensorboard/shapes/d-lsg/seed0")).Reload()
+    history = json.loads((project / "results/shapes/models/d-lsg/seed0/history.json").read_text())
+    validated = [epoch["cider"] for epoch in history["epochs"] if epoch["cider"] is not None]
+    assert [point.value for point in curves.Scalars("validation/CIDEr")] == pytest.approx(validated)
+
+
+def test_another_system_gets_a_row_and_a_sweep_stays_on_validation(project):
+    clips = Corpus.load(project / "results/shapes/usable.json").split("test")
+    (project / "theirs, new.json").write_text(json.dumps({c.id: c.captions[0].text for c in clips}))
+    sweep = {"d-lsg": {"decode.beam_size": [1, 2]}}
+    configure(project, variants={"theirs": {"predictions": "theirs, new.json"}}, sweep=sweep)
+
+    done = vidgraph(project, "run")
+
+    assert work_in(done.stderr) == {} and "jobs done" in done.stderr
+    assert not re.search("Select jobs|Execute|Finished job|steps", done.stderr)
+    ranking = pd.read_csv(project / "results/tables/ranking.csv").set_index("name")
+    assert list(ranking.index[:3])[2] == "theirs" and ranking["test ROUGE-L"]["theirs"] == 100
+    table = (project / "results/tables/sweep.md").read_text()
+    assert "d-lsg+beam_size-2" in table.replace("\\", "") and "validation split" in table
+    swept = RunScores.load(project / "results/shapes/sweep-scores.json")
+    assert {score.split for score in swept.scores} == {"val"} and "beam" not in scores(project)
+
+    leader = f"results/shapes/predictions/{ranking.index[0]}/seed0/test.json"
+    files = ["theirs, new.json", "results/shapes/usable.json", "--against", leader]
+    alone = json.loads(vidgraph(project, "score", *files, "--json").stdout)["against"]["CIDEr"]
+    for end in ("difference", "low", "high"):
+        assert alone[end] == pytest.approx(
+            ranking[f"test CIDEr vs first {end}"]["theirs"], abs=1e-3
+        )
 
 
 def test_one_training_spans_two_processes_through_torchrun(project):

@@ -24,7 +24,13 @@ dlsg:
   text: {max_words: 16}
   model: {word_width: 128, hidden_width: 128, graph_width: 128, attention_width: 64}
   critic: {width: 64}
-  train: {epochs: 10, batch_size: 64, captions_per_clip: 4, learning_rate: 7.0e-4, validate_every: 2}
+  train:
+    epochs: 10
+    min_steps: 300   # Small data gets more epochs.
+    batch_size: 64
+    captions_per_clip: 4
+    learning_rate: 7.0e-4
+    validate_every: 2
 
 hast:
   text: {max_words: 16, min_count: 2}
@@ -38,6 +44,7 @@ hast:
     dropout: 0.3
   train:
     epochs: 14
+    min_steps: 300
     batch_size: 64
     captions_per_clip: 4
     learning_rate: 0.002

@@ -22,7 +22,7 @@ appearance: {extractor: transformers, model: google/siglip-base-patch16-224}
 motion: {extractor: pytorchvideo, model: i3d_r50}
 
 dlsg:
-  train: {epochs: 30, batch_size: 64}
+  train: {epochs: 30, min_steps: 300, batch_size: 64}
 hast:
   text: {min_count: 2}
-  train: {batch_size: 64}
+  train: {min_steps: 300, batch_size: 64}

@@ -46,6 +46,7 @@ rule fit:
         training=planned(lambda plan, w: plan.checked_training(w.variant)),
         outside_weights=planned(lambda plan, w: plan.outside_weights(w.variant)),
         checkpoints=planned(lambda plan, w: plan.root / f"checkpoints/{w.variant}/seed{w.seed}"),
+        curves=lambda w: RUN.results / f"tensorboard/{w.dataset}/{w.variant}/seed{w.seed}",
         kept=planned(lambda plan, _: plan.kept / "trained"),
         released=planned(lambda plan, _: plan.kept / "released"),
     log:

@@ -1,10 +1,12 @@
 # Scores, and everything that shows them.
+from vidgraph.errors import VidgraphError
 from vidgraph.report.papers import figures_of, tables_of
 from vidgraph.settings.fields import plain
 
 PAPERS = [paper for plan in PLANS.values() for paper in plan.papers]
 TABLES, FIGURES = tables_of(PAPERS), figures_of(PAPERS)  # Name -> its paper.
 SPLITS = ("val", "test")
+SWEEPING = [plan for plan in PLANS.values() if plan.swept]
 
 
 # Apart from scoring, which may run without the internet.
@@ -27,8 +29,40 @@ rule spice:
         stage("results:spice")
 
 
+# Another system's captions.
+rule outside:
+    input:
+        files=planned(lambda plan, w: [*map(local, plan.outside_files(w.name))]),
+        corpus="results/{dataset}/usable.json",
+    output:
+        val="results/{dataset}/outside/{name}/val.json",
+        test="results/{dataset}/outside/{name}/test.json",
+    params:
+        paths=planned(lambda plan, w: plan.outside[w.name]),
+        code=code("metrics.outside"),
+    log:
+        "results/logs/outside/{dataset}/{name}.log",
+    benchmark:
+        "results/benchmarks/outside/{dataset}/{name}.tsv"
+    wildcard_constraints:
+        name=any_of(name for plan in PLANS.values() for name in plan.outside),
+    localrule: True
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(30),
+    shell:
+        stage("results:outside")
+
+
 def prediction_files(plan, _):
-    return {
+    outside = {
+        f"predictions/{name}/0/{split}": f"results/{plan.name}/outside/{name}/{split}.json"
+        for name in plan.outside
+        for split in SPLITS
+    }
+    return outside | {
         f"predictions/{variant}/{seed}/{split}": f"results/{plan.name}/"
         + final_predictions(plan, variant, plan.predicted_seed(variant, seed), split)
         for variant in plan.distinct()
@@ -64,6 +98,42 @@ rule score:
         stage("results:score")
 
 
+def sweep_predictions(plan, _):
+    return {
+        f"predictions/{variant}/{seed}/val": f"results/{plan.name}/"
+        + final_predictions(plan, variant, plan.predicted_seed(variant, seed), "val")
+        for variant in map(plan.predicted_as, plan.swept)
+        for seed in plan.seeds
+    }
+
+
+# It is given no test predictions, so nothing can be chosen on them.
+rule score_sweep:
+    input:
+        unpack(planned(sweep_predictions)),
+        corpus="results/{dataset}/usable.json",
+    output:
+        scores="results/{dataset}/sweep-scores.json",
+    params:
+        variants=planned(lambda plan, _: plan.swept_variants()),
+        against=planned(lambda plan, _: plan.swept),
+        shuffled="",
+        seeds=setting("seeds"),
+        settings=planned(lambda plan, _: {"resamples": plan.config.scores.resamples}),
+        code=code("metrics.run_scores"),
+    log:
+        "results/logs/score_sweep/{dataset}.log",
+    benchmark:
+        "results/benchmarks/score_sweep/{dataset}.tsv"
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(16000),
+        runtime=growing(720),
+    shell:
+        stage("results:score")
+
+
 def shown(wildcards):
     """The data sets in a table, a figure or the whole run, each with the paper to show, if one."""
     paper = (TABLES | FIGURES).get(wildcards.get("name"))
@@ -86,6 +156,8 @@ def files_shown(captions=False, models=False):
                     own[f"predictions/{variant}/{split}"] = final_predictions(plan, variant, 0, split)
                 if models:
                     own[f"models/{variant}"] = [f"models/{variant}/seed{s}" for s in plan.seeds]
+            for name in plan.outside if captions and paper is None else ():
+                own |= {f"predictions/{name}/{s}": f"outside/{name}/{s}.json" for s in SPLITS}
             if models:
                 own["networks"] = [f"weights/{name}.json" for name in plan.extracted(plan.stores)]
             for name, paths in own.items():
@@ -95,6 +167,19 @@ def files_shown(captions=False, models=False):
         return found
 
     return files
+
+
+def sweep_summaries(_):
+    return {plan.name: plan.sweep_summary() for plan in SWEEPING}
+
+
+def sweep_files(argument):
+    files = {"usable": "usable.json", "scores": "sweep-scores.json"}
+    return lambda _: {
+        f"{argument}/{plan.name}/{name}": f"results/{plan.name}/{file}"
+        for plan in SWEEPING
+        for name, file in files.items()
+    }
 
 
 rule scores_csv:
@@ -126,6 +211,7 @@ rule table:
         md="results/tables/{name}.md",
         csv=report("results/tables/{name}.csv", category="Tables"),
         tex="results/tables/{name}.tex",
+        tabular="results/tables/{name}.tabular.tex",
     params:
         datasets=summaries,
         code=code("report.tables"),
@@ -135,6 +221,62 @@ rule table:
         "results/benchmarks/table/{name}.tsv"
     wildcard_constraints:
         name=any_of(TABLES),
+    localrule: True
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(30),
+    shell:
+        stage("results:table")
+
+
+rule ranking:
+    input:
+        unpack(files_shown()),
+    output:
+        md="results/tables/ranking.md",
+        csv=report("results/tables/ranking.csv", category="Tables"),
+        tex="results/tables/ranking.tex",
+        tabular="results/tables/ranking.tabular.tex",
+    params:
+        datasets=summaries,
+        code=code("report.tables"),
+    log:
+        "results/logs/ranking/all.log",
+    benchmark:
+        "results/benchmarks/ranking/all.tsv"
+    localrule: True
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(30),
+    shell:
+        stage("results:table")
+
+
+def checked_sweeps(wildcards):
+    if not SWEEPING:
+        raise VidgraphError("The config has no `sweep`. See docs/how-to/extending.md#a-sweep.")
+    return sweep_summaries(wildcards)
+
+
+rule sweep_table:
+    input:
+        unpack(sweep_files("datasets")),
+    output:
+        md="results/tables/sweep.md",
+        csv=report("results/tables/sweep.csv", category="Tables"),
+        tex="results/tables/sweep.tex",
+        tabular="results/tables/sweep.tabular.tex",
+    params:
+        datasets=checked_sweeps,
+        code=code("report.tables"),
+    log:
+        "results/logs/sweep_table/all.log",
+    benchmark:
+        "results/benchmarks/sweep_table/all.tsv"
     localrule: True
     conda:
         RUN.conda
@@ -180,10 +322,14 @@ def settings_shown(_):
 rule page:
     input:
         unpack(files_shown(captions=True, models=True)),
+        unpack(sweep_files("sweeps")),
     output:
         page=report("results/report.html", category="Report"),
+        verdict="results/verdict.txt",
     params:
         datasets=summaries,
+        sweeps=sweep_summaries,
+        run_file=RUN.run_file,
         settings=settings_shown,
         benchmarks=RUN.results / "benchmarks",
         code=code("report.page"),

@@ -8,6 +8,7 @@ localrules:
     train,
     scores,
     tables,
+    sweep,
     figures,
     submissions,
     report,
@@ -75,7 +76,16 @@ rule scores:
 rule tables:
     input:
         "results/scores.csv",
-        expand("results/tables/{name}.{kind}", name=TABLES, kind=["md", "csv", "tex"]),
+        expand(
+            "results/tables/{name}.{kind}",
+            name=["ranking", *TABLES, *(["sweep"] if SWEEPING else [])],
+            kind=["md", "csv", "tex", "tabular.tex"],
+        ),
+
+
+rule sweep:
+    input:
+        "results/tables/sweep.md",
 
 
 rule figures:

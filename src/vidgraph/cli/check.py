@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from vidgraph.cli import add_timeout
+from vidgraph.cli import add_columns, add_timeout
 from vidgraph.corpus.annotations import listing
 from vidgraph.errors import VidgraphError
 
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("captions", type=Path, metavar="CAPTIONS", help="your table, or public annotations' folder")
     add("--videos", type=Path, metavar="DIR", help="check these videos too")
     add("--json", action="store_true", help="write every clip and finding as JSON")
+    add_columns(parser)
     add_timeout(parser)
 
 
@@ -29,7 +30,9 @@ def main(arguments: argparse.Namespace) -> int:
 
     if not arguments.timeout > 0:
         raise VidgraphError(f"--timeout is {arguments.timeout:g}. Give a number above 0.")
-    report, stopping = survey(arguments.captions, arguments.videos, arguments.timeout)
+    report, stopping = survey(
+        arguments.captions, arguments.videos, arguments.timeout, arguments.columns
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Whatever the locale, and file names.
     print(json.dumps(report) if arguments.json else _as_text(report), flush=True)
@@ -40,7 +43,12 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _as_text(report: dict[str, Any]) -> str:
-    lines = [report["source"], "", f"{'':6}{'videos':>10}{'clips':>10}{'captions':>10}"]
+    lines = [
+        report["source"],
+        *report["reading"],
+        "",
+        f"{'':6}{'videos':>10}{'clips':>10}{'captions':>10}",
+    ]
     for split, counts in report["splits"].items():
         lines.append(f"{split:6}" + "".join(f"{count:10,}" for count in counts.values()))
     lengths = "{shortest} to {longest} words, median {median:g}".format(**report["caption_words"])
@@ -62,6 +70,7 @@ def _as_text(report: dict[str, Any]) -> str:
     for title, items in lists.items():
         if items:
             lines += ["", f"{title}:", listing(items)]
+    lines += [f"\nWarning: {warning}" for warning in report["warnings"]]
     return "\n".join(lines)
 
 

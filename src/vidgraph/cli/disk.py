@@ -23,7 +23,7 @@ def estimate_disk(
     """Bytes by kind of result. If videos were probed, only their clips count, with their frames."""
     config = dataset.config
     run = run_of(config.motion)
-    recipes = [dataset.variants[name].recipe for name in dataset.chosen]
+    recipes = [dataset.variants[name].recipe for name in dataset.trained]
     read = set(dataset.stores)
     graphs = len(read.intersection(GRAPH_STORES))
     region_bytes = 2 * FEATURE_WIDTH + 22 + 2 * graphs * config.kept_neighbours  # 22: box to score.

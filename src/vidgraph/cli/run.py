@@ -8,11 +8,12 @@ import argparse
 import json
 import os
 import re
+import shlex
 import sys
 import tempfile
 from pathlib import Path
 
-from vidgraph.bundle import BUNDLE, CONFIG_FILES
+from vidgraph.bundle import BUNDLE, COMMAND, CONFIG_FILES, PLAIN
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder
 
@@ -29,10 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     words, files = _for_snakemake(arguments.snakemake)
     os.environ[CONFIG_FILES] = json.dumps(files)
+    os.environ[COMMAND] = shlex.join(["vidgraph", "run", *arguments.snakemake])
     if not any(
         word in EXPLAINING or word.startswith(("-n", "-q", "--quiet", *CLUSTER)) for word in words
     ):
         words += ["--quiet", "rules"]  # Lists of each job's files would drown its progress.
+        os.environ[PLAIN] = "1"
     if not {"-d", "--directory"} & set(words):
         _check_room(Path(".snakemake"))
     _spare_a_read_only_home()

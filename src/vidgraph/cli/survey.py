@@ -14,13 +14,17 @@ from typing import Any
 
 from vidgraph.cli.disk import estimate_disk
 from vidgraph.corpus.annotations import Annotations
+from vidgraph.corpus.columns import Chosen
 from vidgraph.corpus.locate import VideoFolder, locate
 from vidgraph.corpus.read import empty_splits, inspect_annotations
 from vidgraph.corpus.readers import READERS
 from vidgraph.corpus.text import words_of
-from vidgraph.corpus.types import SPLITS, Clip
+from vidgraph.corpus.types import SPLITS, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.models.families import family_of
+from vidgraph.project.advice import too_few, too_small
 from vidgraph.project.load import CONFIG_FILE, Dataset, load_project
+from vidgraph.settings.data import DataSettings
 from vidgraph.video.fingerprint import fingerprint
 from vidgraph.video.index import VideoIndex, span_of
 from vidgraph.video.probe import index_video
@@ -39,13 +43,26 @@ class _Videos:
     unused: list[str] = field(default_factory=list)  # Paths.
 
 
-def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[str, Any], list[str]]:
+def survey(
+    captions: Path, videos: Path | None, timeout: float, columns: str | None = None
+) -> tuple[dict[str, Any], list[str]]:
     """The report that `--json` prints, and those of its problems that would stop a run."""
     if videos and not videos.is_dir():
         raise VidgraphError(f"{videos} is not a folder. Give --videos the folder of the videos.")
     folder = VideoFolder(videos) if videos else None
-    annotations = inspect_annotations(captions, video_stems=folder.stems if folder else ())
+    dataset, settings_name = _settings(captions, early := list[str]())
+    data = dataset.config.data
+    if Path(data.captions).expanduser().resolve() != captions.resolve():
+        data = DataSettings()  # The config's reader and columns are for its own captions.
+    chosen = Chosen.of(columns or data.columns)
+    # As in a run, the folders of the config's videos may give the split.
+    listed = folder or (
+        VideoFolder(Path(data.videos).expanduser()) if data is dataset.config.data else None
+    )
+    annotations = inspect_annotations(captions, data.kind, chosen=chosen, videos=listed)
+    chosen.check_used(captions)
     corpus, errors, notes = annotations.corpus, annotations.problems, annotations.notes
+    notes += early
     notes += [f"{clip} is left out: {why}." for clip, why in corpus.left_out.items()]
     if empty := empty_splits(corpus):
         notes.append(
@@ -53,12 +70,12 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[st
             "Add videos, or give each one a `split`."
         )
     found = _survey_videos(annotations, folder, timeout) if folder else _Videos()
-    dataset, settings_name = _settings(captions, notes)
 
     sentences = [(c.split, words_of(caption.text)) for c in corpus.clips for caption in c.captions]
     lengths = [len(words) for _, words in sentences] or [0]
     known = {word for split, words in sentences if split == "train" for word in words}
     recipes = (dataset.variants[name].recipe for name in dataset.chosen)
+    warnings = [*filter(None, [_too_small(corpus, dataset), too_few(corpus)])]
     limit = min((r.text.max_words for r in recipes if hasattr(r, "text")), default=math.inf)
     if cut := sum(length > limit for length in lengths):
         notes.append(
@@ -72,6 +89,7 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[st
     disk = estimate_disk(corpus, found.indexes, dataset, len(known))
     report = {
         "source": corpus.source,
+        "reading": list(corpus.reading),
         "clips": [
             {name: getattr(clip, name) for name in ("id", "video", "start", "end", "split")}
             | {"captions": [caption.text for caption in clip.captions]}
@@ -79,6 +97,7 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[st
         ],
         "problems": [*errors, *broken, *missing, *unused],
         "notes": notes,
+        "warnings": warnings,
         "splits": {split: _counts(corpus.split(split)) for split in SPLITS},
         "caption_words": spread,
         "training_words": len(known),
@@ -97,6 +116,14 @@ def survey(captions: Path, videos: Path | None, timeout: float) -> tuple[dict[st
         return report, errors
     subset = found.indexes and dataset.config.data.allow_subset
     return report, [*errors, *broken, *(() if subset else missing)]
+
+
+def _too_small(corpus: Corpus, dataset: Dataset) -> str:
+    recipes = {name: dataset.variants[name].recipe for name in dataset.chosen}
+    trained = {name: family_of(r) for name, r in recipes.items() if family_of(r).trains}
+    tuned = [name for name, family in trained.items() if family.pretrained]
+    fresh = [name for name in trained if not (name in tuned or recipes[name].train.start_from)]
+    return too_small(corpus, fresh, tuned)
 
 
 def _counts(clips: list[Clip]) -> dict[str, int]:
@@ -121,6 +148,7 @@ def _survey_videos(annotations: Annotations, folder: VideoFolder, timeout: float
     """Also adds to the problems and the notes of `annotations`."""
     located = locate(annotations, folder)
     annotations.problems.extend(located.problems)
+    annotations.notes.extend(located.notes)
     missing = {v: f"{where} Fix the name, or add the file." for v, where in located.missing.items()}
     found = _Videos(missing=missing, unused=located.unused)
     _probe(located.files, timeout, found)

@@ -1,11 +1,7 @@
-"""A score kept as statistics that add up over videos, and its paired bootstrap.
-
-Videos are resampled, not clips, since the clips of one video are not independent.
-"""
+"""A score kept as statistics that add up over videos, so that the videos can be resampled."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -58,31 +54,3 @@ def summed(statistics: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray
     sums = np.zeros((count, statistics.shape[1]))
     np.add.at(sums, groups, statistics)
     return sums
-
-
-@dataclass(frozen=True)
-class Resampled:
-    percent: float
-    draws: np.ndarray  # [resample], in percent. Empty with one video.
-
-
-@lru_cache(maxsize=4)
-def _times_drawn(videos: int, resamples: int) -> np.ndarray:
-    """[resample, video]. Every system gets the same draws, which is what pairs them."""
-    probabilities = np.full(videos, 1 / videos)
-    return np.random.default_rng(0).multinomial(videos, probabilities, resamples).astype(float)
-
-
-def resample(measure: Measure, resamples: int) -> Resampled:
-    if len(measure.statistics) < 2:  # The interval would have no width.
-        return Resampled(measure.percent, np.zeros(0))
-    sums = _times_drawn(len(measure.statistics), resamples) @ measure.statistics
-    return Resampled(measure.percent, 100 * measure.formula(sums))
-
-
-def difference(ours: list[Resampled], theirs: list[Resampled]) -> tuple[float, float, float]:
-    """Our mean over seeds less theirs, and the ends of its 95% percentile interval."""
-    value = np.mean([seed.percent for seed in ours]) - np.mean([seed.percent for seed in theirs])
-    draws = np.mean([s.draws for s in ours], axis=0) - np.mean([s.draws for s in theirs], axis=0)
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return float(value), float(low), float(high)

@@ -1,25 +1,30 @@
 """Every score of one data set: all variants, seeds and splits, the controls and the intervals."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from vidgraph.corpus.types import Corpus
+from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.controls import constant_caption, shuffled_order
 from vidgraph.metrics.grounding import grounding_outcomes, no_grounding
-from vidgraph.metrics.measure import Measure, Outcomes, Resampled, Unavailable, difference, resample
+from vidgraph.metrics.intervals import resample
+from vidgraph.metrics.measure import Measure, Outcomes, Unavailable
 from vidgraph.metrics.protocols import CorpusProtocol, DenseProtocol, Segment, narrowed
-from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference, RunScores, Score
+from vidgraph.metrics.ranking import Comparisons, Results, RunKey, RunResults
+from vidgraph.metrics.scores import (
+    CONSTANT,
+    CONTROLS,
+    EXTREME_CLIPS,
+    SHUFFLED,
+    RunScores,
+    Score,
+    extremes,
+)
 from vidgraph.metrics.specs import METRICS
 from vidgraph.models.predictions import example_clips, load_predictions
 from vidgraph.settings.config import ScoreSettings
 
-RunKey = tuple[str, int, str]  # Variant, seed and split.
-# By metric. A grounding metric's statistics are too large to keep, so its draws are.
-_Results = dict[str, Resampled | Unavailable]
-_RunResults = dict[tuple[RunKey, str], _Results]  # By run and protocol.
 _ONE_VIDEO = Unavailable("the split has one video, so there is no other to shuffle with")
 _NO_TRAIN = Unavailable(f"there is no training split to choose the {CONSTANT} from")
 
@@ -39,6 +44,8 @@ def score_run(
     splits = {name: corpus.split(name) for name in dict.fromkeys(key[2] for key in predictions)}
     split_of = {path: name for (_, _, name), path in predictions.items()}  # Variants share files.
     files = {path: _read(path, corpus, name, settings) for path, name in split_of.items()}
+    predictions = {key: path for key, path in predictions.items() if files[path][0]}
+    splits = {name: clips for name, clips in splits.items() if name in {k[2] for k in predictions}}
     captions = {key: files[path][0] for key, path in predictions.items()}
     grounding = {key: files[path][1] for key, path in predictions.items()}
 
@@ -55,7 +62,7 @@ def score_run(
     protocols = {name: _protocols(corpus, name) for name in splits}
     entries = {key: [Entry(p, texts) for p in protocols[key[2]]] for key, texts in captions.items()}
     scored = CaptionScores([e for own in entries.values() for e in own if e.captions], settings)
-    results: _RunResults = {}
+    results: RunResults = {}
     for key, own in entries.items():
         for entry in own:
             lacking: Outcomes = dict.fromkeys(
@@ -66,11 +73,11 @@ def score_run(
         results[key, "grounding"] = grounding.get(key) or _resampled(no_grounding(), settings)
 
     examples: dict[str, dict[str, dict[str, float]]] = {name: {} for name in splits}
-    shown = {name: {clip.id for clip in example_clips(clips)} for name, clips in splits.items()}
     for (variant, seed, name), (entry, *_) in entries.items():
         if seed == 0 and entry.captions and isinstance(entry.protocol, CorpusProtocol):
             ciders = zip(splits[name], entry.protocol.clip_cider(scored.pairs(entry)), strict=True)
-            examples[name][variant] = {c.id: 100 * v for c, v in ciders if c.id in shown[name]}
+            examples[name][variant] = {clip.id: 100 * cider for clip, cider in ciders}
+    examples = {name: _of_shown_clips(examples[name], splits[name]) for name in splits}
 
     scores = [
         Score(*key, protocol, metric, None, result.reason)
@@ -79,14 +86,28 @@ def score_run(
         for (key, protocol), by_metric in results.items()
         for metric, result in by_metric.items()
     ]
-    return RunScores(scores, _differences(results, against), examples, constant, source)
+    compared = Comparisons(results)
+    differences, ranking = compared.differences(against), compared.ranking(corpus, captions)
+    return RunScores(scores, differences, examples, constant, source, ranking)
+
+
+def _of_shown_clips(
+    ciders: dict[str, dict[str, float]], clips: list[Clip]
+) -> dict[str, dict[str, float]]:
+    """The example clips, and each variant's worst and best. `ciders` are by variant and clip."""
+    shown = {clip.id for clip in example_clips(clips)}
+    for own in (own for variant, own in ciders.items() if variant not in CONTROLS):
+        shown.update(extremes(own, EXTREME_CLIPS))
+    return {name: {c: own[c] for c in own if c in shown} for name, own in ciders.items()}
 
 
 def _read(
     path: Path, corpus: Corpus, split: str, settings: ScoreSettings
-) -> tuple[tuple[str, ...], _Results]:
-    """A file's captions and its grounding scores."""
+) -> tuple[tuple[str, ...], Results]:
+    """A file's captions and its grounding scores. Another system's may leave out a split."""
     clips, predicted = corpus.split(split), load_predictions(path)
+    if not predicted:
+        return (), {}
     if differing := sorted({clip.id for clip in clips} ^ predicted.keys()):
         raise VidgraphError(
             f"{path} is not of the clips of {split}: {len(differing)} differ, such as "
@@ -104,23 +125,8 @@ def _protocols(corpus: Corpus, split: str) -> list[CorpusProtocol | DenseProtoco
     return [CorpusProtocol(clips), DenseProtocol(narrowed(files, clips), segments)]
 
 
-def _resampled(outcomes: Outcomes, settings: ScoreSettings) -> _Results:
+def _resampled(outcomes: Outcomes, settings: ScoreSettings) -> Results:
     return {
         metric: resample(outcome, settings.resamples) if isinstance(outcome, Measure) else outcome
         for metric, outcome in outcomes.items()
     }
-
-
-def _differences(results: _RunResults, against: Mapping[str, str]) -> list[Difference]:
-    seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
-    for ((variant, _, split), protocol), by_metric in results.items():
-        for metric, result in by_metric.items():
-            if isinstance(result, Resampled) and len(result.draws):
-                seeds[variant, split, protocol, metric].append(result)
-    differences = []
-    for (variant, split, protocol, metric), ours in seeds.items():
-        full = against.get(variant, variant)
-        if full != variant and (theirs := seeds.get((full, split, protocol, metric))):
-            interval = difference(ours, theirs)
-            differences.append(Difference(variant, full, split, protocol, metric, *interval))
-    return differences

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from vidgraph.corpus.columns import Chosen
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics import matching
@@ -31,19 +32,68 @@ def score_files(
     protocol: str | None = None,
     split: str | None = None,
     spice: str | None = None,
+    columns: str | None = None,
 ) -> Outcomes:
     """Without `protocol` the form of the predictions decides, and without `split` their clips."""
-    given = read_predictions(predictions)
+    [given], truth = _read([predictions], references, split, columns)
     if protocol is None and (protocol := given.protocol) != "corpus":
         log.info("%s is an official submission, so the protocol is %s.", predictions, protocol)
-    truth = read_references(references, {one.name for one in given.captions}, split)
     if protocol == "grounding":
         return _score_grounding(given, truth)
-    if not given.captions:
-        raise VidgraphError(f"{predictions} holds boxes but no captions. Use --protocol grounding.")
-    warn_of("Empty captions, which score 0", [c.name for c in given.captions if not c.caption])
-    entry = _corpus_entry(given, truth) if protocol == "corpus" else _dense_entry(given, truth)
+    entry = _entry(given, truth, protocol or given.protocol)
     return CaptionScores([entry], ScoreSettings(spice)).outcomes(entry)
+
+
+def compare_files(
+    predictions: Path,
+    against: Path,
+    references: Sequence[Path],
+    protocol: str | None = None,
+    split: str | None = None,
+    spice: str | None = None,
+    columns: str | None = None,
+) -> tuple[Outcomes, Outcomes]:
+    """Both systems' scores, on the same clips, so that their videos can be paired."""
+    (ours, theirs), truth = _read([predictions, against], references, split, columns)
+    protocol = protocol or ours.protocol
+    if protocol == "grounding":
+        covered = [set(_grounding_predictions(given, truth)) for given in (ours, theirs)]
+    elif protocol == "corpus":
+        covered = [set(matching.match(_captions(g), truth.clips)) for g in (ours, theirs)]
+    else:
+        finder = ClipFinder(truth.clips)
+        covered = [{_segment(c, finder).video for c in _captions(g)} for g in (ours, theirs)]
+    if lone := sorted(covered[0] ^ covered[1]):
+        raise VidgraphError(
+            f"{predictions} and {against} are not of the same clips. Only one has "
+            f"{matching.named(lone)}. Give both the same, or choose a split with --split."
+        )
+    if protocol == "grounding":
+        return _score_grounding(ours, truth), _score_grounding(theirs, truth)
+    first, second = (_entry(given, truth, protocol) for given in (ours, theirs))
+    scored = CaptionScores([first, second], ScoreSettings(spice))
+    return scored.outcomes(first), scored.outcomes(second)
+
+
+def _read(
+    predictions: Sequence[Path], references: Sequence[Path], split: str | None, columns: str | None
+) -> tuple[list[PredictionFile], Corpus]:
+    chosen = Chosen.of(columns)
+    systems = [read_predictions(path, chosen) for path in predictions]
+    truth = read_references(references, {one.name for one in systems[0].captions}, split, chosen)
+    chosen.check_used(" or ".join(map(str, [*predictions, *references])))
+    return [system.named_as_in(truth) for system in systems], truth
+
+
+def _captions(given: PredictionFile) -> list[Candidate]:
+    if not given.captions:
+        raise VidgraphError(f"{given.path} holds boxes but no captions. Use --protocol grounding.")
+    return given.captions
+
+
+def _entry(given: PredictionFile, truth: Corpus, protocol: str) -> Entry:
+    warn_of("Empty captions, which score 0", [c.name for c in _captions(given) if not c.caption])
+    return _corpus_entry(given, truth) if protocol == "corpus" else _dense_entry(given, truth)
 
 
 def _corpus_entry(given: PredictionFile, truth: Corpus) -> Entry:
@@ -57,6 +107,12 @@ def _corpus_entry(given: PredictionFile, truth: Corpus) -> Entry:
             *(len(matched), len(clips), matching.named(missing)),
         )
     clips = [clip for clip in clips if clip.id in matched]
+    if clips[1:] and all(matched[c.id].caption in [x.text for x in c.captions] for c in clips):
+        log.warning(
+            "Every prediction of %s is one of its references, word for word. If that column is "
+            "the truth, name the right one with `--columns prediction=NAME`.",
+            given.path,
+        )
     return Entry(CorpusProtocol(clips), tuple(matched[clip.id].caption for clip in clips))
 
 
@@ -113,13 +169,17 @@ def _dense_files(corpus: Corpus, predicted: set[str]) -> list[dict[str, Any]]:
     return [made]
 
 
-def _score_grounding(given: PredictionFile, corpus: Corpus) -> Outcomes:
+def _grounding_predictions(given: PredictionFile, corpus: Corpus) -> dict[str, Prediction]:
     if not given.ours and not given.grounded:
         raise VidgraphError(
             f"{given.path} has no box for each sampled frame. Give an ActivityNet-Entities "
             "submission or a run's predictions file, or use another --protocol."
         )
-    predictions = given.ours or _as_predictions(given, corpus)
+    return given.ours or _as_predictions(given, corpus)
+
+
+def _score_grounding(given: PredictionFile, corpus: Corpus) -> Outcomes:
+    predictions = _grounding_predictions(given, corpus)
     known = {clip.id: clip for clip in corpus.clips}
     if not predictions.keys() & known.keys():
         raise nothing_matches(given.path, next(iter(predictions)), list(known))

@@ -1,14 +1,19 @@
 """Every score of one data set. Values are in percent."""
 
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from vidgraph.io.files import Format
 from vidgraph.settings.fields import convert
 
-SCORES_FORMAT = Format("scores", 1)
+SCORES_FORMAT = Format("scores", 2)  # Version 1 lacks the fields that have defaults.
 CONSTANT, SHUFFLED = "constant-caption", "shuffled-video"
+CONTROLS = (CONSTANT, SHUFFLED)
 DOES_NOT_GROUND = "the model does not ground its words"
+LEVEL = 0.05  # Of an interval, and of all the bold differences of a table together.
+EXTREME_CLIPS = 5  # A variant's best and worst, of which the CIDEr is kept.
 
 
 @dataclass(frozen=True)
@@ -24,26 +29,77 @@ class Score:
 
 @dataclass(frozen=True)
 class Difference:
-    """`variant` minus `against`, averaged over seeds, with a 95% paired bootstrap interval."""
+    """`variant` minus `against`, averaged over seeds, with a 95% interval over videos and seeds."""
 
     variant: str
-    against: str
+    against: str  # Empty for the variant's own score.
     split: str
     protocol: str
     metric: str
     value: float
     low: float
     high: float
+    p: float = 1.0  # Of this one comparison.
+
+
+def significant(differences: Iterable[Difference], among: int = 0) -> set[Difference]:
+    """By Holm's method, so that the chance of any false one is `LEVEL`."""
+    ordered, found = sorted(differences, key=lambda one: one.p), set()
+    for place, difference in enumerate(ordered):
+        if difference.p > LEVEL / (max(len(ordered), among) - place):
+            break
+        found.add(difference)
+    return found
+
+
+def extremes(ciders: dict[str, float], count: int) -> list[str]:
+    """So many of the worst clips, and of the best."""
+    ordered = sorted(ciders, key=ciders.__getitem__)
+    return [*ordered[:count], *ordered[-count:]]
+
+
+@dataclass(frozen=True)
+class Variety:
+    """Means over seeds."""
+
+    distinct: float  # Different sentences, as a share of the clips.
+    vocabulary: float  # Different words.
+    copied: float  # Captions that are a training sentence.
+    alike: float  # Pairs of clips that get the same caption.
+    commonest: str  # Under the seed with the fewest different ones.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """By corpus CIDEr. Only the order comes from the validation split, and the rest from test."""
+
+    order: list[str] = field(default_factory=list)
+    validation: dict[str, float] = field(default_factory=dict)  # Of those that have a score.
+    # Each one's own score, its difference from the first, and the controls' differences from it.
+    intervals: list[Difference] = field(default_factory=list)
+    variety: dict[str, Variety] = field(default_factory=dict)
+    examples: dict[str, str] = field(default_factory=dict)  # A few clips -> the first's caption.
+    references_alike: float = 0  # As `Variety.alike`, of each clip's first.
+
+    def sure(self) -> set[Difference]:
+        """Of the differences from the first. It was picked for its luck too, so all pairs count."""
+        compared = [found for found in self.intervals if found.against in self.order[:1]]
+        return significant(compared, math.comb(len(compared) + 1, 2))
+
+    def find(self, variant: str, against: str = "") -> Difference | None:
+        wanted = (d for d in self.intervals if (d.variant, d.against) == (variant, against))
+        return next(wanted, None)
 
 
 @dataclass(frozen=True)
 class RunScores:
     scores: list[Score]
     differences: list[Difference]
-    # Split -> variant -> example clip -> its CIDEr under seed 0.
+    # Split -> variant -> clip -> its CIDEr under seed 0, for the example and the extreme clips.
     example_cider: dict[str, dict[str, dict[str, float]]]
     constant_caption: str
     shuffled_from: str  # The variant whose captions were shuffled.
+    ranking: Ranking = field(default_factory=Ranking)
 
     def save(self, path: Path) -> None:
         SCORES_FORMAT.write(path, asdict(self))

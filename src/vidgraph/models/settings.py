@@ -1,12 +1,13 @@
 """What a family declares about itself, and the settings that several families share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, make_dataclass
 from typing import Any
 
 from vidgraph.settings.fields import setting
 
 TEMPORAL = ("appearance", "motion")  # The stores with a feature for each time step.
+_FREE = ("sweep", "options")  # Under these, `train` is not a recipe's.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ class TrainSettings:
         "next `captions_per_clip` captions.",
         1,
     )
-    min_steps: int = setting(0, "Add epochs until there are this many updates.", 0)
+    min_steps: int = setting(
+        0, "Add epochs until there are this many updates. Setting `epochs` alone clears it.", 0
+    )
     anneal: bool = setting(False, "The rate rises for a tenth of the updates, and then falls to 0.")
     objective: str = setting("likelihood", "What training optimises.")
     options: dict[str, Any] = setting(dict, "The objective's own settings.")
@@ -94,9 +97,19 @@ class FamilySpec:
     version: int = 1  # Bump it when the same settings and data give other weights.
     trains: bool = True
     grounds: bool = False
+    pretrained: bool = False  # It knows its language before it has seen the data.
     large: bool = False  # One job fills a CPU machine: several at once would not fit its memory.
     # Whether a recipe uses each setting that it can switch off. The unused keep their defaults.
     uses: Callable[[Any], dict[str, Any]] = lambda recipe: {}
+
+
+def exact_epochs(written: Mapping[str, Any]) -> dict[str, Any]:
+    """Whoever sets `train.epochs` alone means that many, whatever `min_steps` it would inherit."""
+    nested = {key: value for key, value in written.items() if isinstance(value, Mapping)}
+    values = {**written, **{k: exact_epochs(v) for k, v in nested.items() if k not in _FREE}}
+    if "epochs" in nested.get("train", ()):
+        values["train"] = {"min_steps": 0} | values["train"]
+    return values
 
 
 def declare(*bases: type, **settings: Any) -> Any:

@@ -27,7 +27,7 @@ from vidgraph.models.families import family_of, own_file, stages_read
 from vidgraph.models.settings import FamilySpec
 from vidgraph.planning.file_hashes import FileHashes
 from vidgraph.project.load import Dataset
-from vidgraph.report.dataset_run import GROUNDED, VariantRun
+from vidgraph.report.dataset_run import GROUNDED, OUTSIDE, VariantRun
 from vidgraph.runtime.keys import changed, key_of
 from vidgraph.runtime.sources import file_code
 from vidgraph.settings.extractors import RelationSettings
@@ -93,6 +93,7 @@ class DatasetPlan:
     def __init__(self, dataset: Dataset, results: Path, hashes: FileHashes) -> None:
         self.dataset, self.name, self.config = dataset, dataset.name, dataset.config
         self.variants, self.chosen, self.stores = dataset.variants, dataset.chosen, dataset.stores
+        self.outside, self.swept = dataset.outside, dataset.swept
         self.seeds = range(self.config.seeds)
         self.root, self.hashes = results / self.name, hashes
         self.kept = self.root / "kept"
@@ -173,6 +174,11 @@ class DatasetPlan:
     def extractor(self, stage: str) -> ExtractorSpec:
         return extractor_of(stage, getattr(self.config, stage))
 
+    @property
+    def embeds_classes(self) -> bool:
+        """Whether the detector makes a class layer for the data's own classes."""
+        return bool(self.extractor("regions").classes_for) and not self.imported
+
     def local_weights(self, stage: str) -> str | None:
         if self.extractor(stage).trained_as:
             return None
@@ -252,7 +258,7 @@ class DatasetPlan:
 
     def expected(self) -> dict[str, list[str]]:
         """For `vidgraph clean`: the parts of a whole store, and the trainings of a whole run."""
-        variants = dict.fromkeys(map(self.trained_as, self.chosen))
+        variants = dict.fromkeys(map(self.trained_as, self.dataset.trained))
         return {
             "shards": [self.pool("", shard).shard for shard in self.shards],
             "trained": [f"{variant}/seed{seed}" for variant in variants for seed in self.seeds],
@@ -285,9 +291,23 @@ class DatasetPlan:
         variants = {}
         for name in self._chosen_of(paper):
             own, shared = self.variants[name], self.predicted_as(name)
-            variants[name] = VariantRun(
-                own.paper, shared, plain(own.recipe), self.is_grounded(name)
-            )
+            family, recipe = self.family(name), plain(own.recipe)
+            traits = self.is_grounded(name), family.trains, family.pretrained
+            variants[name] = VariantRun(own.paper, shared, recipe, *traits)
+        for name, files in self.outside.items() if paper is None else ():
+            variants[name] = VariantRun(OUTSIDE, name, {"predictions": files}, trains=False)
+        return self._summary(variants)
+
+    def swept_variants(self) -> dict[str, str]:
+        if not self.generated:
+            require_splits(self.corpus, self.config.data, ["val"])
+        return {name: self.predicted_as(name) for name in self.swept}
+
+    def sweep_summary(self) -> dict[str, Any]:
+        swept = self.swept.items()
+        return self._summary({n: VariantRun(base, self.predicted_as(n), {}) for n, base in swept})
+
+    def _summary(self, variants: dict[str, VariantRun]) -> dict[str, Any]:
         about = {"name": self.name, "seeds": self.config.seeds}
         return about | {"variants": variants, "imported": self.imported, "recall": None}
 
@@ -322,7 +342,14 @@ class DatasetPlan:
         """Each chosen variant -> the one whose predictions it shares."""
         if not self.generated:
             require_splits(self.corpus, self.config.data, ["test"])
-        return {name: self.predicted_as(name) for name in self.chosen}
+        own = {name: self.predicted_as(name) for name in self.chosen}
+        return own | {name: name for name in self.outside}
+
+    def outside_files(self, name: str) -> list[str]:
+        files = [Path(file).expanduser() for file in self.outside[name]]
+        for file in (file for file in files if not file.is_file()):
+            raise VidgraphError(f"There is no file {file}. Check `variants.{name}.predictions`.")
+        return [*map(str, files)]
 
     @cached_property
     def papers(self) -> list[str]:

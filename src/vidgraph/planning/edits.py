@@ -89,7 +89,7 @@ def _uses(plan: DatasetPlan) -> Iterator[_Use]:
         if GRAPHS[name].trained:
             code = ("train_relations", "networks/relations", "vidgraph.graphs.relation_training")
             yield use("the relation classifier's training", version, *code)
-    for variant in dict.fromkeys(map(plan.trained_as, plan.chosen)):
+    for variant in dict.fromkeys(map(plan.trained_as, plan.dataset.trained)):
         recipe = plan.variants[variant].recipe
         family, objective = family_of(recipe), objective_of(recipe)
         for folder in (f"trained/{variant}/seed{seed}" for seed in plan.seeds):

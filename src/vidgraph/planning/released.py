@@ -29,6 +29,7 @@ from vidgraph.video.fingerprint import fingerprint
 
 NOTE_FORMAT = Format("released-checkpoint", 1)
 _NOTE, _CHECKPOINT = "released.json", "checkpoint.safetensors"
+_PRESETS_MIN_STEPS = 300
 
 
 @cache
@@ -245,7 +246,7 @@ class ReleasedTrainings:
             card = ModelCard.load(folder)
             file = folder / FAMILY_FILE if own_file(card.recipe.family) else None
             made = Training.of(card.recipe, card.min_region_score, file)
-            return replace(made, versions=[1, 1]) == self._training
+            return replace(made, versions=[1, 1]) == _before_min_steps(self._training)
         return False
 
     def _has_data(self) -> bool:
@@ -263,6 +264,16 @@ class ReleasedTrainings:
         origin = self._training.recipe.get("train", {}).get("start_from")
         origin = origin and folder_digest(Path(origin).expanduser())
         return digest([request, *_data(self._corpus, self._stores), origin])
+
+
+def _before_min_steps(training: Training) -> Training:
+    """The presets' least number of updates is new, and no reason to repeat a finished training."""
+    train = dict(training.recipe.get("train", {}))
+    if train.get("min_steps") != _PRESETS_MIN_STEPS:
+        return training
+    del train["min_steps"]
+    recipe = {key: value for key, value in (training.recipe | {"train": train}).items() if value}
+    return replace(training, recipe=recipe)
 
 
 def _data(corpus: Corpus, stores: Mapping[str, Any]) -> list[Any]:

@@ -12,13 +12,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from vidgraph.bundle import CONFIG_FILES
+from vidgraph.bundle import COMMAND, CONFIG_FILES, PLAIN
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import explained, remove
 from vidgraph.io.locks import Busy, hold, share
 from vidgraph.planning.dataset import DatasetPlan
 from vidgraph.planning.edits import report_edits
 from vidgraph.planning.file_hashes import FileHashes
+from vidgraph.planning.progress import show_progress
+from vidgraph.planning.reading import announce_reading
 from vidgraph.planning.released import take_over
 from vidgraph.project.load import Project, load_project, project_from
 from vidgraph.runtime.environment import (
@@ -56,13 +58,14 @@ class Run:
         self.dry = workflow.output_settings.dryrun
         self.results = Path(workflow.modifier.modify_path("results", "output"))  # With a prefix.
         self.jobs = self.results / JOBS_FOLDER
+        self.run_file = self.jobs / RUN_FILE
         self._began, self._started, self._interrupted = time.time(), False, False
         with plain_errors():
             if self.leads:
                 self._project = _project(workflow, config)
                 self._device = "cuda" if uses_cuda(self._project.machine.device) else "cpu"
             else:
-                told = RUN_FORMAT.read(self.jobs / RUN_FILE)
+                told = RUN_FORMAT.read(self.run_file)
                 self._project = project_from(told["config"], "the run")
                 self._device = told["device"]
             self.machine = self._project.machine
@@ -86,12 +89,26 @@ class Run:
     def _lead(self) -> None:
         for plan in self.datasets.values():
             _ = plan.shards, plan.release  # So that bad data stops the run before any job.
+            announce_reading(plan)
         if not self.dry and not _locks:
             _locks.append(_join_or_take_over())
         for plan in self.datasets.values():
             take_over(plan, self.dry)
         self._code_notes = [report_edits(plan) for plan in self.datasets.values()]
         atexit.register(self._note_code)  # For a run that starts no job.
+        atexit.register(self._show_verdict, Path.cwd())  # After Snakemake's own last words.
+        if os.environ.get(PLAIN) and not self.dry:
+            show_progress(self.workflow)
+
+    def _show_verdict(self, folder: Path) -> None:
+        """If the run asked for the report, and has finished."""
+        dag, path = self.workflow.dag, self.results / "verdict.txt"
+        if self.dry or dag is None or not self.workflow.execution_settings or [*dag.needrun_jobs()]:
+            return
+        if any(str(path) in job.output for job in dag.jobs) and not self.workflow.touch:
+            with suppress(OSError):
+                sys.stdout.buffer.write(b"\n" + (folder / path).read_bytes())
+                sys.stdout.flush()
 
     def _note_code(self) -> None:
         """Not for a command that only looks, such as --dag, whose output may go unread."""
@@ -109,7 +126,8 @@ class Run:
         self._note_code()
         expected = {name: plan.expected() for name, plan in self.datasets.items()}
         told = {"config": self._project.values, "device": self._device, "expected": expected}
-        RUN_FORMAT.write(self.jobs / RUN_FILE, told)
+        command = os.environ.get(COMMAND) or shlex.join(["snakemake", *sys.argv[1:]])
+        RUN_FORMAT.write(self.run_file, told | {"command": command})
         for plan in self.datasets.values():
             for store in plan.root.glob("stores/*/[0-9][0-9][0-9].*"):
                 if store.stem not in plan.shards:

@@ -12,6 +12,9 @@ from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.extractors import EXTRACTORS, check_extractors
 from vidgraph.models.families import family_of, stages_read
+from vidgraph.models.settings import exact_epochs
+from vidgraph.project.outside import without_outside
+from vidgraph.project.sweeps import sweep_points
 from vidgraph.project.variants import (
     Variant,
     check_continued,
@@ -37,11 +40,17 @@ class Dataset:
     chosen: tuple[str, ...]  # Those that a whole run trains.
     full_models: dict[str, str]  # Paper -> the variant that its others are compared with.
     scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
+    outside: dict[str, tuple[str, ...]] = field(default_factory=dict)  # System -> its files.
+    swept: dict[str, str] = field(default_factory=dict)  # A point or a base -> that base.
+
+    @property
+    def trained(self) -> list[str]:
+        return list(dict.fromkeys([*self.chosen, *self.swept]))
 
     @property
     def stores(self) -> list[str]:
-        """Those that the chosen variants read."""
-        read = (stages_read(self.variants[name].recipe) for name in self.chosen)
+        """Those that the run's variants read."""
+        read = (stages_read(self.variants[name].recipe) for name in self.trained)
         grounding = ["boxes"] if self.config.ground else []
         return list(dict.fromkeys([*(store for stores in read for store in stores), *grounding]))
 
@@ -152,7 +161,7 @@ def _only(keys: Sequence[str], written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _project(sources: list[Written]) -> Project:
-    written: dict[str, Any] = reduce(merge, (source.values for source in sources), {})
+    written: dict[str, Any] = reduce(merge, (exact_epochs(s.values) for s in sources), {})
     written = merge(_preset(written), written)
     check_keys(written, [*_names(Config), *papers()])
     config = build(Config, _only(_names(Config), written))
@@ -189,22 +198,28 @@ def _dataset(name: str, written: dict[str, Any], built_in: Mapping[str, Any]) ->
     if config.release.kind and READERS[config.data.kind].generated:
         problem = f"`{config.data.kind}` has no released features. Remove it."
         raise SettingError("release.kind", problem)
-    variants = resolve_variants(config, written)
+    config, outside = without_outside(config)
+    points = sweep_points(config)
+    variants = resolve_variants(config, written, points)
+    swept = {name: point.base for name, point in points.items()}
+    swept = {base: base for base in swept.values()} | swept
     for place in ("run", "also_run", "ground"):
         for variant in (name for name in getattr(config, place) or () if name not in variants):
             raise SettingError(place, f"no variant {variant!r}{closest(variant, variants)}.")
     wanted = config.run
     if wanted is None:
-        of_papers = (key for key, variant in variants.items() if variant.paper in config.papers)
+        named = (key for key in variants if key not in points)
+        of_papers = (key for key in named if variants[key].paper in config.papers)
         wanted = tuple(
             key for key in of_papers if key not in papers()[variants[key].paper].optional
         )
         if config.release.kind:
             wanted = _without_relations(wanted, variants)
-    declared = [key for key in variants if key not in built_in]
-    if not (chosen := tuple(dict.fromkeys((*wanted, *config.also_run, *declared, *config.ground)))):
+    declared = [key for key in variants if key not in built_in and key not in points]
+    chosen = tuple(dict.fromkeys((*wanted, *config.also_run, *declared, *config.ground)))
+    if not (chosen or outside):
         raise SettingError("run", "there is nothing to train. Name a variant, or one of `papers`.")
-    for variant in chosen:
+    for variant in (*chosen, *swept):
         check_continued(variant, variants)
         if config.release.kind and "tokens" in stages_read(variants[variant].recipe):
             problem = f"{variant} needs the videos themselves. Remove this, or that variant."
@@ -216,7 +231,7 @@ def _dataset(name: str, written: dict[str, Any], built_in: Mapping[str, Any]) ->
             raise SettingError("ground", f"{variant} gives boxes of its own. Take it off the list.")
     full_models = {key: paper.full_model for key, paper in papers().items()}
     on_boxes = tuple(key for key, paper in papers().items() if paper.scored_on_boxes)
-    return Dataset(name, config, variants, chosen, full_models, on_boxes)
+    return Dataset(name, config, variants, chosen, full_models, on_boxes, outside, swept)
 
 
 def _with_choice(value: Any, path: list[str], names: list[str], place: str) -> Any:

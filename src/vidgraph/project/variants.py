@@ -11,6 +11,7 @@ from typing import Any
 from vidgraph.errors import closest
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED
 from vidgraph.models.families import FAMILIES, all_settings, build_recipe
+from vidgraph.project.sweeps import Point
 from vidgraph.settings.config import DatasetConfig
 from vidgraph.settings.fields import SettingError, build, check_keys, merge
 from vidgraph.settings.yaml_file import read_yaml
@@ -73,7 +74,9 @@ def check_name(name: str, place: str, taken: tuple[str, ...]) -> None:
         raise SettingError(place, f"the name {name!r} is reserved. Choose another.")
 
 
-def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[str, Variant]:
+def resolve_variants(
+    config: DatasetConfig, written: Mapping[str, Any], points: Mapping[str, Point]
+) -> dict[str, Variant]:
     """A variant inherits what was written, even settings that its parent's family ignores."""
     resolved: dict[str, Variant] = {}
     built_in = paper_defaults()["variants"]
@@ -109,7 +112,10 @@ def resolve_variants(config: DatasetConfig, written: Mapping[str, Any]) -> dict[
     for name in config.variants:
         with suppress(SettingError) if name in unasked else nullcontext():
             resolve(name, ())
-    return {name: resolved[name] for name in config.variants if name in resolved}
+    for name, (parent, own) in points.items():
+        base = resolve(parent, ())
+        add(name, base.paper, merge(base.written, own), f"sweep.{parent}")
+    return {name: resolved[name] for name in (*config.variants, *points) if name in resolved}
 
 
 def check_continued(name: str, variants: Mapping[str, Variant]) -> None:

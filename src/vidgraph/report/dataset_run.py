@@ -11,6 +11,7 @@ from vidgraph.metrics.scores import RunScores
 
 SPLIT_NAMES = {"val": "validation", "test": "test"}
 GROUNDED = "grounded"  # In place of a paper, for the table of the runs that set `ground`.
+OUTSIDE = "outside"  # Likewise, for another system's predictions.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,16 @@ class VariantRun:
     trained_as: str  # Itself, or the variant that it equals and whose files it shares.
     recipe: dict[str, Any]
     grounded: bool = False  # Its boxes are the open-vocabulary detector's.
+    trains: bool = True
+    pretrained: bool = False
+
+    @property
+    def outside(self) -> bool:
+        return self.paper == OUTSIDE
+
+    @property
+    def from_nothing(self) -> bool:
+        return self.trains and not (self.pretrained or self.setting("train.start_from"))
 
     def setting(self, key: str) -> Any:
         """By dotted key. None if its family has no such setting."""

@@ -2,7 +2,7 @@
 
 import atexit
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -79,9 +79,16 @@ class Example:
 
 
 def load_examples(
-    data: DatasetRun, split: str, variants: Sequence[str], limit: int = EXAMPLE_CLIPS
+    data: DatasetRun,
+    split: str,
+    variants: Sequence[str],
+    limit: int = EXAMPLE_CLIPS,
+    more: Collection[str] = (),
 ) -> list[Example]:
+    """The first `limit` of the sample, and then the clips that `more` names."""
     clips = example_clips(data.corpus.split(split))[:limit]
+    others = set(more) - {clip.id for clip in clips}
+    clips += [clip for clip in data.corpus.split(split) if clip.id in others]
 
     @cache  # Variants share files. Only one whole file is in memory at a time.
     def said(trained: str) -> dict[str, Prediction]:

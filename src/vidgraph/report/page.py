@@ -16,14 +16,20 @@ from vidgraph.report.page_clips import browsed_samples
 from vidgraph.report.papers import tables_of
 from vidgraph.report.sheet import COLOURS
 from vidgraph.report.tables import build_table
+from vidgraph.report.verdict import verdict_of
 from vidgraph.settings.fields import plain
 
 _FILES = Path(__file__).with_name("page_files")
-_SCRIPTS = ("dom.js", "frames.js", "insights.js", "clips.js", "curves.js")
+_SCRIPTS = ("dom.js", "frames.js", "insights.js", "search.js", "clips.js", "curves.js")
 
 
 def write_page(
-    datasets: Sequence[DatasetRun], settings: dict[str, Any], benchmarks: Path, path: Path
+    datasets: Sequence[DatasetRun],
+    settings: dict[str, Any],
+    benchmarks: Path,
+    path: Path,
+    command: str = "",
+    sweeps: Sequence[DatasetRun] = (),
 ) -> None:
     papers = {paper for run in datasets for paper in run.topics}
     loader = FileSystemLoader(_FILES)
@@ -32,7 +38,11 @@ def write_page(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = environment.get_template("report.html.j2").render(
         datasets=datasets,
-        tables=[build_table(name, datasets) for name in tables_of(papers)],
+        verdicts=[verdict_of(run, settings.get(run.name, {})) for run in datasets],
+        ranking=build_table("ranking", datasets),
+        tables=[build_table(name, datasets) for name in tables_of(papers)]
+        + ([build_table("sweep", sweeps)] if sweeps else []),
+        made=provenance.made(command),
         data={
             "colours": COLOURS,
             "samples": browsed_samples(datasets),
@@ -57,7 +67,7 @@ def _yaml(settings: dict[str, Any]) -> str:
 
 def _trainings(data: DatasetRun) -> dict[str, Any]:
     variants = []
-    for name in data.trained(data.variants):
+    for name in data.trained(name for name, own in data.variants.items() if not own.outside):
         folders = data.models[data.variants[name].trained_as]
         variants.append({"name": name, "seeds": [plain(History.load(f)) for f in folders]})
     return {"title": data.title, "variants": variants}

@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from vidgraph.metrics.scores import EXTREME_CLIPS, extremes
+from vidgraph.models.predictions import EXAMPLE_CLIPS
 from vidgraph.report import overlays
 from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun
 from vidgraph.report.examples import Example, load_examples, spread
@@ -16,7 +18,7 @@ from vidgraph.report.overlays import GRAPH_TITLES, Mark, RegionGraph
 from vidgraph.report.papers import foremost
 
 # These bound the page's size, whatever the size of the run.
-MAX_CLIPS = 144
+MAX_CLIPS = 144  # Of the samples. Each variant's worst and best come on top.
 MAX_FRAMES = 10
 MAX_TIME_STEPS = 64
 EXPLAINED_VARIANTS = 3  # Of each kind of insight.
@@ -30,15 +32,29 @@ def browsed_samples(datasets: Sequence[DatasetRun]) -> list[Record]:
     """One sample for each data set and split."""
     limit = max(1, MAX_CLIPS // (len(datasets) * len(SPLIT_NAMES)))
     splits = ((data, split) for data in datasets for split in reversed(SPLIT_NAMES))
-    return [_sample(data, split, limit) for data, split in splits if data.corpus.split(split)]
+    samples = [_sample(data, split, limit) for data, split in splits if data.corpus.split(split)]
+    return [sample for sample in samples if sample["variants"]]
 
 
 def _sample(data: DatasetRun, split: str, limit: int) -> Record:
-    variants, title = foremost(data, *data.papers), f"{data.name}, {SPLIT_NAMES[split]} split"
-    examples = tqdm(load_examples(data, split, variants, limit), title, unit="clip", disable=None)
-    clips = [_clip(example, data.measured.example_cider.get(split, {})) for example in examples]
+    cider, title = (
+        data.measured.example_cider.get(split, {}),
+        f"{data.name}, {SPLIT_NAMES[split]} split",
+    )
+    leader = data.measured.ranking.order[:1]
+    variants = list(dict.fromkeys([*leader, *foremost(data, *data.papers)]))
+    variants = [name for name in variants if name in cider or not data.variants[name].outside]
+    ends = min(max(limit // (2 * len(data.trained(variants)) or 1), 1), EXTREME_CLIPS)
+    more = {clip for name in variants for clip in extremes(cider.get(name, {}), ends)}
+    examples = load_examples(data, split, variants, limit, more)
+    clips = [_clip(example, cider) for example in tqdm(examples, title, unit="clip", disable=None)]
     total = len(data.corpus.split(split))
-    return {"title": title, "total": total, "variants": variants, "clips": clips}
+    about = {"key": f"{data.name}/{split}", "title": title, "total": total, "ends": ends}
+    return about | {
+        "sampled": min(total, limit, EXAMPLE_CLIPS),
+        "variants": variants,
+        "clips": clips,
+    }
 
 
 def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:

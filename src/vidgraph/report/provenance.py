@@ -1,6 +1,10 @@
 """What made a run: versions, weights, recipes, and the time of each stage."""
 
+import json
 import platform
+import shutil
+import subprocess
+from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -8,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 import vidgraph
+from vidgraph.bundle import BUNDLE, PACKAGE
 from vidgraph.features.extractors import EXTRACTORS
 from vidgraph.features.network_folder import NetworkRecord
 from vidgraph.report.dataset_run import DatasetRun
@@ -27,6 +32,32 @@ def versions() -> dict[str, str]:
     return found
 
 
+def made(command: str) -> dict[str, str]:
+    """When, by which command, and from which commits."""
+    facts = {
+        "Date": datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        "Command": command,
+        "vidgraph's commit": _commit(BUNDLE) or _installed_commit() or "not known: it is no clone",
+        "The project's commit": "" if Path.cwd() == BUNDLE else _commit(Path.cwd()),
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
+def _commit(folder: Path) -> str:
+    """Of a folder that is the top of a clone."""
+    if not ((folder / ".git").exists() and shutil.which("git")):
+        return ""
+    describe = ["git", "describe", "--always", "--abbrev=12", "--exclude=*", "--dirty=, edited"]
+    return subprocess.run(describe, cwd=folder, capture_output=True, text=True).stdout.strip()
+
+
+def _installed_commit() -> str:
+    """pip notes it when it installs from a repository."""
+    notes = PACKAGE.parent.glob("vidgraph-*.dist-info/direct_url.json")
+    sources = (json.loads(note.read_bytes()).get("vcs_info", {}) for note in notes)
+    return next((str(source.get("commit_id", ""))[:12] for source in sources), "")
+
+
 def origin_of(network: NetworkRecord) -> str:
     spec = EXTRACTORS[network.stage].get(network.settings.get("extractor", ""))
     if spec and spec.trained_as:  # Its `model` is then an unused default.
@@ -36,9 +67,12 @@ def origin_of(network: NetworkRecord) -> str:
 
 def recipes(run: DatasetRun) -> dict[str, Any]:
     """Each paper's foremost variant in full, and its others by what they change."""
-    shown = {}
+    shown: dict[str, Any] = {}
     for paper in in_order(run.papers):
         first, *others = foremost(run, paper)
+        if run.variants[first].outside:
+            shown |= {name: run.variants[name].recipe for name in (first, *others)}
+            continue
         shown[first] = base = run.variants[first].recipe
         for name in others:
             shown[name] = {"extends": first} | _changes(run.variants[name].recipe, base)

@@ -121,10 +121,11 @@ def as_csv(table: Table) -> str:
                     record[column] = cell.text
                 for suffix, number in cell.numbers.items():
                     record[f"{column} {suffix}".strip()] = round(number, 4)
-    shown = [f"{group.name}: {group.subtitle}." for group in table.panels[0].groups]
+    groups = (g for panel in table.panels if panel.kind == "measured" for g in panel.groups)
+    shown = list(dict.fromkeys(f"{group.name}: {group.subtitle}." for group in groups))
     notes = [{"kind": "note", "name": for_csv(note)} for note in shown + table.notes]
     frame = pd.DataFrame([*records.values(), *notes])
-    suffixes = ("", " sd", " difference", " low", " high")
+    suffixes = ("", " sd", " difference", " low", " high", " p")
     values = [name for column in order for end in suffixes if (name := column + end) in frame]
     return frame[["kind", "name", *values, "source"]].to_csv(index=False, lineterminator="\n")
 
@@ -147,6 +148,13 @@ def as_latex(table: Table) -> str:
     lines.append(r"\par\medskip\begin{minipage}{\linewidth}\footnotesize\raggedright")
     lines += [rf"{for_latex(note)}\par" for note in table.notes]
     return "\n".join([*lines, r"\end{minipage}", r"\end{table*}"]) + "\n"
+
+
+def as_tabular(table: Table) -> str:
+    """The measured rows alone, for a float and a caption of one's own."""
+    panels = (panel for panel in table.panels if panel.kind == "measured")
+    lines = [r"% Needs \usepackage{booktabs}.", *(line for p in panels for line in _tabular(p))]
+    return "\n".join(lines) + "\n"
 
 
 def _tabular(panel: Panel) -> list[str]:
@@ -188,4 +196,4 @@ def _latex_cell(cell: Cell, stacked: bool) -> str:
     return f"{text} {detail}".strip()
 
 
-FORMATS = {".md": as_markdown, ".csv": as_csv, ".tex": as_latex}
+FORMATS = {".md": as_markdown, ".csv": as_csv, ".tabular.tex": as_tabular, ".tex": as_latex}

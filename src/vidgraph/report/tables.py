@@ -13,25 +13,30 @@ import yaml
 from vidgraph.io.escaping import for_csv
 from vidgraph.io.files import write_text
 from vidgraph.metrics.recall import read_recall
-from vidgraph.metrics.scores import CONSTANT, DOES_NOT_GROUND, SHUFFLED
-from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count, datasets_of
+from vidgraph.metrics.scores import CONTROLS, DOES_NOT_GROUND, Difference, significant
+from vidgraph.report.cells import (
+    controls_note,
+    data_notes,
+    difference_cell,
+    interval_note,
+    score_cell,
+    state_of,
+)
+from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, datasets_of
 from vidgraph.report.papers import TableSpec, own_variants, table_spec
+from vidgraph.report.ranking import ranking_table, sweep_table
 from vidgraph.report.table import BLANK, FORMATS, Cell, Group, Panel, Row, Table
 
-CONTROLS = (CONSTANT, SHUFFLED)
 PROTOCOL_NAMES = {"corpus": "corpus scores", "activitynet": "dense-captioning protocol"}
-_INTERVALS = (
-    "Intervals are from a paired bootstrap over videos, of the mean over seeds. They show the "
-    "uncertainty of the clips, not that of training. A difference is bold if its interval "
-    "excludes zero."
-)
+_OF_NO_PAPER = {"ranking": ranking_table, "sweep": sweep_table}
 
 
 def write_table(name: str, datasets: Sequence[DatasetRun], paths: Sequence[Path]) -> None:
-    """Each path's suffix chooses its format."""
+    """Each path's ending chooses its format."""
     table = build_table(name, datasets)
     for path in paths:
-        write_text(path, FORMATS[path.suffix](table))
+        form = next(form for ending, form in FORMATS.items() if path.name.endswith(ending))
+        write_text(path, form(table))
 
 
 def write_scores_csv(datasets: Sequence[DatasetRun], path: Path) -> None:
@@ -71,27 +76,16 @@ class _Columns:
     def score(self, variant: str, metric: str) -> Cell:
         if variant not in self.data.variants and variant not in CONTROLS:
             return Cell("not run")
-        if (summary := self.summary(variant, metric)) is None:
-            return Cell(BLANK)
-        if summary.mean is None:
-            return Cell(_state(summary.reason))
-        digits = self.spec.digits.get(metric, 1)
-        text, numbers = f"{summary.mean:.{digits}f}", {"": summary.mean}
-        if summary.spread is None:
-            return Cell(text, numbers=numbers)
-        return Cell(text, f"± {summary.spread:.{digits}f}", numbers | {"sd": summary.spread})
+        return score_cell(self.summary(variant, metric), self.spec.digits.get(metric, 1))
 
-    def difference(self, variant: str, metric: str, against: str) -> Cell:
+    def difference(self, variant: str, metric: str, against: str) -> Difference | None:
         found = self.differences.get(self.key(variant, metric))
-        if found is None or found.against != against:
-            return Cell(BLANK)
-        numbers = {"difference": found.value, "low": found.low, "high": found.high}
-        digits = self.spec.digits.get(metric, 1)
-        value, low, high = (f"{n:+.{digits}f}".replace("-", "−") for n in numbers.values())
-        return Cell(value, f"[{low}, {high}]", numbers, bold=found.low > 0 or found.high < 0)
+        return found if found and found.against == against else None
 
 
 def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
+    if name in _OF_NO_PAPER:
+        return _OF_NO_PAPER[name](datasets)
     spec = table_spec(name)
     runs = datasets_of(spec.paper, datasets)
     shares = [_Columns(run, spec) for run in runs]
@@ -114,7 +108,7 @@ def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
     if any(share.grounded for share in shares):
         notes.append(f"A dash for a grounding score means that {DOES_NOT_GROUND}.")
     if differences.rows:
-        notes.append(_INTERVALS)
+        notes.append(interval_note(runs))
     if published := _published()["tables"].get(name):
         panels.append(published_panel(name))
         citation = _published()["papers"][spec.paper]
@@ -143,38 +137,27 @@ def _difference_panel(variants: list[str], shares: list[_Columns]) -> Panel:
     """Leaves out the rows and columns that have no interval at all."""
     found = (d for share in shares for d in share.differences.values() if d.variant in variants)
     against = next((difference.against for difference in found), "")
-    columns: list[list[Cell]] = []
+    columns: list[tuple[int, list[Difference | None]]] = []  # Each with its digits.
     groups = []
     for share in shares:
         metrics = share.group.metrics
         every = {m: [share.difference(v, m, against) for v in variants] for m in metrics}
-        if shown := {m: cells for m, cells in every.items() if any(c.numbers for c in cells)}:
-            columns += shown.values()
+        if shown := {metric: column for metric, column in every.items() if any(column)}:
+            columns += [(share.spec.digits.get(m, 1), column) for m, column in shown.items()]
             groups.append(replace(share.group, metrics=tuple(shown)))
-    rows = [Row(v, "measured", [column[at] for column in columns]) for at, v in enumerate(variants)]
+    bold = significant(found for _, column in columns for found in column if found)
+    rows = [
+        Row(name, "measured", [difference_cell(one[at], bold, digits) for digits, one in columns])
+        for at, name in enumerate(variants)
+    ]
     rows = [row for row in rows if any(cell.numbers for cell in row.cells)]
     return Panel("differences", f"Difference from {against}, with its 95% interval", groups, rows)
 
 
 def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
     """Each follows the data set's name and a colon."""
-    data, corpus, split = share.data, share.data.corpus, share.spec.split
-    clips = count(len(corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
-    yield f"{clips}. Scores are in percent, " + (
-        "from one seed, so there is no spread."
-        if data.seeds == 1
-        else f"as the mean ± standard deviation over {data.seeds} seeds."
-    )
-    if corpus.generated:
-        yield "the clips are generated, so these scores say nothing about real video."
-    if corpus.absent:
-        total = len(corpus.clips) + len(corpus.left_out) + corpus.absent
-        yield (
-            f"this is a subset, without the videos of {corpus.absent:,} of the {total:,} clips, "
-            "so its scores don't compare with those of the whole data set."
-        )
-    if corpus.left_out:
-        yield f"{count(len(corpus.left_out), 'clip')} left out; report.html lists why."
+    data, split = share.data, share.spec.split
+    yield from data_notes(data, split)
     lacking: dict[str, list[str]] = {}
     for metric in share.group.metrics:
         summaries = [share.summary(variant, metric) for variant in (*variants, *CONTROLS)]
@@ -182,7 +165,7 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
             lacking.setdefault(reason, []).append(metric)
     for reason, metrics in lacking.items():
         why = reason.removeprefix("withheld").strip(":. ")
-        yield f"{', '.join(metrics)} {_state(reason)} ({why})."
+        yield f"{', '.join(metrics)} {state_of(reason)} ({why})."
     if share.spec.with_boxes:
         grounded = ", ".join(name for name, variant in data.variants.items() if variant.grounded)
         yield f"the boxes of {grounded} are an open-vocabulary detector's."
@@ -194,13 +177,7 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
             f"proposal recall is {found.recall:.1f}% of the {found.boxes:,} true "
             f"{SPLIT_NAMES[split]} boxes, so localization can reach {found.ceiling:.1f} at most."
         )
-    constant, source = data.measured.constant_caption, data.measured.shuffled_from
-    says = f"{CONSTANT} says “{constant}” of every clip; " if constant else ""
-    yield f"{says}{SHUFFLED} shuffles the captions of {source} among the videos."
-
-
-def _state(reason: str) -> str:
-    return "withheld" if reason.startswith("withheld") else "unavailable"
+    yield controls_note(data)
 
 
 @cache

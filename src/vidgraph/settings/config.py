@@ -90,7 +90,12 @@ class DatasetConfig:
     relations: RelationSettings = setting(RelationSettings, "The classifier behind `rg-hast`.")
     scores: ScoreSettings = setting(ScoreSettings, "Scoring.")
     variants: dict[str, Any] = setting(
-        dict, "Name -> `extends` (a variant or a paper) and the recipe's settings that differ."
+        dict,
+        "Name -> `extends` (a variant or a paper) and the recipe's settings that differ; "
+        "or `predictions`, a file of another system's captions.",
+    )
+    sweep: dict[str, Any] = setting(
+        dict, "Variant -> setting -> values. Each combination is compared, on validation only."
     )
 
 

@@ -17,7 +17,12 @@ MAX_NESTING = 20
 MAX_VALUES = 100_000
 # What a mapping's keys are. Only those of settings may be spelled freely, or joined with dots.
 _Keys = Literal["settings", "names", "free"]
-_KEYS_UNDER: dict[str, _Keys] = {"variants": "names", "per_dataset": "names", "options": "free"}
+_KEYS_UNDER: dict[str, _Keys] = {
+    "variants": "names",
+    "sweep": "names",
+    "per_dataset": "names",
+    "options": "free",
+}
 _Place = tuple[str, ...]  # The keys that lead to a value.
 _MAPPINGS = (Mapping, yaml.MappingNode)
 

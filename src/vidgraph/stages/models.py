@@ -1,6 +1,7 @@
 """Training, and what each model says."""
 
 import logging
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ def fit(
     kept: Path,
     released: Path,
     checkpoints: Path,
+    curves: Path,
     corpus: Path,
     stores: dict[str, list[Path]],
     trained: Path,
@@ -55,7 +57,7 @@ def fit(
         from vidgraph.training.fit import Saving, fit
 
         name = digest([key, "repeat"]) if job.repeat else earlier.checkpoint(checkpoints) or key
-        saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds)
+        saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds, curves)
         detector = DetectorClasses.load(classes) if classes else None
         card = ModelCard(recipe, training.min_score or 0.0)
         data = Data(usable, opened, detector, _records(networks))
@@ -66,6 +68,18 @@ def fit(
         return
     if not (job.repeat or (kept / key).exists()) and (found := earlier.finished(seed)):
         link(found, kept / key)
+        captions, settings = sum(len(c.captions) for c in usable.split("train")), recipe.train
+        if (
+            made := settings.epochs * math.ceil(captions / settings.batch_size)
+        ) < settings.min_steps:
+            log.warning(
+                "This is kept from 0.1, which made %d updates, while new trainings make %d. "
+                "Before you compare them, add: --forcerun fit",
+                *(made, settings.min_steps),
+            )
+    for events in curves.glob("events.*"):  # Those of other settings.
+        if (kept / key).exists() and events.suffix[1:] not in (key, digest([key, "repeat"])):
+            events.unlink()
     if keep(kept / key, {**training.recipe, "seed": seed}, train, trained, job.repeat):
         log.info(
             "These settings and data were trained before. To repeat it: --forcerun %s", trained

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from vidgraph.corpus.types import Corpus
-from vidgraph.io.files import Format
+from vidgraph.io.files import Format, write_text
 from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.runtime.job import RUN_FORMAT
 from vidgraph.settings.config import ScoreSettings
 
 SPICE_FORMAT = Format("spice-jars", 1)
@@ -15,6 +16,15 @@ def spice(choice: str | None, jars: Path) -> None:
     from vidgraph.metrics.spice_jars import find_spice_jars
 
     SPICE_FORMAT.write(jars, {"jars": [jar.name for jar in find_spice_jars(choice) or ()]})
+
+
+def outside(corpus: Path, files: list[Path], val: Path, test: Path) -> None:
+    from vidgraph.metrics.outside import outside_predictions
+    from vidgraph.models.predictions import save_predictions
+
+    said = outside_predictions(files, Corpus.load(corpus))
+    save_predictions(val, said["val"])
+    save_predictions(test, said["test"])
 
 
 def score(
@@ -47,10 +57,10 @@ def scores_csv(datasets: dict[str, DatasetRun], table: Path) -> None:
     write_scores_csv([*datasets.values()], table)
 
 
-def table(name: str, datasets: dict[str, DatasetRun], md: Path, csv: Path, tex: Path) -> None:
+def table(datasets: dict[str, DatasetRun], md: Path, csv: Path, tex: Path, tabular: Path) -> None:
     from vidgraph.report.tables import write_table
 
-    write_table(name, [*datasets.values()], [md, csv, tex])
+    write_table(md.stem, [*datasets.values()], [md, csv, tex, tabular])
 
 
 def figure(name: str, datasets: dict[str, DatasetRun], png: Path, pdf: Path) -> None:
@@ -60,8 +70,17 @@ def figure(name: str, datasets: dict[str, DatasetRun], png: Path, pdf: Path) -> 
 
 
 def page(
-    datasets: dict[str, DatasetRun], settings: dict[str, Any], benchmarks: Path, page: Path
+    datasets: dict[str, DatasetRun],
+    sweeps: dict[str, DatasetRun],
+    settings: dict[str, Any],
+    benchmarks: Path,
+    run_file: Path,
+    page: Path,
+    verdict: Path,
 ) -> None:
     from vidgraph.report.page import write_page
+    from vidgraph.report.verdict import as_text, verdict_of
 
-    write_page([*datasets.values()], settings, benchmarks, page)
+    runs, command = [*datasets.values()], RUN_FORMAT.read(run_file)["command"]
+    write_page(runs, settings, benchmarks, page, command, [*sweeps.values()])
+    write_text(verdict, as_text([verdict_of(run, settings[run.name]) for run in runs], page))

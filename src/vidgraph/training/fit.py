@@ -23,13 +23,16 @@ from vidgraph.models.card import FAMILY_FILE, NETWORKS, Epoch, History, ModelCar
 from vidgraph.models.families import own_file, stages_read
 from vidgraph.models.inference import batches_of, family_class
 from vidgraph.runtime.devices import choose_device
+from vidgraph.runtime.pace import Pace
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.batches import Batches
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
+from vidgraph.training.curves import Curves
 from vidgraph.training.distributed import process_count, process_group
 from vidgraph.training.objectives import build_objective
 
 REPORT_SECONDS = 30.0
+_MOST_ADDED_STOPS = 20
 log = logging.getLogger(__name__)
 
 
@@ -38,6 +41,7 @@ class Saving:
     folder: Path
     key: str
     every_seconds: float
+    curves: Path | None = None  # For TensorBoard.
 
 
 def fit(
@@ -95,12 +99,17 @@ class Training:
         self.objective = build_objective(self.model, device, self.total, compute, corpus)
         self.rank, self.processes = dist.get_rank() if dist.is_initialized() else 0, process_count()
         self.progress = Progress()
+        # Where `min_steps` adds many short epochs, only one in so many is validated and saved.
+        self.stride = max(batches.epochs // max(self.settings.epochs, _MOST_ADDED_STOPS), 1)
         self.told_to_stop = False
         self.saved_at = self.reported_at = time.monotonic()
 
     def run(self) -> History:
         """Leaves the model with the weights of the epoch with the best validation CIDEr."""
         self._resume()
+        folder = self.saving.curves if self.rank == 0 else None
+        self.curves = Curves(folder, self.saving.key, self.progress.step)
+        self.pace = Pace(self.total, self.progress.step)
         before = signal.signal(signal.SIGTERM, lambda *_: setattr(self, "told_to_stop", True))
         try:
             if self.settings.keep_start and self.progress.start_cider is None:
@@ -110,8 +119,8 @@ class Training:
             for epoch in range(len(self.progress.epochs), self.batches.epochs):
                 self._train(epoch)
                 self._finish(epoch)
-                self._save()
         finally:
+            self.curves.close()
             signal.signal(signal.SIGTERM, before)
         epochs = [Epoch(**epoch) for epoch in self.progress.epochs]
         self.model.restore_weights(self.progress.best_weights)
@@ -122,9 +131,10 @@ class Training:
     def _train(self, epoch: int) -> None:
         progress, device = self.progress, self.device
         first = progress.step - epoch * self.batches.steps
+        scheduled = epoch * self.settings.epochs // self.batches.epochs  # As if none were added.
         for batches in self.batches.epoch(epoch, first, device, self.rank, self.processes):
             self._seed_step()
-            for name, loss in self.objective.step(batches, epoch, progress.step).items():
+            for name, loss in self.objective.step(batches, scheduled, progress.step).items():
                 progress.sums[name] = progress.sums.get(name, 0) + loss
             progress.step += 1
             now = time.monotonic()
@@ -133,7 +143,9 @@ class Training:
             if now - self.reported_at >= REPORT_SECONDS:
                 self.reported_at = now
                 means = self._mean_losses(progress.step - epoch * self.batches.steps)
-                log.info("step %d/%d  %s", progress.step, self.total, _losses(means))
+                self.curves.add_losses(means, progress.step)
+                left = self.pace.left(progress.step)
+                log.info("step %d/%d  %s  (%s)", progress.step, self.total, _losses(means), left)
 
     def _seed_step(self) -> None:
         """The random state follows from the step, so it resumes with it, in every process."""
@@ -157,17 +169,21 @@ class Training:
     def _finish(self, epoch: int) -> None:
         progress, number = self.progress, epoch + 1
         means, cider, line = self._mean_losses(self.batches.steps), None, ""
-        if number % self.settings.validate_every == 0 or number == self.batches.epochs:
+        last = number == self.batches.epochs
+        self.curves.add_losses(means, progress.step)
+        if number % (self.settings.validate_every * self.stride) == 0 or last:
             cider, line = self._validate(number)
-        log.info("epoch %d/%d  %s%s", number, self.batches.epochs, _losses(means), line)
-        self.reported_at = time.monotonic()
         progress.epochs.append(asdict(Epoch(number, means, cider)))
         progress.sums = {}
+        if number % self.stride == 0 or last:
+            log.info("epoch %d/%d  %s%s", number, self.batches.epochs, _losses(means), line)
+            self._save()
 
     def _validate(self, epoch: int) -> tuple[float, str]:
         """Notes the weights if they are the best so far. Returns their CIDEr, and a line on it."""
         progress, said = self.progress, self._describe_validation()
         cider = quick_cider(said, {c.id: [x.text for x in c.captions] for c in self.validation})
+        self.curves.add("validation/CIDEr", cider, progress.step)
         if cider >= progress.best_cider:
             progress.best_cider, progress.best_epoch = cider, epoch
             weights = self.model.checkpoint_weights().items()

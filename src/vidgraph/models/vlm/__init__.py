@@ -42,7 +42,10 @@ ZERO_SHOT = FamilySpec(
     "vidgraph.models.vlm.model:Pretrained",
     _stores,
     trains=False,
+    pretrained=True,
     large=True,
     uses=lambda recipe: {"train": False},
 )
-LORA = FamilySpec(LoraRecipe, "vidgraph.models.vlm.lora:Finetuned", _stores, large=True)
+LORA = FamilySpec(
+    LoraRecipe, "vidgraph.models.vlm.lora:Finetuned", _stores, pretrained=True, large=True
+)

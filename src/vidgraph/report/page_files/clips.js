@@ -3,7 +3,8 @@ const FIRST_REFERENCES = 4;
 const sample = () => DATA.samples[byId("sample").selectedIndex];
 const variant = () => byId("variant").selectedIndex;
 const score = (cider) => (cider === null ? "–" : cider.toFixed(1));
-const folded = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const CONTROLS = ["sample", "variant", "order", "search"];
+let openClip = ""; // Its id. It stays while a search hides it.
 
 const ORDERS = {
   sample: () => 0,
@@ -12,19 +13,18 @@ const ORDERS = {
   name: (a, b) => a.id.localeCompare(b.id, undefined, { numeric: true }),
 };
 
-function matches(clip, query) {
-  clip.searched ??= [clip.id, clip.video, ...[...clip.references, ...clip.captions].map(plainText)].map(folded);
-  // All the words must lie in one text: among twenty captions, almost any words occur apart.
-  return clip.searched.some((text) => query.every((word) => text.includes(word)));
-}
+const matchingReferences = (clip) => clip.references.filter((pieces) => isMatch(plainText(pieces)));
+const matches = (clip) =>
+  [clip.id, clip.video, plainText(clip.captions[variant()])].some(isMatch) || matchingReferences(clip).length > 0;
 
 function references(clip, strip) {
-  const list = (sentences) =>
-    html("ul", { class: "references" }, sentences.map((pieces) => html("li", { dir: "auto" }, strip.sentence(pieces))));
-  const rest = clip.references.slice(FIRST_REFERENCES);
+  const item = (pieces) => html("li", { dir: "auto" }, strip.sentence(pieces, marker(plainText(pieces))));
+  const list = (sentences) => html("ul", { class: "references" }, sentences.map(item));
+  const ordered = [...new Set([...matchingReferences(clip), ...clip.references])];
+  const rest = ordered.slice(FIRST_REFERENCES);
   return [
     html("h4", {}, "References"),
-    list(clip.references.slice(0, FIRST_REFERENCES)),
+    list(ordered.slice(0, FIRST_REFERENCES)),
     rest.length > 0 && html("details", {}, html("summary", { class: "muted" }, `${rest.length} more`), list(rest)),
   ];
 }
@@ -35,7 +35,7 @@ function captions(clip, strip) {
       "tr",
       { class: number === variant() ? "chosen" : "" },
       html("th", { scope: "row" }, name),
-      html("td", { class: "said", dir: "auto" }, strip.sentence(clip.captions[number])),
+      html("td", { class: "said", dir: "auto" }, strip.sentence(clip.captions[number], number === variant() ? marker(plainText(clip.captions[number])) : undefined)),
       html("td", { class: "number" }, score(clip.cider[number])),
     ),
   );
@@ -53,7 +53,7 @@ function showClip(clip, option) {
   const help = "Point at an underlined word to see its box, and the model’s attention to each frame.";
   byId("clip").replaceChildren();
   fill(byId("clip"), {}, [
-    html("h3", {}, clip.id, clip.video !== clip.id && html("small", {}, ` in ${clip.video}`)),
+    html("h3", {}, html("a", { href: address(clip.id), title: "A link to this clip" }, clip.id), clip.video !== clip.id && html("small", {}, ` in ${clip.video}`)),
     html("p", { class: "muted" }, clip.lacking, " ", grounded && help),
     // The frames stay in view while this part scrolls.
     html("div", {}, strip.node, references(clip, strip), captions(clip, strip), clip.visualWords.length > 0 && visualWords(clip, strip)),
@@ -63,31 +63,88 @@ function showClip(clip, option) {
 
 function clipOption(clip) {
   const image = clip.frames[Math.floor(clip.frames.length / 2)].image;
+  const said = plainText(clip.captions[variant()]);
+  const [reference] = [clip.id, said].some(isMatch) ? [] : matchingReferences(clip).map(plainText);
+  const open = (event) => {
+    openClip = clip.id;
+    showClip(clip, event.currentTarget);
+    remember(event.isTrusted); // The arrow keys would fill the history.
+  };
   return html(
     "div",
-    { role: "option", click: (event) => showClip(clip, event.currentTarget) },
+    { role: "option", click: open },
     image && html("img", { src: image, alt: "" }),
-    html("div", {}, html("div", { class: "name" }, clip.id), html("div", { dir: "auto" }, plainText(clip.captions[variant()]))),
+    html(
+      "div",
+      {},
+      html("div", { class: "name" }, marked(clip.id)),
+      html("div", { dir: "auto" }, marked(said)),
+      reference && html("div", { class: "muted", dir: "auto" }, "Reference: ", marked(reference)),
+    ),
     html("span", { class: "score", title: "CIDEr" }, score(clip.cider[variant()])),
   );
 }
 
 function listClips() {
-  const query = folded(byId("search").value).split(/\s+/);
-  const { clips, total } = sample();
-  const found = clips.filter((clip) => matches(clip, query)).sort(ORDERS[byId("order").value]);
-  const options = found.map(clipOption);
-  byId("clip-list").replaceChildren(...options);
-  byId("clip-list").scrollTop = 0;
-  byId("found").textContent = `${found.length} of ${clips.length} sampled clips; the split has ${total.toLocaleString("en")}.`;
-  byId("clip").hidden = byId("clip-list").hidden = !found.length;
-  if (found.length) showClip(found[0], options[0]);
+  const { clips, total, sampled, ends } = sample(), order = byId("order").value;
+  const found = clips.filter(matches).sort(ORDERS[order]);
+  const options = found.map(clipOption), list = byId("clip-list");
+  list.replaceChildren(...options);
+  const which = clips.length < total ? `: ${sampled} sampled from ${total.toLocaleString("en")}, and each variant’s ${ends} worst and ${ends} best` : "";
+  byId("found").textContent = `${found.length} of ${clips.length} clips${which}.`;
+  byId("clip").hidden = list.hidden = !found.length;
+  const place = Math.max(found.findIndex(({ id }) => id === openClip), 0);
+  if (!found.length) return;
+  showClip(found[place], options[place]);
+  list.scrollTop = options[place].offsetTop - options[0].offsetTop - list.clientHeight / 3;
+  if (!byId("search").value || !openClip) openClip = found[place].id;
 }
 
-function chooseSample() {
-  const { variants } = sample(), before = byId("variant").value;
-  setOptions(byId("variant"), variants).selectedIndex = Math.max(0, variants.indexOf(before));
+// What is shown, as the address's fragment.
+function address(clip = openClip) {
+  const state = { sample: sample().key, variant: byId("variant").value, order: byId("order").value, clip };
+  const search = byId("search").value;
+  return `#${new URLSearchParams(search ? { ...state, search } : state)}`;
+}
+
+function remember(asNewEntry) {
+  if (address() === location.hash) return;
+  history[asNewEntry ? "pushState" : "replaceState"](address(), "", address());
+}
+
+function choose(id, values, wanted) {
+  byId(id).selectedIndex = Math.max(values.indexOf(wanted), 0);
+}
+
+function show(state) {
+  choose("sample", DATA.samples.map(({ key }) => key), state.get("sample"));
+  setOptions(byId("variant"), sample().variants);
+  choose("variant", sample().variants, state.get("variant"));
+  choose("order", Object.keys(ORDERS), state.get("order"));
+  const search = state.get("search") ?? "";
+  if (byId("search").value !== search) byId("search").value = search; // Or the caret would jump.
+  openClip = state.get("clip") ?? "";
   listClips();
+}
+
+// An entry such as #tables names no clip, so it keeps what was shown as its state.
+function restore() {
+  const named = location.hash.includes("=");
+  const fragment = named ? location.hash : (history.state ?? (openClip ? address() : "#"));
+  show(new URLSearchParams(fragment.slice(1)));
+  history.replaceState(address(), "");
+  if (!named) return;
+  const asked = new URLSearchParams(fragment.slice(1)), got = new URLSearchParams(address().slice(1));
+  const gone = ["sample", "variant", "clip"].filter((key) => asked.has(key) && asked.get(key) !== got.get(key));
+  if (gone.length) byId("found").prepend(html("strong", {}, `The link’s ${gone.join(" and ")} is not in this report. `));
+  byId("clips").scrollIntoView();
+}
+
+function change({ target: { id } }) {
+  const state = new URLSearchParams(address().slice(1));
+  if (id === "order") state.delete("clip"); // One sorts to see what comes first.
+  show(state);
+  remember(id !== "search");
 }
 
 function moveInList({ key, target }) {
@@ -107,6 +164,8 @@ byId("clip-list").addEventListener("keydown", (event) => {
   next?.click();
   next?.focus();
 });
-setOptions(byId("sample"), DATA.samples.map(({ title }) => title)).addEventListener("change", chooseSample);
-for (const id of ["search", "variant", "order"]) byId(id).addEventListener("input", listClips);
-chooseSample();
+setOptions(byId("sample"), DATA.samples.map(({ title }) => title));
+for (const id of CONTROLS) byId(id).addEventListener("input", change);
+byId("search").form.addEventListener("submit", (event) => event.preventDefault());
+addEventListener("popstate", restore);
+restore();

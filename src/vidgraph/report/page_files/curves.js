@@ -48,18 +48,24 @@ function chart(title, seeds, measure, allEpochs) {
   );
 }
 
+function keptEpoch({ epochs, best_epoch, start_cider }, seed) {
+  const cider = best_epoch ? epochs.find(({ epoch }) => epoch === best_epoch).cider : start_cider;
+  const which = best_epoch ? `epoch ${best_epoch}` : "the model as it started";
+  return html("li", {}, html("span", ofSeed(seed), "● "), `Seed ${seed} kept ${which}: validation CIDEr ${score(cider)}`);
+}
+
 function drawCurves() {
   const loss = byId("loss").value;
   const sections = DATA.trainings.flatMap(({ title, variants }) => {
     const epochs = epochsOf(variants);
     const cards = variants.map(({ name, seeds }) => {
       const devices = [...new Set(seeds.map(({ device }) => device))].join(", ");
-      const kept = seeds.map(({ best_epoch }) => best_epoch || "0 (as it started)").join(", ");
       if (!epochsOf([{ seeds }]).length) return html("div", { class: "card" }, html("h4", {}, name), html("p", { class: "muted" }, "It needs no training."));
       return html(
         "div",
         { class: "card" },
-        html("h4", {}, name, html("small", {}, ` kept epoch ${kept}; on ${devices}`)),
+        html("h4", {}, name, html("small", {}, ` on ${devices}`)),
+        html("ul", { class: "kept muted" }, seeds.map(keptEpoch)),
         html(
           "div",
           { class: "charts" },
@@ -75,6 +81,7 @@ function drawCurves() {
 
 const losses = DATA.trainings.flatMap(({ variants }) => epochsOf(variants).flatMap(({ losses }) => Object.keys(losses)));
 setOptions(byId("loss"), [...new Set(losses)].sort((a, b) => (b === "words") - (a === "words"))).addEventListener("change", drawCurves);
-const seedCount = Math.max(...DATA.trainings.map(({ variants }) => variants[0].seeds.length));
+byId("loss").parentNode.hidden = !losses.length;
+const seedCount = Math.max(...DATA.trainings.map(({ variants }) => variants[0]?.seeds.length ?? 0));
 fill(byId("seeds"), {}, Array.from({ length: seedCount }, (_, seed) => html("span", ofSeed(seed), `● seed ${seed} `)));
 drawCurves();

@@ -49,12 +49,13 @@ class FrameStrip {
     this.highlight(mark.frame);
   }
 
-  sentence(pieces) {
+  // `mark` makes a piece of text into nodes.
+  sentence(pieces, mark = (text) => text) {
     return pieces.map((piece) => {
-      if (typeof piece === "string") return piece;
+      if (typeof piece === "string") return mark(piece);
       const show = (event) => this.showWord(piece, event.currentTarget);
       const style = `--mark:${colour(piece.colour)}`;
-      return html("button", { type: "button", class: "word", style, ...pointing(show) }, piece.word);
+      return html("button", { type: "button", class: "word", style, ...pointing(show) }, mark(piece.word));
     });
   }
 }

@@ -122,7 +122,10 @@ function regionGraphs(clip) {
     const point = (region) => drawings.forEach((drawing) => drawing.showEdges(region));
     const drawings = graph.stages.map((stage) => graphDrawing(clip, graph, stage, place, point));
     point(first);
-    return drawings.flatMap((drawing, number) => [html("h5", {}, graph.stages[number].title), drawing.node]);
+    // On a narrow screen a graph keeps its size, and starts at its middle frame.
+    const windows = drawings.map(({ node }) => html("div", { class: "scroll" }, node));
+    requestAnimationFrame(() => windows.forEach((one) => (one.scrollLeft = (one.scrollWidth - one.clientWidth) / 2)));
+    return windows.flatMap((one, number) => [html("h5", {}, graph.stages[number].title), one]);
   };
   return insight(
     "region-graph",

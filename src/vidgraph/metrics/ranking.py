@@ -1,0 +1,74 @@
+"""Compares a run's variants: each with its paper's full model, and all with the best."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from vidgraph.corpus.text import words_of
+from vidgraph.corpus.types import Corpus
+from vidgraph.metrics.intervals import Resampled, interval, pooled_luck
+from vidgraph.metrics.measure import Unavailable
+from vidgraph.metrics.scores import CONTROLS, Difference, Ranking
+from vidgraph.metrics.variety import variety
+from vidgraph.models.predictions import example_clips
+
+RunKey = tuple[str, int, str]  # Variant, seed and split.
+# By metric. A grounding metric's statistics are too large to keep, so its draws are.
+Results = dict[str, Resampled | Unavailable]
+RunResults = dict[tuple[RunKey, str], Results]  # By run and protocol.
+_ON_VALIDATION, _ON_TEST = ("val", "corpus", "CIDEr"), ("test", "corpus", "CIDEr")
+_EXAMPLES = 3
+
+
+class Comparisons:
+    def __init__(self, results: RunResults) -> None:
+        self._seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
+        for ((variant, _, split), protocol), by_metric in results.items():
+            for metric, result in by_metric.items():
+                if isinstance(result, Resampled):
+                    self._seeds[variant, split, protocol, metric].append(result)
+        trained: dict[tuple[str, ...], list[list[Resampled]]] = defaultdict(list)
+        for key, seeds in self._seeds.items():
+            trained[key[1:]] += [] if key[0] in CONTROLS else [seeds]
+        self._luck = {on: pooled_luck(variants) for on, variants in trained.items()}
+
+    def _between(self, variant: str, against: str, on: tuple[str, str, str]) -> list[Difference]:
+        """One, or none if either lacks the score or the split has one video."""
+        ours, theirs = (self._seeds.get((name, *on), []) for name in (variant, against))
+        if not (ours and len(ours[0].draws) and (theirs or not against)) or variant == against:
+            return []
+        return [Difference(variant, against, *on, *interval(ours, theirs, self._luck[on]))]
+
+    def differences(self, against: Mapping[str, str]) -> list[Difference]:
+        wanted = (key for key in self._seeds if key[0] in against)
+        return [d for key in wanted for d in self._between(key[0], against[key[0]], key[1:])]
+
+    def ranking(self, corpus: Corpus, captions: Mapping[RunKey, Sequence[str]]) -> Ranking:
+        """Of equal variants the earlier leads. Those without a validation score come last."""
+        said: dict[str, list[Sequence[str]]] = defaultdict(list)
+        for (variant, _, split), texts in captions.items():
+            if split == "test" and texts:
+                said[variant].append(texts)
+        validated = {
+            name: fmean(seed.percent for seed in seeds)
+            for name in said
+            if (seeds := self._seeds.get((name, *_ON_VALIDATION)))
+        }
+        variants = (name for name in said if name not in CONTROLS)
+        if not (order := sorted(variants, key=lambda name: -validated.get(name, -1))):
+            return Ranking()
+        first, clips = order[0], corpus.split("test")
+        pairs = [(name, against) for name in said for against in ("", first)]
+        pairs += [(control, name) for name in order[1:] for control in CONTROLS]
+        training = {
+            tuple(words_of(c.text)) for clip in corpus.split("train") for c in clip.captions
+        }
+        shown = dict(zip((clip.id for clip in clips), said[first][0], strict=True))
+        return Ranking(
+            order,
+            {name: validated[name] for name in order if name in validated},
+            [found for pair in pairs for found in self._between(*pair, _ON_TEST)],
+            {name: variety(seeds, training) for name, seeds in said.items()},
+            {clip.id: shown[clip.id] for clip in example_clips(clips)[:_EXAMPLES]},
+            variety([[clip.captions[0].text for clip in clips]], ()).alike,
+        )

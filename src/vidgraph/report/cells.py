@@ -1,0 +1,75 @@
+"""The cells and the notes that every table of scores has."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from vidgraph.metrics.scores import CONSTANT, SHUFFLED, Difference
+from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count
+from vidgraph.report.table import BLANK, Cell
+
+ONE_SEED = "With one seed, the luck of training is not covered."
+
+
+def state_of(reason: str) -> str:
+    return "withheld" if reason.startswith("withheld") else "unavailable"
+
+
+def score_cell(summary: Summary | None, digits: int = 1) -> Cell:
+    if summary is None:
+        return Cell(BLANK)
+    if summary.mean is None:
+        return Cell(state_of(summary.reason))
+    text, numbers = f"{summary.mean:.{digits}f}", {"": summary.mean}
+    if summary.spread is None:
+        return Cell(text, numbers=numbers)
+    return Cell(text, f"± {summary.spread:.{digits}f}", numbers | {"sd": summary.spread})
+
+
+def signed(number: float, digits: int = 1) -> str:
+    """What rounds to zero has no sign."""
+    return f"{number:+.{digits}f}".replace("-", "−") if round(number, digits) else f"{0:.{digits}f}"
+
+
+def difference_cell(
+    found: Difference | None, significant: Collection[Difference], digits: int = 1
+) -> Cell:
+    if found is None:
+        return Cell(BLANK)
+    numbers = {"difference": found.value, "low": found.low, "high": found.high}
+    value, low, high = (signed(number, digits) for number in numbers.values())
+    bold = found in significant and bool(round(found.value, digits))
+    return Cell(value, f"[{low}, {high}]", numbers | {"p": found.p}, bold)
+
+
+def interval_note(datasets: Sequence[DatasetRun], whose: str = "this table's") -> str:
+    note = (
+        "Each 95% interval covers the choice of videos, by a paired bootstrap, and of seeds. "
+        f"A difference is bold if it stands with all of {whose} comparisons allowed for (Holm, 5%)."
+    )
+    return f"{note} {ONE_SEED}" if any(data.seeds == 1 for data in datasets) else note
+
+
+def data_notes(data: DatasetRun, split: str) -> Iterator[str]:
+    """Each follows the data set's name and a colon."""
+    corpus = data.corpus
+    clips = count(len(corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
+    yield f"{clips}. Scores are in percent, " + (
+        "from one seed, so there is no spread."
+        if data.seeds == 1
+        else f"as the mean ± standard deviation over {data.seeds} seeds."
+    )
+    if corpus.generated:
+        yield "the clips are generated, so these scores say nothing about real video."
+    if corpus.absent:
+        total = len(corpus.clips) + len(corpus.left_out) + corpus.absent
+        yield (
+            f"this is a subset, without the videos of {corpus.absent:,} of the {total:,} clips, "
+            "so its scores don't compare with those of the whole data set."
+        )
+    if corpus.left_out:
+        yield f"{count(len(corpus.left_out), 'clip')} left out; report.html lists why."
+
+
+def controls_note(data: DatasetRun) -> str:
+    constant, source = data.measured.constant_caption, data.measured.shuffled_from
+    says = f"{CONSTANT} says “{constant}” of every clip; " if constant else ""
+    return f"{says}{SHUFFLED} shuffles the captions of {source} among the videos."

@@ -1,0 +1,95 @@
+"""The tables that belong to no paper: all of a run's variants, and those of its sweeps."""
+
+from collections.abc import Iterator, Sequence
+
+from vidgraph.metrics.scores import CONTROLS, significant
+from vidgraph.report.cells import (
+    controls_note,
+    data_notes,
+    difference_cell,
+    interval_note,
+    score_cell,
+)
+from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.table import BLANK, Cell, Group, Panel, Row, Table
+
+METRICS = ("BLEU-4", "METEOR", "ROUGE-L", "CIDEr")
+_VARIETY = {"distinct %": "distinct", "vocabulary": "vocabulary", "copied %": "copied"}
+
+
+def ranking_table(datasets: Sequence[DatasetRun]) -> Table:
+    notes = [f"{data.name}: {note}" for data in datasets for note in _ranking_notes(data)]
+    notes += [
+        "The order is by validation CIDEr alone, so a later row may do better on test.",
+        interval_note(datasets, "a data set's pairwise"),
+        "Of the test captions, distinct % counts the different sentences, vocabulary the different "
+        "words, and copied % those that are a training sentence.",
+    ]
+    panels = [_ranking_panel(data, named=len(datasets) > 1) for data in datasets]
+    return Table("ranking", "Ranking: ordered by validation, reported on test", panels, notes)
+
+
+def _ranking_panel(data: DatasetRun, named: bool) -> Panel:
+    ranking = data.measured.ranking
+    leader = ranking.order[0] if ranking.order else ""
+    bold = ranking.sure()
+
+    def row(name: str) -> Row:
+        keys = [("val", "CIDEr"), *(("test", metric) for metric in METRICS)]
+        cells = [score_cell(data.summaries.get((name, on, "corpus", m))) for on, m in keys]
+        cells.append(difference_cell(ranking.find(name, leader), bold))
+        for field in _VARIETY.values():
+            value = getattr(ranking.variety.get(name), field, None)
+            cells.append(Cell(BLANK) if value is None else Cell(f"{value:.0f}", "", {"": value}))
+        return Row(name, "control" if name in CONTROLS else "measured", cells)
+
+    prefix, caveats = f"{data.name} " if named else "", "".join(f", {c}" for c in data.caveats)
+    groups = [
+        Group(f"{prefix}val", "sets the order", ("CIDEr",)),
+        Group(f"{prefix}test", f"corpus scores{caveats}", (*METRICS, "CIDEr vs first")),
+        Group(f"{prefix}variety", "on test", tuple(_VARIETY)),
+    ]
+    return Panel("measured", data.title, groups, [*map(row, [*ranking.order, *CONTROLS])])
+
+
+def _ranking_notes(data: DatasetRun) -> Iterator[str]:
+    yield from data_notes(data, "test")
+    order = data.measured.ranking.order
+    keys = {name: (name, "val", "corpus", "CIDEr") for name in order}
+    if unranked := [
+        n for n, key in keys.items() if not score_cell(data.summaries.get(key)).numbers
+    ]:
+        yield f"not ranked, having no validation CIDEr: {', '.join(unranked)}."
+    if outside := [name for name in order if data.variants[name].outside]:
+        yield f"not trained here, so the interval covers no seeds: {', '.join(outside)}."
+    if any(data.variants[name].pretrained for name in order):
+        yield "a pretrained model may have seen public data sets, with their test clips."
+    yield controls_note(data)
+
+
+def sweep_table(datasets: Sequence[DatasetRun]) -> Table:
+    """Each variant's `paper` is the one whose settings it varies."""
+    notes = [f"{data.name}: {note}" for data in datasets for note in data_notes(data, "val")]
+    notes += [
+        interval_note(datasets, "a sweep's"),
+        "No test clip is scored. To report a row on test, add its name to the setting also_run.",
+    ]
+    panels = [_sweep_panel(data, base) for data in datasets for base in data.papers]
+    return Table("sweep", "Sweeps, on validation only", panels, notes)
+
+
+def _sweep_panel(data: DatasetRun, base: str) -> Panel:
+    names = dict.fromkeys([base, *(n for n, own in data.variants.items() if own.paper == base)])
+    found = {
+        d.variant: d
+        for d in data.measured.differences
+        if (d.against, d.protocol, d.metric) == (base, "corpus", "CIDEr")
+    }
+    bold, rows = significant(found.values()), []
+    for name in names:
+        cells = [score_cell(data.summaries.get((name, "val", "corpus", m))) for m in METRICS]
+        rows.append(Row(name, "measured", [*cells, difference_cell(found.get(name), bold)]))
+    rows.sort(key=lambda row: -row.cells[METRICS.index("CIDEr")].numbers.get("", -1))
+    facts = ", ".join(["validation split", "corpus scores", *data.caveats])
+    group = Group(data.name, facts, (*METRICS, "CIDEr vs base"))
+    return Panel("measured", f"{data.name}: settings of {base}", [group], rows)

@@ -1,0 +1,137 @@
+"""What a run found, in a few plain lines."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vidgraph.io.escaping import one_line
+from vidgraph.metrics.scores import CONTROLS
+from vidgraph.project.advice import too_few, too_small
+from vidgraph.report.cells import ONE_SEED
+from vidgraph.report.dataset_run import DatasetRun, count
+from vidgraph.settings.config import Config
+from vidgraph.settings.data import DataSettings
+from vidgraph.settings.fields import plain
+
+ALIKE_PERCENT = 25  # Of all pairs of clips, as with four sentences that take turns.
+_FEW_CLIPS = 8  # With fewer, it takes twice that.
+_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    findings: list[str]
+    warnings: list[str]
+    examples: dict[str, str]  # Clip -> caption.
+    command: str  # The next one to run.
+
+
+def verdict_of(data: DatasetRun, settings: Mapping[str, Any]) -> Verdict:
+    """`settings` are the data set's config."""
+    ranking = data.measured.ranking
+    if not ranking.order:
+        return Verdict(f"{data.title}: no test clip was scored.", [], [], {}, "")
+    (best, *others), variants = ranking.order, data.variants
+    tuned = [name for name, variant in variants.items() if variant.pretrained and variant.trains]
+    small = too_small(data.corpus, [best] if variants[best].from_nothing else [], tuned)
+    doubts = [*_doubts(data, [best])]
+    warnings = [*doubts, *_unproven(data, [best]), *filter(None, [small, too_few(data.corpus)])]
+    command, own = "", [name for name in ranking.order if not variants[name].outside]
+    if own and not data.imported:
+        model = data.models[variants[own[0]].trained_as][0]
+        command = f"vidgraph caption VIDEO --model {shlex.quote(str(model))}"
+        if variants[best].from_nothing and (small or doubts) and not data.corpus.generated:
+            command = command if tuned else _finetuning(data.name, settings)
+    findings = [*_rivals(data), *_doubts(data, others), *_unproven(data, others)]
+    return Verdict(_headline(data, best), findings, warnings, ranking.examples, command)
+
+
+def _finetuning(name: str, settings: Mapping[str, Any]) -> str:
+    """A preset starts afresh, so the command repeats what says where the data is."""
+    usual, own = plain(DataSettings()), settings.get("data", {})
+    words = [f"data.{key}={json.dumps(own[key])}" for key in own if own[key] != usual[key]]
+    words += [f"datasets={name}"] if name not in Config().datasets else []
+    words += ["on_bad_video=skip"] if settings.get("on_bad_video") == "skip" else []
+    return shlex.join(["vidgraph", "run", "--config", "preset=finetune", *words])
+
+
+def _headline(data: DatasetRun, best: str) -> str:
+    ranking, score = data.measured.ranking, data.summaries[best, "test", "corpus", "CIDEr"]
+    models = data.trained(ranking.validation)
+    tied = [name for name in models[1:] if ranking.validation[name] == ranking.validation[best]]
+    if len(data.trained(ranking.order)) == 1:
+        which = f"the only model is {best}"
+    elif len(models) > 1:
+        which = f"the best of {len(models)} models on validation is {best}"
+        which += f" (tied with {_some(tied)})" if tied else ""
+    else:
+        which = f"there are no two validation scores to choose by. The first model is {best}"
+    if score.mean is None:
+        return f"{data.title}: {which}. It has no test score: {score.reason}."
+    own, clips = ranking.find(best), count(len(data.corpus.split("test")), "test clip")
+    interval = f" (95% interval {max(own.low, 0):.1f} to {own.high:.1f})" if own else ""
+    return f"{data.title}: {which}, with CIDEr {score.mean:.1f}{interval} on {clips}."
+
+
+def _rivals(data: DatasetRun) -> Iterator[str]:
+    ranking = data.measured.ranking
+    compared = [d for d in ranking.intervals if d.against == ranking.order[0]]
+    sure = ranking.sure()
+    rivals = [d for name in ranking.order for d in compared if d.variant == name]
+    groups = {
+        "On test it beats": [d.variant for d in rivals if d in sure and d.value < 0],
+        "The test clips can't tell it from": [d.variant for d in rivals if d not in sure],
+        "On test it loses to": [d.variant for d in rivals if d in sure and d.value > 0],
+    }
+    if told := [f"{words} {_some(names)}." for words, names in groups.items() if names]:
+        yield " ".join(told)
+    if data.seeds == 1 and any(variant.trains for variant in data.variants.values()):
+        yield ONE_SEED
+
+
+def _over_controls(data: DatasetRun, name: str) -> tuple[float, float]:
+    """Its smaller lead, and the lower bound. It has to beat each, so nothing is corrected."""
+    found = [d for control in CONTROLS if (d := data.measured.ranking.find(control, name))]
+    return min((-d.value for d in found), default=1), min((-d.high for d in found), default=1)
+
+
+def _doubts(data: DatasetRun, names: Sequence[str]) -> Iterator[str]:
+    ranking = data.measured.ranking
+    if beaten := [name for name in names if _over_controls(data, name)[0] <= 0]:
+        yield f"{_some(beaten)}: no better than the controls, which don't see the clip."
+    usual = ALIKE_PERCENT * (2 if len(data.corpus.split("test")) < _FEW_CLIPS else 1)
+    least = usual + ranking.references_alike  # Some data has only a few true sentences.
+    if alike := [name for name in names if ranking.variety[name].alike >= least]:
+        said = one_line(ranking.variety[alike[0]].commonest)
+        yield f"{_some(alike)}: nearly the same caption for every clip, such as “{said}”"
+
+
+def _unproven(data: DatasetRun, names: Sequence[str]) -> Iterator[str]:
+    leads = {name: _over_controls(data, name) for name in names}
+    if unproven := [name for name, (lead, least) in leads.items() if least <= 0 < lead]:
+        yield (
+            f"{_some(unproven)}: may be no better than the controls, which don't see the clip. "
+            "The lead is within the luck of these test clips and seeds."
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    if len(names) <= _NAMED:
+        return ", ".join(names)
+    return f"{', '.join(names[: _NAMED - 1])} and {len(names) - _NAMED + 1} more"
+
+
+def as_text(verdicts: Sequence[Verdict], page: Path) -> str:
+    lines = []
+    for verdict in verdicts:
+        lines += [verdict.headline]
+        lines += [
+            f"  {one_line(clip)}: {one_line(said)}" for clip, said in verdict.examples.items()
+        ]
+        lines += [*verdict.findings, *(f"Warning: {warning}" for warning in verdict.warnings), ""]
+    commands = dict.fromkeys(verdict.command for verdict in verdicts if verdict.command)
+    return "\n".join([*lines, f"Report: {page}", *(f"Next: {c}" for c in commands)]) + "\n"
