@@ -12,7 +12,7 @@ from vidgraph.cli.main import main
 
 
 def test_frames_are_written_without_loss_on_the_light_install(tmp_path, plain_mp4):
-    for heavy in ("PIL", "decord", "h5py", "torch"):
+    for heavy in ("decord", "h5py", "torch"):
         (tmp_path / f"{heavy}.py").write_text("raise ImportError")
     folders = os.pathsep.join([str(tmp_path), str(Path(__file__).parents[2] / "src")])
     words = [

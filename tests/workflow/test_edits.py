@@ -9,7 +9,7 @@ import pytest
 from tests.workflow.projects import CLONE, configure, manuals_class, planned, vidgraph, work
 
 pytestmark = pytest.mark.workflow
-CHEAP = {"predict", "score", "scores_csv", "table", "figure", "page"}
+CHEAP = {"predict", "score", "scores_csv", "ranking", "table", "figure", "page"}
 
 
 class Clone:

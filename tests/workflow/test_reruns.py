@@ -6,7 +6,7 @@ import pytest
 from tests.workflow.projects import configure, planned, vidgraph, work
 
 pytestmark = pytest.mark.workflow
-SHOWING = {"score", "scores_csv", "table", "figure", "page"}
+SHOWING = {"score", "scores_csv", "ranking", "table", "figure", "page"}
 
 
 def test_a_second_run_does_nothing_even_when_moved_or_on_another_device(project):
@@ -25,7 +25,9 @@ def test_deleting_a_table_rebuilds_only_it(project):
     table.unlink()
     vidgraph(project, "run")
     assert table.read_text() == text
-    assert {path.stem for path, time in times().items() if time != before[path]} == {table.stem}
+    assert {
+        path.name.partition(".")[0] for path, time in times().items() if time != before[path]
+    } == {table.stem}
 
 
 def test_a_new_beam_size_does_not_retrain(project):

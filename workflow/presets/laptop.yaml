@@ -44,7 +44,7 @@ hast:
     dropout: 0.3
   train:
     epochs: 14
-    min_steps: 300
+    min_steps: 1200   # Its LSTMs have no layer norm, and learn more slowly than D-LSG's.
     batch_size: 64
     captions_per_clip: 4
     learning_rate: 0.002

@@ -29,7 +29,7 @@ from vidgraph.video.fingerprint import fingerprint
 
 NOTE_FORMAT = Format("released-checkpoint", 1)
 _NOTE, _CHECKPOINT = "released.json", "checkpoint.safetensors"
-_PRESETS_MIN_STEPS = 300
+_PRESETS_MIN_STEPS = (300, 1200)
 
 
 @cache
@@ -269,7 +269,7 @@ class ReleasedTrainings:
 def _before_min_steps(training: Training) -> Training:
     """The presets' least number of updates is new, and no reason to repeat a finished training."""
     train = dict(training.recipe.get("train", {}))
-    if train.get("min_steps") != _PRESETS_MIN_STEPS:
+    if train.get("min_steps") not in _PRESETS_MIN_STEPS:
         return training
     del train["min_steps"]
     recipe = {key: value for key, value in (training.recipe | {"train": train}).items() if value}

@@ -111,6 +111,7 @@ def test_a_training_that_does_harm_keeps_the_model_as_it_started(smol, caplog):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_self_critical_training_raises_the_reward(smol, monkeypatch):
     """A random model never draws a reference, so the reward here is the share of letters."""
 
@@ -118,7 +119,7 @@ def test_self_critical_training_raises_the_reward(smol, monkeypatch):
         return sum(c.isascii() and c.isalpha() for c in caption) / max(len(caption), 1)
 
     monkeypatch.setattr(CiderReward, "__call__", letters)
-    more = {"epochs": 6, "validate_every": 99, "options": {"samples": 8}}
+    more = {"epochs": 8, "anneal": False, "validate_every": 99, "options": {"samples": 16}}
     tuned = tune("scst", smol.data, SHORT | SCST | more, mixed=True)
     rewards = [epoch.losses["reward"] for epoch in History.load(tuned).epochs]
     assert rewards[-1] > rewards[0] + 15, rewards
