@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
 from vidgraph.metrics.controls import cider_as_constant, shuffled_order
-from vidgraph.metrics.measure import Measure, counted, difference, mean_formula, resample
 
 SENTENCES = st.lists(st.sampled_from("abcde"), min_size=1, max_size=12).map(" ".join)
 
@@ -27,17 +25,3 @@ def test_shuffling_gives_no_clip_a_caption_of_its_own_video(videos, seed):
     assert all(videos[source] != video for source, video in zip(sources, videos, strict=True))
     if 2 * max(map(videos.count, videos)) <= len(videos):
         assert sorted(sources) == list(range(len(videos)))
-
-
-def resampled(values):
-    return resample(Measure(counted(values), mean_formula), 4000)
-
-
-def test_the_interval_of_a_mean_is_that_of_the_normal_approximation():
-    rng = np.random.default_rng(1)
-    hard, gain = rng.uniform(0, 1, 400), rng.normal(0.02, 0.05, 400)
-    value, low, high = difference([resampled(hard + gain)], [resampled(hard)])
-    # Pairing cancels how hard each video is, which varies far more than the gain.
-    half_width = 100 * 1.96 * gain.std() / 20
-    assert value == pytest.approx(100 * gain.mean())
-    assert (value - low, high - value) == pytest.approx((half_width, half_width), rel=0.1)

@@ -87,7 +87,7 @@ def test_another_system_gets_a_row_and_a_sweep_stays_on_validation(project):
     sweep = {"d-lsg": {"decode.beam_size": [1, 2]}}
     configure(project, variants={"theirs": {"predictions": "theirs, new.json"}}, sweep=sweep)
 
-    done = vidgraph(project, "run")
+    done = vidgraph(configure(project, scores={"resamples": 1000}), "run")
 
     assert work_in(done.stderr) == {} and "jobs done" in done.stderr
     assert not re.search("Select jobs|Execute|Finished job|steps", done.stderr)
