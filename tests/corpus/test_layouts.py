@@ -188,6 +188,7 @@ def test_two_readings_are_refused_with_a_cure_that_works(text, message, cure, ca
             {},
             "not all of its 2 cues",
         ),
+        ("a dog runs\ta.mp4", {}, "no header"),
         ("PAR1 cut short", {}, "not Parquet"),
         ("videoid\tname\n1001\ta woman waters a fern", {}, "--columns"),
     ],

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidgraph.corpus.columns import Columns
 from vidgraph.corpus.layouts.source import Entry, Source
+from vidgraph.corpus.locate import is_video
 from vidgraph.errors import VidgraphError
 
 HEADER_WITHIN_ROWS = 100
@@ -38,7 +39,7 @@ def headerless(source: Source, columns: Columns) -> Iterator[Entry] | None:
     if not (rows and columns.text) or any(len(cells) != 2 for _, cells in rows):
         return None
     name, text = rows[0][1]
-    if _NAMES_A_COLUMN.fullmatch(name) and len(text.split()) <= 2:
+    if is_video(text) or (_NAMES_A_COLUMN.fullmatch(name) and len(text.split()) <= 2):
         return None
     headings = ("video", columns.text)
     return (Entry(f"{source.path}, line {number}", headings, cells) for number, cells in rows)
