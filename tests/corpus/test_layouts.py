@@ -318,4 +318,4 @@ def test_check_says_how_it_read_and_that_the_data_is_small(capsys, monkeypatch):
     out = capsys.readouterr().out
     assert 'in UTF-16. Cells end at semicolons. Columns: video = "id"; caption = "name". ' in out
     assert 'Ignored: "by".\nThe split is from a hash' in out
-    assert "too small for baseline" in out and "`finetune`" in out and "too few" in out
+    assert "too small for baseline" in out and "preset finetune" in out and "too few" in out

@@ -21,12 +21,12 @@ def too_small(corpus: Corpus, from_nothing: Collection[str], finetuned: Collecti
         return (
             f"{size} for {', '.join(from_nothing)}. A model that learns its language from nothing "
             f"needs some {FROM_NOTHING_CLIPS} clips and {FROM_NOTHING_CAPTIONS:,} captions. "
-            "The preset `finetune` learns from a few dozen."
+            "The preset finetune learns from a few dozen."
         )
     if finetuned and len(clips) < FINETUNING_CLIPS:
         return (
-            f"{size} for {', '.join(finetuned)}: the preset `finetune` wants a few dozen clips. "
-            "`vidgraph caption` needs none."
+            f"{size} for {', '.join(finetuned)}: the preset finetune wants a few dozen clips. "
+            "The command vidgraph caption needs none."
         )
     return ""
 
