@@ -81,7 +81,7 @@ def _rivals(data: DatasetRun) -> Iterator[str]:
     ranking = data.measured.ranking
     compared = [d for d in ranking.intervals if d.against == ranking.order[0]]
     sure = ranking.sure()
-    rivals = [d for name in ranking.order for d in compared if d.variant == name]
+    rivals = [d for name in data.trained(ranking.order) for d in compared if d.variant == name]
     groups = {
         "On test it beats": [d.variant for d in rivals if d in sure and d.value < 0],
         "The test clips can't tell it from": [d.variant for d in rivals if d not in sure],
