@@ -23,6 +23,7 @@ LAYERS = [
     "grounding",
     "metrics",
     "training",
+    "selftest",
     "captioning",
     "project",
     "report",

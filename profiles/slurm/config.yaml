@@ -1,12 +1,13 @@
-# vidgraph run --workflow-profile slurm --config device=cuda
-# Each rule states its own GPUs, memory and time. To change them, or to name your account and
-# partitions, copy this folder, edit it, and give its path instead.
+# vidgraph run --workflow-profile slurm --config device=cuda cluster.gpu_partition=NAME
+# Each rule states its own GPUs, memory and time. To change them, or to name your account, copy
+# this folder, edit it, and give its path instead.
 executor: slurm
 jobs: 100
-resources:
-  gpu: 100  # In use at once.
+resources:  # In use at once.
+  gpu: 100
+  trainings: 8  # Each reads all its features in every epoch.
 local-cores: 2
-retries: 2  # With half as much memory and time again. Training and extraction resume.
+retries: 2  # With half as much memory again. Training and extraction resume.
 latency-wait: 60
 rerun-triggers: [mtime, params]
 rerun-incomplete: true
@@ -16,5 +17,4 @@ scheduler: greedy
 #   slurm_partition: cpu
 # set-resources:
 #   fit:
-#     slurm_partition: gpu
-#     runtime: 2880
+#     mem_mb: 32000

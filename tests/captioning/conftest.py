@@ -10,10 +10,8 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from tests.grounding.tiny import save_detector
 from tests.layout import Layout
 from tests.models.own_class import SUBSETS, write_own_class
-from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import Vocabulary
@@ -32,6 +30,8 @@ from vidgraph.models.card import FAMILY_FILE, ExtractionRecipe, ModelCard, assem
 from vidgraph.models.families import build_recipe, own_file, stages_read
 from vidgraph.models.inference import family_class
 from vidgraph.models.lexicon import Lexicon
+from vidgraph.selftest.tiny_detectors import save_detector
+from vidgraph.selftest.tiny_vlm import save_tiny
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,

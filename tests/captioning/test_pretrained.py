@@ -11,7 +11,6 @@ from types import SimpleNamespace
 import pytest
 
 from tests.features.extractors.test_hub import MODEL, NEW, OLD, hub  # noqa: F401 (a fixture)
-from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import encode
 from vidgraph.bundle import PACKAGE
 from vidgraph.captioning.api import VideoCaptioner
@@ -22,6 +21,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features import pretrained
 from vidgraph.features.vlm import tokens
 from vidgraph.models.vlm import model as vlm
+from vidgraph.selftest.tiny_vlm import save_tiny
 from vidgraph.settings.extractors import TokenSettings
 
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 import transformers as tf
 
-from tests.grounding.tiny import BUILDERS, save_detector
-from tests.models.vlm.tiny import clip_of
+from tests.models.vlm.clips import clip_of
 from tests.video.packing import pack
 from vidgraph.errors import VidgraphError
 from vidgraph.features.open_vocabulary import detector_of
 from vidgraph.features.open_vocabulary.detector import ask_of_clip, load_detector, look_at_clip
+from vidgraph.selftest.tiny_detectors import BUILDERS, save_detector
 from vidgraph.video.sampled import SampledClip
 
 CPU, QUERIES = torch.device("cpu"), ["a dog", "the red ball"]

@@ -41,6 +41,10 @@ class MemoryStore(dict):
     def stack(self, clips, name):
         return np.stack([self[clip][name] for clip in clips])
 
+    def stack_starts(self, clips, name, counts, width):
+        read = np.arange(width) < counts[..., None]
+        return self.stack(clips, name)[:, :, :width] * read[..., None]
+
 
 def small_data(animals=("dog", "cat")):
     """A corpus and its stores: 6 training clips with 3 captions each, and 2 of each other split."""

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.features.versions.components import seeded
 from tests.models.vlm.conftest import Tiny
-from tests.models.vlm.tiny import save_tiny
 from tests.training.small_run import DLSG, HAST, train
 from vidgraph.corpus.types import Corpus
 from vidgraph.io.store import Store
 from vidgraph.io.weights import load_weights
 from vidgraph.models.card import History, weights_file
 from vidgraph.models.families import FAMILIES
+from vidgraph.selftest.tiny_extractors import seeded
+from vidgraph.selftest.tiny_vlm import save_tiny
 from vidgraph.settings.fields import plain
 from vidgraph.training.objectives import OBJECTIVES
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import encode
 from tests.workflow.projects import configure, planned, vidgraph, work
+from vidgraph.selftest.tiny_vlm import save_tiny
 
 pytestmark = pytest.mark.workflow
 SPLITS = ["train"] * 4 + ["val"] * 2 + ["test"] * 2

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.grounding.tiny import save_detector
-from tests.models.vlm.tiny import save_tiny
 from tests.video.numbered import picture
 from tests.workflow.projects import configure, planned, vidgraph, work
 from vidgraph.models.predictions import load_predictions
+from vidgraph.selftest.tiny_detectors import save_detector
+from vidgraph.selftest.tiny_vlm import save_tiny
 
 pytestmark = pytest.mark.workflow
 

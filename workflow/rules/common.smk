@@ -64,6 +64,18 @@ def growing(amount):
     return lambda wildcards, attempt: int(amount * 1.5 ** (attempt - 1))
 
 
+def minutes(amount, resumes=False):
+    """A job that resumes needs no more time for a retry."""
+    most = RUN.machine.cluster.max_minutes or sys.maxsize
+    return lambda w, attempt: min(growing(amount)(w, 1 if resumes else attempt), most)
+
+
+def gpus(count=1):
+    """The resources of a job that takes GPUs if the run has any."""
+    partition = RUN.machine.cluster.gpu_partition
+    return {"gpu": GPU * count} | ({"slurm_partition": partition} if GPU and partition else {})
+
+
 def any_of(names):
     return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
 

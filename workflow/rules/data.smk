@@ -25,7 +25,7 @@ rule generate:
         RUN.conda
     resources:
         mem_mb=growing(2000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("data:generate")
 
@@ -46,7 +46,7 @@ rule corpus:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("data:corpus")
 
@@ -71,7 +71,7 @@ rule decode:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(240),
+        runtime=minutes(240, resumes=True),
     shell:
         stage("data:decode")
 
@@ -125,7 +125,7 @@ rule sample:
         RUN.conda
     resources:
         mem_mb=growing(6000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("data:sample")
 
@@ -150,6 +150,6 @@ rule screen:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("data:screen")

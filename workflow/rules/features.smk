@@ -31,7 +31,7 @@ rule fetch:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(120),
+        runtime=minutes(120),
     shell:
         stage("features:fetch")
 
@@ -57,9 +57,9 @@ rule train_detector:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(8000),
-        runtime=growing(240),
+        runtime=minutes(240),
     shell:
         stage("features:train_network", GPU)
 
@@ -84,9 +84,9 @@ rule train_motion:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(8000),
-        runtime=growing(240),
+        runtime=minutes(240),
     shell:
         stage("features:train_network", GPU)
 
@@ -110,9 +110,9 @@ rule regions:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(12000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("features:extract", GPU)
 
@@ -136,9 +136,9 @@ rule appearance:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(12000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("features:extract", GPU)
 
@@ -162,9 +162,9 @@ rule motion:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(12000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("features:extract", GPU)
 
@@ -188,9 +188,9 @@ rule tokens:
         RUN.conda
     threads: LARGE_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(12000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("features:extract", GPU)
 
@@ -215,9 +215,9 @@ rule boxes:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(8000),
-        runtime=growing(720),
+        runtime=minutes(720, resumes=True),
     shell:
         stage("features:extract", GPU)
 
@@ -250,7 +250,7 @@ rule import_features:
         RUN.conda
     resources:
         mem_mb=growing(8000),
-        runtime=growing(480),
+        runtime=minutes(480, resumes=True),
     shell:
         stage("features:import_features")
 
@@ -274,7 +274,7 @@ rule classes:
         RUN.conda
     resources:
         mem_mb=growing(2000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("features:classes")
 
@@ -297,6 +297,6 @@ rule recall:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(60),
+        runtime=minutes(60),
     shell:
         stage("features:recall")

@@ -20,9 +20,9 @@ rule knn:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(4000),
-        runtime=growing(120),
+        runtime=minutes(120, resumes=True),
     shell:
         stage("graphs:graph", GPU)
 
@@ -47,9 +47,9 @@ rule train_relations:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(24000),
-        runtime=growing(1440),
+        runtime=minutes(1440),
     shell:
         stage("graphs:train_relations", GPU)
 
@@ -73,8 +73,8 @@ rule relation:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(8000),
-        runtime=growing(240),
+        runtime=minutes(240, resumes=True),
     shell:
         stage("graphs:graph", GPU)

@@ -57,9 +57,10 @@ rule fit:
         RUN.conda
     threads: lambda wildcards: family_threads(wildcards) * PROCESSES
     resources:
-        gpu=GPU * PROCESSES,
+        **gpus(PROCESSES),
+        trainings=1,
         mem_mb=growing(16000 * PROCESSES),
-        runtime=growing(1440),
+        runtime=minutes(1440, resumes=True),
         nodes=1,
     shell:
         stage("models:fit", GPU * PROCESSES, PROCESSES)
@@ -108,7 +109,7 @@ rule model:
         RUN.conda
     resources:
         mem_mb=growing(2000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("models:model")
 
@@ -136,9 +137,9 @@ rule predict:
         RUN.conda
     threads: family_threads
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(12000),
-        runtime=growing(120),
+        runtime=minutes(120),
     shell:
         stage("models:predict", GPU)
 
@@ -170,9 +171,9 @@ rule ground:
         RUN.conda
     threads: NETWORK_THREADS
     resources:
-        gpu=GPU,
+        **gpus(),
         mem_mb=growing(8000),
-        runtime=growing(240),
+        runtime=minutes(240),
     shell:
         stage("models:ground", GPU)
 
@@ -202,6 +203,6 @@ rule submission:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("models:submission")

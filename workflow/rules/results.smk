@@ -24,7 +24,7 @@ rule spice:
         RUN.conda
     resources:
         mem_mb=growing(2000),
-        runtime=growing(60),
+        runtime=minutes(60),
     shell:
         stage("results:spice")
 
@@ -51,7 +51,7 @@ rule outside:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:outside")
 
@@ -84,6 +84,7 @@ rule score:
         shuffled=planned(lambda plan, _: next(iter(plan.dataset.full_models.values()))),
         seeds=setting("seeds"),
         settings=setting("scores"),
+        saved=planned(lambda plan, _: plan.root / "score-progress"),
         code=code("metrics.run_scores"),
     log:
         "results/logs/score/{dataset}.log",
@@ -93,7 +94,7 @@ rule score:
         RUN.conda
     resources:
         mem_mb=growing(16000),
-        runtime=growing(720),
+        runtime=minutes(720),
     shell:
         stage("results:score")
 
@@ -129,7 +130,7 @@ rule score_sweep:
         RUN.conda
     resources:
         mem_mb=growing(16000),
-        runtime=growing(720),
+        runtime=minutes(720),
     shell:
         stage("results:score")
 
@@ -199,7 +200,7 @@ rule scores_csv:
         RUN.conda
     resources:
         mem_mb=growing(2000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:scores_csv")
 
@@ -226,7 +227,7 @@ rule table:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:table")
 
@@ -251,7 +252,7 @@ rule ranking:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:table")
 
@@ -282,7 +283,7 @@ rule sweep_table:
         RUN.conda
     resources:
         mem_mb=growing(4000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:table")
 
@@ -306,7 +307,7 @@ rule figure:
         RUN.conda
     resources:
         mem_mb=growing(8000),
-        runtime=growing(30),
+        runtime=minutes(30),
     shell:
         stage("results:figure")
 
@@ -341,6 +342,6 @@ rule page:
         RUN.conda
     resources:
         mem_mb=growing(8000),
-        runtime=growing(60),
+        runtime=minutes(60),
     shell:
         stage("results:page")

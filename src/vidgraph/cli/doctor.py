@@ -1,6 +1,6 @@
 """Say what this machine has, and what to do about the rest.
 
-Nothing is installed or fetched.
+Nothing is installed or fetched, but for the environment that `--device` may need.
 """
 
 import argparse
@@ -11,15 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from vidgraph.errors import VidgraphError
-from vidgraph.features.extractors import EXTRACTORS, extractor_of
-from vidgraph.features.fetch import is_cached
 from vidgraph.io.files import cache_folder
 from vidgraph.runtime import environment
 from vidgraph.runtime.gpus import visible_gpus
-from vidgraph.settings.config import Machine
 
 if TYPE_CHECKING:  # `vidgraph --help` imports this file, so what is slow waits until it is used.
     from vidgraph.project.load import Project
+    from vidgraph.settings.config import Machine
 
 NEEDED_GB = 10  # The environment, its downloads and a small run.
 Finding = tuple[Literal["ok", "note", "problem"], str, str]  # State, subject and detail.
@@ -27,9 +25,36 @@ Finding = tuple[Literal["ok", "note", "problem"], str, str]  # State, subject an
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Run it in a project's folder to have the project's settings checked too."
+    parser.add_argument(
+        "--device",
+        choices=("cuda", "cpu"),
+        help="Instead, test training, decoding and extraction there against the CPU, with tiny "
+        "random networks, and measure its speed. It takes a few minutes.",
+    )
+
+
+def needs(arguments: argparse.Namespace) -> tuple[str, ...]:
+    return ("torch",) if arguments.device else ()
+
+
+def _self_test(name: str) -> int:
+    try:
+        from vidgraph.runtime.devices import choose_device
+        from vidgraph.selftest.run import self_test
+    except ModuleNotFoundError as error:
+        raise VidgraphError(f"No check can run without {error.name}. Install it.") from error
+    states = []
+    for subject, (state, detail) in self_test(choose_device(name)):
+        print(f"{state:<8}{subject:<33}{detail}", flush=True)
+        states.append(state)
+    counts = (f"{states.count(state)} {state}" for state in ("ok", "skipped", "problem"))
+    print(", ".join(counts))
+    return int("problem" in states)
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if getattr(arguments, "device", None):
+        return _self_test(arguments.device)
     findings = list(_examine())
     for state, subject, detail in findings:
         print(f"{state:<8}{subject:<13}{detail}")
@@ -38,6 +63,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _examine() -> Iterator[Finding]:
     from vidgraph.project.load import CONFIG_FILE, load_project
+    from vidgraph.settings.config import Machine
 
     project = None
     try:
@@ -57,7 +83,7 @@ def _examine() -> Iterator[Finding]:
     yield from _disks()
 
 
-def _environment(machine: Machine) -> Iterator[Finding]:
+def _environment(machine: "Machine") -> Iterator[Finding]:
     try:
         own = environment.own_environment(machine.environment)
     except VidgraphError as error:
@@ -82,7 +108,7 @@ def _java(prefix: Path) -> Finding:
     return "ok", "Java", f"{version} ({java})"
 
 
-def _gpu(machine: Machine, prefix: Path | None) -> Finding:
+def _gpu(machine: "Machine", prefix: Path | None) -> Finding:
     if not (gpus := visible_gpus()):
         if machine.device == "cuda":
             return "note", "GPU", "none here, though `device: cuda`; fine on a login node"
@@ -96,6 +122,9 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
 
 
 def _weights(project: "Project | None") -> Iterator[Finding]:
+    from vidgraph.features.extractors import EXTRACTORS, extractor_of
+    from vidgraph.features.fetch import is_cached
+
     if project is None:
         yield "note", "weights", f"fetched as a project needs them, into {cache_folder()}"
         return

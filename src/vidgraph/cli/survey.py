@@ -12,7 +12,6 @@ from queue import SimpleQueue
 from statistics import median
 from typing import Any
 
-from vidgraph.cli.disk import estimate_disk
 from vidgraph.corpus.annotations import Annotations
 from vidgraph.corpus.columns import Chosen
 from vidgraph.corpus.locate import VideoFolder, locate
@@ -22,6 +21,7 @@ from vidgraph.corpus.text import words_of
 from vidgraph.corpus.types import SPLITS, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.models.families import family_of
+from vidgraph.planning.disk import estimate_disk
 from vidgraph.project.advice import too_few, too_small
 from vidgraph.project.load import CONFIG_FILE, Dataset, load_project
 from vidgraph.settings.data import DataSettings

@@ -3,7 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import groupby, islice
 
 import numpy as np
@@ -23,6 +23,8 @@ PADDING_SCORE = -1.0
 
 class Extractor(ABC):
     """A batch never mixes clips, so on a CPU a clip's features don't depend on its neighbours."""
+
+    half_precision: torch.dtype | None = None  # For autocast.
 
     def __init__(self, device: torch.device, cpu_batch: int) -> None:
         self.device = device
@@ -70,14 +72,24 @@ class Extractor(ABC):
                 torch.cuda.empty_cache()
                 yield from self._outputs(batch)
 
-    @torch.inference_mode()
     def _run_batch(self, inputs: list[Tensor]) -> dict[str, Tensor]:
+        outputs = self._run_in(self.half_precision, inputs)
+        if self.half_precision and self.overflowed(outputs):
+            logger.warning("A batch overflowed half precision, so it is done again in float32.")
+            return self._run_in(None, inputs)
+        return outputs
+
+    def overflowed(self, outputs: dict[str, Tensor]) -> bool:
+        return not all(output.isfinite().all() for output in outputs.values())
+
+    @torch.inference_mode()
+    def _run_in(self, dtype: torch.dtype | None, inputs: list[Tensor]) -> dict[str, Tensor]:
         on_gpu = self.device.type == "cuda"
         shape = (len(inputs), *inputs[0].shape)
         batch = torch.stack(
             inputs, out=torch.empty(shape, dtype=inputs[0].dtype, pin_memory=on_gpu)
         )
-        with torch.autocast("cuda", torch.float16) if on_gpu else nullcontext():
+        with torch.autocast(self.device.type, dtype, enabled=dtype is not None):
             outputs = self.forward(batch.to(self.device, non_blocking=True))
         return {name: output.cpu() for name, output in outputs.items()}
 
@@ -96,6 +108,10 @@ class RegionExtractor(Extractor):
 
     def pictures(self, clip: SampledClip) -> Iterator[np.ndarray]:
         return map(clip.frame, range(clip.frame_count))
+
+    def overflowed(self, outputs: dict[str, Tensor]) -> bool:
+        """detectron2 drops proposals that aren't finite, and so finds nothing at all."""
+        return super().overflowed(outputs) or bool((outputs["scores"][:, 0] < 0).any())
 
     def detect(self, images: Iterable[np.ndarray]) -> Arrays:
         """`features`, `boxes`, `classes` and `scores` as in a store, for pictures of any sizes."""

@@ -41,6 +41,18 @@ class ExtractorSpec:
     # data's classes).
     classes_for: str | None = None
     refuses: tuple[str, ...] = ()  # Settings of its stage that it could not honour.
+    # For `vidgraph run -n`: a picture's or window's operations in its usual model, from settings.
+    gflop: Callable[[Any], float] = lambda settings: 0.5
+
+
+def _by_area(gflop: float) -> Callable[[Any], float]:
+    """`gflop` is at a short side of 800."""
+    return lambda settings: gflop * ((settings.short_side or 800) / 800) ** 2
+
+
+def _by_volume(gflop: float) -> Callable[[Any], float]:
+    """`gflop` is for 8 frames of 224 by 224."""
+    return lambda own: gflop * window_of(own).frames / 8 * (window_of(own).side / 224) ** 2
 
 
 # Stage -> name -> spec. The cache knows a fetched network by that name: use it in one stage only.
@@ -49,11 +61,13 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "detectron2": ExtractorSpec(
             "vidgraph.features.regions.faster_rcnn:FasterRCNN",
             "vidgraph.features.regions.faster_rcnn_source:make_folder",
+            gflop=_by_area(1200),
             libraries=("detectron2",),
         ),
         "detr": ExtractorSpec(
             "vidgraph.features.regions.detr:Detr",
             "vidgraph.features.regions.detr:make_folder",
+            gflop=_by_area(170),
             libraries=("transformers", "timm"),
         ),
         "owl": ExtractorSpec(
@@ -61,6 +75,7 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
             "vidgraph.features.regions.owl:make_folder",
             libraries=("transformers", "torchvision"),
             classes_for="vidgraph.features.regions.owl:classes_for",
+            gflop=lambda _: 120,
             refuses=("weights", "short_side"),
         ),
         "trained": ExtractorSpec(
@@ -74,11 +89,13 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "timm": ExtractorSpec(
             "vidgraph.features.timm_encoder:TimmEncoder",
             "vidgraph.features.timm_encoder:make_folder",
+            gflop=lambda _: 15,
             libraries=("timm",),
         ),
         "transformers": ExtractorSpec(
             "vidgraph.features.transformers_encoder:TransformersEncoder",
             "vidgraph.features.transformers_encoder:make_folder",
+            gflop=lambda _: 35,
             libraries=("transformers",),
         ),
         "trained": ExtractorSpec(
@@ -91,12 +108,14 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "pytorchvideo": ExtractorSpec(
             "vidgraph.features.motion.kinetics:KineticsMotion",
             "vidgraph.features.motion.kinetics:make_folder",
+            gflop=_by_volume(57),
             window=kinetics_window,
             libraries=("pytorchvideo",),
         ),
         "inflated": ExtractorSpec(
             "vidgraph.features.motion.inflated:InflatedMotion",
             "vidgraph.features.motion.inflated:make_folder",
+            gflop=_by_volume(45),
             window=Window(8, 8, 224),
             libraries=("pytorchvideo", "timm"),
         ),
@@ -112,6 +131,7 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "vlm": ExtractorSpec(
             "vidgraph.features.vlm.tokens:VisualTokens",
             in_place="vidgraph.features.vlm:architecture_of",
+            gflop=lambda _: 215,
             libraries=("transformers", "torchvision", "peft", "num2words"),
         ),
     },
@@ -119,6 +139,7 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "open-vocabulary": ExtractorSpec(
             "vidgraph.features.open_vocabulary.detector:PicturePass",
             in_place="vidgraph.features.open_vocabulary:detector_of",
+            gflop=lambda _: 120,
             libraries=("transformers", "torchvision", "spacy", "en_core_web_sm"),
         ),
     },
@@ -192,8 +213,15 @@ def spec_of(record: NetworkRecord) -> ExtractorSpec:
     return extractor_of(record.stage, settings_of(record))
 
 
-def load_extractor(record: NetworkRecord, device: "torch.device") -> "Extractor":
+def load_extractor(
+    record: NetworkRecord, device: "torch.device", mixed_precision: bool = True
+) -> "Extractor":
+    import torch
+
     from vidgraph.features.fetch import locate_network  # It reads this table.
 
     kind = resolve_name(spec_of(record).extractor)
-    return kind(locate_network(record), settings_of(record), device)
+    extractor = kind(locate_network(record), settings_of(record), device)
+    if mixed_precision and device.type == "cuda":
+        extractor.half_precision = torch.float16
+    return extractor

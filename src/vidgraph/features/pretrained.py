@@ -41,6 +41,7 @@ def load_network(kind: Any, folder: Path, **options: Any) -> Any:
             folder,
             dtype="auto",
             trust_remote_code=False,
+            use_kernels=False,  # On a GPU it would fetch code from the hub, and run it.
             use_safetensors=True,
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # So that they are reported here.

@@ -54,6 +54,7 @@ def extract_shard(
     pool: Pool | None = None,
     extractor: "Extractor | None" = None,
     only: Container[str] | None = None,
+    mixed_precision: bool = True,
 ) -> None:
     """Extracts what the pool lacks, of all clips or `only` some. `extractor` saves loading it."""
     sampled = Store([frames])
@@ -70,7 +71,7 @@ def extract_shard(
     if missing:
         from vidgraph.runtime.devices import choose_device
 
-        extractor = extractor or load_extractor(record, choose_device(device))
+        extractor = extractor or load_extractor(record, choose_device(device), mixed_precision)
         _extract(extractor, sampled, missing, writer)
     writer.finish()
 

@@ -60,6 +60,7 @@ def load_model(
         folder,
         config=config,
         dtype="float32",
+        use_kernels=False,  # On a GPU it would fetch code from the hub, and run it.
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # So that they are reported here.
     )

@@ -32,7 +32,11 @@ log = logging.getLogger(__name__)
 
 
 def detect_examples(
-    images: list[RelatedImage], detector: NetworkRecord, writer_for: WriterFor, device: torch.device
+    images: list[RelatedImage],
+    detector: NetworkRecord,
+    writer_for: WriterFor,
+    device: torch.device,
+    mixed_precision: bool = True,
 ) -> Store:
     """Resumes, and repeats no image that an earlier run with this detector has done."""
     by_id = {image.id: image for image in images}
@@ -40,7 +44,7 @@ def detect_examples(
     writer = writer_for(settings, {id_: _key(image) for id_, image in by_id.items()})
     if missing := writer.missing():
         log.info("detecting regions in %d of %d images", len(missing), len(by_id))
-        extractor = load_extractor(detector, device)
+        extractor = load_extractor(detector, device, mixed_precision)
         assert isinstance(extractor, RegionExtractor)
         for id_ in tqdm(missing, "relations", unit="image", disable=None):
             try:

@@ -78,10 +78,11 @@ def train_relations(
     writer_for: WriterFor,
     folder: Path,
     device: torch.device,
+    mixed_precision: bool = True,
 ) -> None:
     """Writes the classifier and report.json. Detections go to a store, for a rerun."""
     images = read_visual_genome(Path(settings.folder), settings.max_images)
-    store = detect_examples(images, detector, writer_for, device)
+    store = detect_examples(images, detector, writer_for, device, mixed_precision)
     for reason in store.failures.values():
         log.warning("left out: %s", reason)
     usable = [i for i in images if i.id in store and store.shape(i.id, "pairs")[0]]

@@ -6,6 +6,7 @@ all entries joined along the first axis, with `offsets/<name>`.
 """
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -26,6 +27,10 @@ class _Column:
         values, self.offsets = file["values"][name], file["offsets"][name][:]
         self.position = values.id.get_offset() or 0  # Of its first byte in the file.
         self.dtype, self.row_shape = values.dtype, values.shape[1:]
+
+    def start(self, row: int, item: int = 0) -> int:
+        item_bytes = math.prod(self.row_shape) * self.dtype.itemsize
+        return self.position + (int(self.offsets[row]) + item) * item_bytes
 
 
 class StoreFile:
@@ -61,11 +66,19 @@ class StoreFile:
         if out is None:
             out = np.empty(self.shape(row, name), column.dtype)
         if out.size:
-            start = column.position + int(column.offsets[row]) * (out.nbytes // len(out))
-            with self.path.open("rb", buffering=0) as stream:
+            self._fill({column.start(row): out})
+        return out
+
+    def read_starts(self, row: int, name: str, outs: Iterable[np.ndarray]) -> None:
+        """Of each item along the first axis, only as much as its `out` holds."""
+        column = self.columns[name]
+        self._fill({column.start(row, item): out for item, out in enumerate(outs) if out.size})
+
+    def _fill(self, outs: Mapping[int, np.ndarray]) -> None:
+        with self.path.open("rb", buffering=0) as stream:
+            for start, out in outs.items():
                 if os.preadv(stream.fileno(), [out.data.cast("B")], start) != out.nbytes:
                     raise self._damaged()
-        return out
 
 
 class Store(Mapping[str, Arrays]):
@@ -120,6 +133,17 @@ class Store(Mapping[str, Arrays]):
     def read(self, clip: str, name: str, out: np.ndarray | None = None) -> np.ndarray:
         file, row = self._places[clip]
         return file.read(row, name, out)
+
+    def stack_starts(
+        self, clips: list[str], name: str, counts: np.ndarray, width: int
+    ) -> np.ndarray:
+        """[clip, frame, width, ...]: the first `counts` [clip, frame] of each frame, then zeros."""
+        column = self._places[clips[0]][0].columns[name]
+        batch = np.zeros((*counts.shape, width, *column.row_shape[1:]), column.dtype)
+        for clip, frames, own in zip(clips, batch, counts, strict=True):
+            file, row = self._places[clip]
+            file.read_starts(row, name, (f[:n] for f, n in zip(frames, own, strict=True)))
+        return batch
 
     def stack(self, clips: list[str], name: str) -> np.ndarray:
         """[clip, longest, ...], padded with zeros."""

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -29,7 +31,11 @@ class Entry:
 class CaptionScores:
     """Compares each distinct (caption, references) of the entries once."""
 
-    def __init__(self, entries: Sequence[Entry], settings: ScoreSettings) -> None:
+    def __init__(
+        self, entries: Sequence[Entry], settings: ScoreSettings, saved: Path | None = None
+    ) -> None:
+        """`saved` is a folder in which slow metrics keep their progress."""
+        self._saved = saved
         needs = {name: [resolve_name(n)(settings) for n in s.needs] for name, s in METRICS.items()}
         self._pairs, self._rows = _distinct_pairs(entries)
         log.info("Scoring %s distinct captions", f"{len(self._pairs):,}")
@@ -45,6 +51,8 @@ class CaptionScores:
         if lacking := [need for need in needs if isinstance(need, Unavailable)]:
             return lambda: dict.fromkeys(self._rows, lacking[0])
         compute = resolve_name(spec.compute)
+        if spec.resumes:
+            compute = partial(compute, saved=self._saved)
         if spec.kind == "system":
             return lambda: {e: compute(e.protocol, self.pairs(e), *needs) for e in self._rows}
         if spec.kind == "java":

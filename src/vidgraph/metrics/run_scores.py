@@ -35,6 +35,7 @@ def score_run(
     against: Mapping[str, str],
     settings: ScoreSettings,
     shuffled: str | None = None,
+    saved: Path | None = None,
 ) -> RunScores:
     """`against` names the variant from which each variant's difference is taken.
 
@@ -61,7 +62,8 @@ def score_run(
 
     protocols = {name: _protocols(corpus, name) for name in splits}
     entries = {key: [Entry(p, texts) for p in protocols[key[2]]] for key, texts in captions.items()}
-    scored = CaptionScores([e for own in entries.values() for e in own if e.captions], settings)
+    captioned = [entry for own in entries.values() for entry in own if entry.captions]
+    scored = CaptionScores(captioned, settings, saved)
     results: RunResults = {}
     for key, own in entries.items():
         for entry in own:

@@ -22,6 +22,7 @@ class MetricSpec:
     kind: Literal["pairs", "java", "system"] = "pairs"
     # Each is (score settings) -> a further argument of `compute`, or `Unavailable` without it.
     needs: tuple[str, ...] = ()
+    resumes: bool = False  # `compute` takes `saved`: a folder for its progress, or None.
 
 
 METRICS = {
@@ -37,5 +38,6 @@ METRICS = {
         "vidgraph.metrics.spice:running_spice",
         kind="java",
         needs=("vidgraph.metrics.spice:corenlp",),
+        resumes=True,
     ),
 }

@@ -97,6 +97,10 @@ class TextCaptioner(nn.Module, ABC):
     def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> Any:
         """A batch that is bound for `device`, but still on the CPU. It may run in a thread."""
 
+    def collate_for_training(self, stores: Stores, ids: list[str], device: torch.device) -> Any:
+        """It may leave out what no loss depends on."""
+        return self.collate_clips(stores, ids, device)
+
     @abstractmethod
     def collate_captions(self, examples: list[tuple[int, Any]], clips: Any) -> Any:
         """Each example comes with the place of its clip in `clips`."""

@@ -1,5 +1,6 @@
 """A word-level model's batches, and how they are collated from the stores and the corpus."""
 
+import math
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -16,11 +17,13 @@ from vidgraph.corpus.text import caption_words
 from vidgraph.corpus.types import Box, Clip, Corpus
 from vidgraph.corpus.vocabulary import END, PAD, START
 from vidgraph.graphs import GRAPHS
-from vidgraph.io.store import Store
+from vidgraph.io.store import Arrays, Store
 from vidgraph.models.base import ON_CPU, Stores
 from vidgraph.models.card import ModelCard
 from vidgraph.models.lexicon import Lexicon
 from vidgraph.models.settings import TEMPORAL
+
+REGION_STRIDE = 8  # A GPU's matrix units want widths that are multiples of this.
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,16 @@ class Features:
         """Which regions the model sees. Padding scores -1."""
         return scores > self.min_score if self.recipe.model.mask_weak_regions else scores >= 0
 
-    def clips(self, ids: list[str], device: torch.device) -> Clips:
-        """Still on the CPU. Features for a GPU stay in half precision until they are there."""
+    def clips(self, ids: list[str], device: torch.device, unmasked_only: bool = False) -> Clips:
+        """Still on the CPU. Features for a GPU stay in half precision until they are there.
+
+        With `unmasked_only`, no region after a frame's last unmasked one is read, and the batch is
+        only as wide as its fullest frame.
+        """
         counts = np.array([self.time_steps(clip) for clip in ids])
         unread = np.zeros((len(ids), counts.max(), 0), np.float32)
         arrays = {"row_counts": counts} | dict.fromkeys(TEMPORAL, unread)
-        for stage in self.stores.keys() - GRAPHS:
+        for stage in self.stores.keys() - GRAPHS - ({"regions"} if unmasked_only else set()):
             store = self.stores[stage]
             on_cpu = device.type == "cpu"
             arrays[stage] = _widened(store, ids) if on_cpu else store.stack(ids, "features")
@@ -98,7 +105,23 @@ class Features:
             graph = self.stores[settings.initial if settings.initial in graphs else graphs[0]]
             ranked = graph.stack(ids, "neighbours")
             arrays["neighbours"] = ranked[..., : settings.neighbours].astype(np.int64)
+        if unmasked_only:
+            arrays |= self._unmasked(ids, arrays)
         return Clips(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def _unmasked(self, ids: list[str], arrays: Arrays) -> Arrays:
+        mask = arrays["region_mask"]
+        full = mask.shape[2]
+        counts = (mask * np.arange(1, full + 1)).max(axis=2)
+        width = min(math.ceil(max(counts.max(), 1) / REGION_STRIDE) * REGION_STRIDE, full)
+        narrow = {name: arrays[name][:, :, :width].copy() for name in ("region_mask", "boxes")}
+        narrow["regions"] = self.stores["regions"].stack_starts(ids, "features", counts, width)
+        if "neighbours" in arrays:
+            frame, region = np.divmod(arrays["neighbours"][:, :, :width], full)
+            narrow["neighbours"] = np.where(
+                (frame < 0) | (region >= width), -1, frame * width + region
+            )
+        return narrow
 
 
 def _widened(source: Store, ids: list[str]) -> np.ndarray:

@@ -8,11 +8,11 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from vidgraph.bundle import COMMAND, CONFIG_FILES, PLAIN
+from vidgraph.bundle import BUNDLE, COMMAND, CONFIG_FILES, PLAIN
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import explained, remove
 from vidgraph.io.locks import Busy, hold, share
@@ -68,6 +68,7 @@ class Run:
                 told = RUN_FORMAT.read(self.run_file)
                 self._project = project_from(told["config"], "the run")
                 self._device = told["device"]
+                _keep_slurm_conf()
             self.machine = self._project.machine
             hashes = FileHashes(self.jobs / "file-hashes.json")
             self.datasets = {
@@ -79,7 +80,7 @@ class Run:
                 self._lead()
         methods = {method.name for method in workflow.deployment_settings.deployment_method}
         self.conda = str(environment_file(self._device)) if "CONDA" in methods and not own else None
-        prefix = own or shared_environment(self._device)
+        self._prefix = prefix = own or shared_environment(self._device)
         self.python = "python" if self.conda else shlex.quote(str(prefix / "bin" / "python"))
         self.gpu = int(self._device == "cuda")
         if self.gpu and visible_gpus() and "gpu" not in workflow.global_resources:
@@ -99,6 +100,20 @@ class Run:
         atexit.register(self._show_verdict, Path.cwd())  # After Snakemake's own last words.
         if os.environ.get(PLAIN) and not self.dry:
             show_progress(self.workflow)
+        if os.environ.get(COMMAND) and self.dry:
+            atexit.register(self._show_forecast, Path.cwd())
+
+    def _show_forecast(self, folder: Path) -> None:
+        from vidgraph.planning.forecast import forecast  # It needs numpy.
+
+        if self.workflow.dag is None or not self.workflow.execution_settings:
+            return
+        waiting = [job for job in self.workflow.dag.needrun_jobs(False) if job.is_shell]
+        if jobs := [(job.rule.name, dict(job.wildcards.items())) for job in waiting]:
+            python = self._prefix / "bin" / "python" if self.gpu else None
+            at_once = len(visible_gpus()) if self.gpu else self.workflow.cores
+            with suppress(OSError), chdir(folder):  # A full disk, or a reader that has left.
+                print(f"\n{forecast(self.datasets, jobs, at_once, python)}", flush=True)
 
     def _show_verdict(self, folder: Path) -> None:
         """If the run asked for the report, and has finished."""
@@ -163,6 +178,12 @@ def _project(workflow: Any, config: dict[str, Any]) -> Project:
     declared = [Path(file) for file in workflow.configfiles if Path(file) not in given]
     given += map(Path, json.loads(os.environ.get(CONFIG_FILES, "[]")))
     return load_project([*declared, *given], workflow.config_settings.config)
+
+
+def _keep_slurm_conf() -> None:
+    if conf := os.environ.get("SLURM_CONF"):
+        os.environ["VIDGRAPH_SLURM_CONF"] = conf
+        os.environ["PATH"] = f"{BUNDLE}/profiles/slurm/bin{os.pathsep}{os.environ['PATH']}"
 
 
 def _join_or_take_over() -> IO[str] | None:

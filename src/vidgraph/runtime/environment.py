@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from vidgraph.io.locks import hold
 from vidgraph.runtime.gpus import visible_gpus
 
 READY = ".vidgraph-ready"
+CUDA_GLIBC = (2, 28)  # conda-forge builds CUDA 12.9 for none older.
 
 
 def uses_cuda(device: str) -> bool:
@@ -66,6 +68,8 @@ def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
                 "vidgraph installs its environment only on Linux. For `vidgraph caption`, "
                 'run `pip install ".[torch]"` in its clone. For a run, name an `environment`.'
             )
+        if uses_cuda(device):
+            _check_glibc()
         try:
             lock = hold(prefix.with_suffix(".lock"), wait=True)
         except OSError as error:
@@ -77,6 +81,16 @@ def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
             _create(environment_file(device), prefix)
         del lock
     return prefix
+
+
+def _check_glibc() -> None:
+    name, version = platform.libc_ver()
+    if name == "glibc" and tuple(map(int, version.split(".")[:2])) < CUDA_GLIBC:
+        raise VidgraphError(
+            f"The CUDA environment needs glibc {CUDA_GLIBC[0]}.{CUDA_GLIBC[1]} or later, and this "
+            f"machine has {version}. Use a newer node or a container (such as Apptainer with "
+            "Debian 12), or name an environment of your own with `environment:`."
+        )
 
 
 def _create(file: Path, prefix: Path) -> None:

@@ -20,11 +20,20 @@ from vidgraph.settings.fields import setting
 class ComputeSettings:
     mixed_precision: bool = setting(
         True,
-        "Train in bfloat16 on CUDA, or float16 on a GPU without it. A CPU keeps float32, "
-        "except for `vlm` on one that has bfloat16 instructions.",
+        "On CUDA, extract in float16, and train in bfloat16, or float16 on a GPU without it. "
+        "A CPU keeps float32, except for `vlm` on one that has bfloat16 instructions.",
     )
     compile: bool = setting(
         False, "Pass the graph layers through torch.compile. Needs a C++ compiler."
+    )
+
+
+@dataclass(frozen=True)
+class ClusterSettings:
+    gpu_partition: str | None = setting(None, "SLURM's partition for every job that needs a GPU.")
+    max_minutes: int | None = setting(None, "No job asks for more time than this.", 1)
+    node_disk: str | None = setting(
+        None, "A training first copies its features here, as in `$TMPDIR`, and reads the copies."
     )
 
 
@@ -42,7 +51,8 @@ class Machine:
 
     device: Literal["auto", "cpu", "cuda"] = setting("auto", "`auto` is CUDA where there is a GPU.")
     environment: str | None = setting(None, "An environment of your own: a folder or conda name.")
-    compute: ComputeSettings = setting(ComputeSettings, "Training on a GPU.")
+    compute: ComputeSettings = setting(ComputeSettings, "Work on a GPU.")
+    cluster: ClusterSettings = setting(ClusterSettings, "Jobs on a cluster.")
     training_processes: int = setting(1, "GPUs, or CPU processes, that one training spans.", 1)
     checkpoint_seconds: float = setting(300.0, "Time between checkpoints within an epoch.", 0)
     decode_timeout: float = setting(60.0, "Seconds without progress that make a video bad.", 1)

@@ -80,7 +80,10 @@ def extract(
     # Frames may be dropped, so they keep no note of having come out differently.
     pool = job.pool(pool, repeat=job.scheduled.get("sample", False))
     clips = {clip.id for clip in only.clips} if only else None
-    extract_shard(NetworkRecord.load(network), frames, store, job.machine.device, pool, only=clips)
+    record, mixed = NetworkRecord.load(network), job.machine.compute.mixed_precision
+    extract_shard(
+        record, frames, store, job.machine.device, pool, only=clips, mixed_precision=mixed
+    )
 
 
 def import_features(

@@ -53,7 +53,8 @@ def train_relations(
         def writer_for(own: dict[str, Any], keys: dict[str, str]) -> StoreWriter:
             return StoreWriter(examples, own | versioned(version), keys, job.pool(pool))
 
-        train_relations(settings, record, writer_for, folder, choose_device(job.machine.device))
+        device, mixed = choose_device(job.machine.device), job.machine.compute.mixed_precision
+        train_relations(settings, record, writer_for, folder, device, mixed)
         remove(examples)  # The pool has it.
 
     key = relations_key(settings, labels, record, version)

@@ -20,6 +20,7 @@ from vidgraph.planning.released import ReleasedTrainings
 from vidgraph.runtime.job import Job
 from vidgraph.runtime.kept import keep, link
 from vidgraph.runtime.keys import key_of
+from vidgraph.runtime.node_disk import on_node_disk
 from vidgraph.runtime.sources import file_code
 
 log = logging.getLogger(__name__)
@@ -50,9 +51,13 @@ def fit(
     earlier = ReleasedTrainings(released, training, usable, opened)
 
     def train(folder: Path) -> None:
-        if job.spread:
-            job.spread()
-            return
+        with on_node_disk(stores, job.machine.cluster.node_disk) as files:
+            if job.spread:
+                job.spread()
+            else:
+                train_here(folder, {name: Store(paths) for name, paths in files.items()})
+
+    def train_here(folder: Path, features: dict[str, Store]) -> None:
         from vidgraph.models.base import Data
         from vidgraph.training.fit import Saving, fit
 
@@ -60,7 +65,7 @@ def fit(
         saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds, curves)
         detector = DetectorClasses.load(classes) if classes else None
         card = ModelCard(recipe, training.min_score or 0.0)
-        data = Data(usable, opened, detector, _records(networks))
+        data = Data(usable, features, detector, _records(networks))
         fit(card, seed, data, saving, job.machine, folder)
 
     if job.worker:

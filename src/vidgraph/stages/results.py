@@ -35,6 +35,7 @@ def score(
     corpus: Path,
     predictions: dict[str, dict[int, dict[str, Path]]],
     scores: Path,
+    saved: Path | None = None,
 ) -> None:
     """Every model of a data set in one job, so that METEOR starts once.
 
@@ -48,7 +49,7 @@ def score(
         for seed, by_split in predictions[source].items()
         for split, path in by_split.items()
     }
-    score_run(Corpus.load(corpus), paths, against, settings, shuffled).save(scores)
+    score_run(Corpus.load(corpus), paths, against, settings, shuffled, saved).save(scores)
 
 
 def scores_csv(datasets: dict[str, DatasetRun], table: Path) -> None:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from vidgraph.errors import VidgraphError
-from vidgraph.models.base import TextCaptioner
+from vidgraph.models.base import TextCaptioner, on_device
 from vidgraph.models.dlsg import CriticSettings
 from vidgraph.models.dlsg.critic import Critic, Trial
 from vidgraph.models.dlsg.model import DLSG
@@ -27,7 +27,7 @@ def critic_rate(critic: CriticSettings, step: int, total_steps: int) -> float:
 
 def draw_blend(captions: Captions) -> Float[Tensor, " caption"]:
     """Where Ĉ lies on the line from the generated caption to the true one (Eq. 10)."""
-    return torch.rand(len(captions.lengths), device=captions.words.device)
+    return torch.rand(len(captions.lengths)).to(captions.words.device, non_blocking=True)
 
 
 class AdversarialObjective(Objective):
@@ -71,7 +71,8 @@ class AdversarialObjective(Objective):
         # saving of memory that they were split for, so those are generated twice.
         if len(batches) > 1:
             with torch.no_grad():
-                drafts = ((self.forward(b, b.captions, teacher, learns=False), b) for b in batches)
+                moved = (on_device(batch, self.device) for batch in batches)
+                drafts = ((self.forward(b, b.captions, teacher, learns=False), b) for b in moved)
                 trials = [Trial.of(draft, batch.captions.lengths) for draft, batch in drafts]
             means = self._train_critic(batches, trials, captions, step)
             del trials

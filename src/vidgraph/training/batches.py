@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from vidgraph.io.read_ahead import read_ahead
-from vidgraph.models.base import Data, TextCaptioner, map_tensors, on_device
+from vidgraph.models.base import Data, TextCaptioner, map_tensors
 
-STEPS_AHEAD = 3
+STEPS_AHEAD, BYTES_AHEAD = 3, 2 << 30  # The most that is read ahead, but always one step.
 Pick = tuple[str, Any]  # A clip's id, and one of its training examples.
 Group = list[Pick]
 
@@ -69,7 +71,8 @@ class Batches:
     ) -> Iterator[list[MicroBatch]]:
         """This process's share of the epoch's steps, from `first` on.
 
-        For a GPU, threads read ahead into pinned memory.
+        They stay on the CPU until each micro-batch's turn. For a GPU, threads read ahead into
+        pinned memory.
         """
         steps = self._steps(epoch)[first:]
 
@@ -82,16 +85,34 @@ class Batches:
             shares = [[pick for group in share for pick in group] for share in own]
             return [self._collate(one or groups[0][:1], device, filler=not one) for one in shares]
 
-        def pinned(groups: list[Group]) -> list[MicroBatch]:
-            torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.
-            return [map_tensors(torch.Tensor.pin_memory, batch) for batch in read(groups)]
-
-        ahead = read_ahead(pinned, steps, STEPS_AHEAD, STEPS_AHEAD)
-        for batches in ahead if device.type == "cuda" else map(read, steps):
-            yield [on_device(batch, device) for batch in batches]
+        if device.type != "cuda" or not steps:
+            yield from map(read, steps)
+            return
+        opening = [read(steps[0])]
+        depth = min(max(BYTES_AHEAD // max(size_of(opening), 1), 1), STEPS_AHEAD)
+        yield opening.pop()  # So that nothing here holds it for the whole epoch.
+        yield from read_ahead(read, steps[1:], depth, threads=depth)
 
     def _collate(self, picks: list[Pick], device: torch.device, filler: bool) -> MicroBatch:
         places = {clip: place for place, clip in enumerate(dict.fromkeys(c for c, _ in picks))}
-        clips = self.model.collate_clips(self.data.stores, list(places), device)
+        clips = self.model.collate_for_training(self.data.stores, list(places), device)
         captions = self.model.collate_captions([(places[c], one) for c, one in picks], clips)
-        return MicroBatch(clips, captions, filler, tuple(places))
+        batch = MicroBatch(clips, captions, filler, tuple(places))
+        return map_tensors(partial(pinned, device), batch) if device.type == "cuda" else batch
+
+
+def pinned(device: torch.device, tensor: Tensor) -> Tensor:
+    torch.cuda.set_device(device)  # A new thread would otherwise start on GPU 0.
+    return tensor.pin_memory()
+
+
+def size_of(batch: Any) -> int:
+    """In bytes."""
+    sizes = []
+
+    def note(tensor: Tensor) -> Tensor:
+        sizes.append(tensor.nbytes)
+        return tensor
+
+    map_tensors(note, batch)
+    return sum(sizes)

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from vidgraph.models.base import on_device
 from vidgraph.models.settings import TrainSettings
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.distributed import process_count
@@ -37,10 +38,10 @@ class Optimiser:
         """`call` is the `replicated` method of the network through which the losses come."""
         self.weights = {name: w for name, w in network.named_parameters() if w.requires_grad}
         self.call, self.clip_norm = call, train.clip_norm
-        device = next(network.parameters()).device
+        self.device = next(network.parameters()).device
         betas = (train.beta1, train.beta2)
         self.adam = torch.optim.Adam(self.weights.values(), betas=betas, fused=True)
-        self.scaler = torch.amp.GradScaler(device.type, enabled=scaled)
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=scaled)
 
     def update(
         self, batches: list[MicroBatch], losses: Shares, weights: Mapping[str, float], rate: float
@@ -51,7 +52,7 @@ class Optimiser:
             # Only the last one's gradients travel between the processes.
             waits = process_count() > 1 and number < len(batches)
             with self.call.no_sync() if waits else nullcontext():
-                shares = losses(batch)
+                shares = losses(on_device(batch, self.device))
                 # DistributedDataParallel averages over the processes, where we want their sum.
                 scale = 0 if batch.filler else process_count()
                 terms = [share * (weights.get(name, 1.0) * scale) for name, share in shares.items()]

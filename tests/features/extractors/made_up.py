@@ -11,10 +11,10 @@ from safetensors.torch import save_file
 from tests.video.packing import pack
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
+from vidgraph.selftest.tiny_extractors import MEAN, STD
 from vidgraph.video.sampled import SampledClip
 
 CPU = torch.device("cpu")
-MEAN, STD = (0.2, 0.5, 0.7), (0.1, 0.3, 0.6)  # Unlike any default, and unlike in each colour.
 
 
 def picture(seed, height=48, width=64):

@@ -3,13 +3,13 @@ import pytest
 import torch
 import transformers
 
-from tests.grounding.tiny import save_detector
 from tests.video.numbered import picture
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.network_folder import settings_of
 from vidgraph.features.regions.owl import classes_for
+from vidgraph.selftest.tiny_detectors import save_detector
 from vidgraph.settings.extractors import RegionSettings
 
 

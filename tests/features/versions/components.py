@@ -4,7 +4,6 @@ After a version is bumped, `python -m tests.features.versions.components` record
 """
 
 import json
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,18 +13,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-import torch
-import transformers
-import yaml
 from PIL import Image
 from pytorchvideo.models import hub
 from safetensors.torch import save_file
 
 from tests.corpus.samples import read_annotations, write_activitynet, write_msvd
-from tests.features.extractors.made_up import CPU, MEAN, STD, picture, save_timm
+from tests.features.extractors.made_up import CPU, picture
 from tests.features.releases import write_gvd, write_rmn
-from tests.grounding import tiny as tiny_detectors
-from tests.models.vlm.tiny import BUILDERS, save_tiny
 from tests.video.numbered import encode, number_of
 from tests.video.packing import pack
 from vidgraph.corpus.types import Box, Clip, Corpus
@@ -37,8 +31,6 @@ from vidgraph.features.importers.run import import_classes, import_shard
 from vidgraph.features.motion import HUB_MODELS
 from vidgraph.features.motion.small import train_motion
 from vidgraph.features.network_folder import record_of, settings_of
-from vidgraph.features.regions.faster_rcnn_folder import build_detector
-from vidgraph.features.regions.faster_rcnn_source import ZOO_CONFIGS, config_of
 from vidgraph.features.regions.training import train_detector
 from vidgraph.graphs import GRAPHS
 from vidgraph.graphs.knn import knn_neighbours
@@ -46,6 +38,9 @@ from vidgraph.graphs.relation_training import train_relations
 from vidgraph.graphs.relations import RelationGraph
 from vidgraph.io.store import Store
 from vidgraph.io.store_writer import StoreWriter
+from vidgraph.selftest import tiny_detectors, tiny_extractors
+from vidgraph.selftest.tiny_extractors import seeded
+from vidgraph.selftest.tiny_vlm import BUILDERS, save_tiny
 from vidgraph.settings.config import Config
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import (
@@ -69,19 +64,6 @@ KEPT_VALUES = 96  # Of an array.
 TRAINING = NetworkTrainingSettings(steps=4, batch_size=2, seed=1)
 
 
-def seeded(network):
-    """Each tensor follows from its name alone, and not from how a library starts its layers."""
-    for name, tensor in network.state_dict().items():
-        if tensor.is_floating_point():
-            noise = np.random.RandomState(zlib.crc32(name.encode())).uniform(-1, 1, tensor.shape)
-            if tensor.ndim > 1:
-                noise *= (3 / tensor[0].numel()) ** 0.5
-            else:
-                noise = 0.1 * noise + name.endswith(("weight", "running_var"))
-            tensor.copy_(torch.from_numpy(np.asarray(noise)))
-    return network.eval()
-
-
 def arrays_of(seed=0):
     pictures = [picture(10 * seed + number) for number in range(4)]
     windows = [[np.roll(still, 3 * time, axis=1) for time in range(4)] for still in pictures[2:]]
@@ -100,23 +82,7 @@ def extracted(record):
 
 
 def tiny_faster_rcnn(folder, base="faster_rcnn_R_50_FPN_1x"):
-    model = {
-        "PIXEL_STD": [50.0, 60.0, 70.0],
-        "RESNETS": {"STEM_OUT_CHANNELS": 4, "RES2_OUT_CHANNELS": 8, "WIDTH_PER_GROUP": 2},
-        "FPN": {"OUT_CHANNELS": 8},
-        "ANCHOR_GENERATOR": {"SIZES": [[16, 32]]},
-        "RPN": {"POST_NMS_TOPK_TEST": 8},
-        "ROI_HEADS": {"NUM_CLASSES": 3},
-        "ROI_BOX_HEAD": {"FC_DIM": 16},
-    }
-    config, weights = folder / f"{base}.yaml", folder / f"{base}.safetensors"
-    source = str(ZOO_CONFIGS / f"COCO-Detection/{base}.yaml")
-    config.write_text(yaml.dump({"_BASE_": source, "MODEL": model}))
-    detector = seeded(build_detector(config_of(str(config))))
-    detector.proposal_generator.rpn_head.anchor_deltas.weight.data *= 0.02  # Boxes stay in view.
-    save_file(detector.state_dict(), weights)
-    settings = RegionSettings(model=str(config), weights=str(weights), count=4, short_side=64)
-    return fetch_network("regions", settings)
+    return fetch_network("regions", tiny_extractors.faster_rcnn(folder, base))
 
 
 def detectron2(folder):
@@ -148,51 +114,19 @@ def picture_pass(folder):
 
 
 def owl_regions(folder):
-    tiny_detectors.save_detector("owlvit", folder, prepare=seeded)
-    settings = RegionSettings("owl", str(folder), count=3)
-    return extracted(fetch_network("regions", settings))
+    return extracted(fetch_network("regions", tiny_extractors.owl(folder)))
 
 
 def detr(folder):
-    sizes = {"layers": 1, "ffn_dim": 16, "attention_heads": 2}
-    config = transformers.DetrConfig(
-        **{f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in sizes.items()},
-        backbone="resnet10t",
-        d_model=16,
-        num_queries=3,
-        id2label={0: "cat", 1: "dog", 2: "ball"},
-    )
-    network = seeded(transformers.DetrForObjectDetection(config))
-    network.model.query_position_embeddings.weight.data *= 20  # So that no two scores tie.
-    network.save_pretrained(folder)
-    transformers.DetrImageProcessor().save_pretrained(folder)
-    settings = RegionSettings("detr", str(folder), count=4, short_side=48)
-    return extracted(fetch_network("regions", settings))
-
-
-def tiny_resnet(folder):
-    save_file(seeded(save_timm(folder)).state_dict(), folder / "model.safetensors")
-    return str(folder)
+    return extracted(fetch_network("regions", tiny_extractors.detr(folder)))
 
 
 def timm(folder):
-    return extracted(fetch_network("appearance", AppearanceSettings("timm", tiny_resnet(folder))))
+    return extracted(fetch_network("appearance", tiny_extractors.resnet(folder)))
 
 
 def transformers_encoder(folder):
-    config = transformers.SiglipVisionConfig(
-        hidden_size=16,
-        intermediate_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        image_size=32,
-    )
-    seeded(transformers.SiglipVisionModel(config)).save_pretrained(folder)
-    # No resizing, here or for DETR: torch rounds a picture's bytes differently on each kind of CPU.
-    transformers.CLIPImageProcessor(
-        do_resize=False, crop_size=32, image_mean=MEAN, image_std=STD
-    ).save_pretrained(folder)
-    return extracted(fetch_network("appearance", AppearanceSettings("transformers", str(folder))))
+    return extracted(fetch_network("appearance", tiny_extractors.siglip(folder)))
 
 
 def pytorchvideo(folder):
@@ -210,7 +144,7 @@ def usual_window(extractor):
 
 
 def inflated(folder):
-    settings = MotionSettings("inflated", tiny_resnet(folder), frames=4, size=32)
+    settings = tiny_extractors.inflated(folder)
     return extracted(fetch_network("motion", settings)) | usual_window("inflated")
 
 
@@ -310,7 +244,7 @@ def relation(folder):
     graph = RelationGraph(folder / "relations", CPU)
     return {
         "neighbours": graph.neighbours(regions_of(16), 6, 0.2),
-        "last_layer": graph.classifier.classify.weight.detach().numpy(),
+        "last_layer": graph.classifier.classify.weight.detach().cpu().numpy(),
     }
 
 

@@ -6,13 +6,14 @@ import pytest
 import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from tests.models.vlm.tiny import clip_of, save_tiny
+from tests.models.vlm.clips import clip_of
 from tests.training.small_run import MemoryStore
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
 from vidgraph.features.vlm import ARCHITECTURES
 from vidgraph.models.base import Data
+from vidgraph.selftest.tiny_vlm import save_tiny
 from vidgraph.settings.extractors import TokenSettings
 
 CPU = torch.device("cpu")

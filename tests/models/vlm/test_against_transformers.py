@@ -6,8 +6,8 @@ import torch
 from peft import PeftModel
 from torch.nn import functional
 
+from tests.models.vlm.clips import clip_of, from_pixels
 from tests.models.vlm.conftest import CPU
-from tests.models.vlm.tiny import clip_of, from_pixels
 from tests.training.small_run import MemoryStore
 from vidgraph.features.vlm import tokens
 from vidgraph.models.base import on_device

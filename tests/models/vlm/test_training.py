@@ -10,8 +10,8 @@ import torch
 from peft import PeftModel
 from transformers import AutoModelForImageTextToText
 
+from tests.models.vlm.clips import from_pixels
 from tests.models.vlm.conftest import CPU, SAID
-from tests.models.vlm.tiny import from_pixels
 from tests.training.test_loop import die, interrupt, same_files
 from vidgraph.corpus.types import Caption
 from vidgraph.errors import VidgraphError

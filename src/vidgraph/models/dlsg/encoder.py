@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from vidgraph.models.bilstm import read_packed, read_whole, time_steps
 from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.interface import Clips, Sizes
@@ -46,14 +46,10 @@ class FrameNodes(nn.Module):
     def _bilstm(
         self, rows: Float[Tensor, "clip row dim"], counts: Int[Tensor, " clip"]
     ) -> Float[Tensor, "clip row both"]:
-        if counts.min() == rows.shape[1]:  # Only unpacked rows get the CPU's fused kernel.
-            return self.lstm(rows)[0]
-        # torch would sort the clips too, but then waits for the device to undo the order.
-        counts, order = counts.sort(descending=True, stable=True)
-        order, back = torch.stack([order, order.argsort()]).to(rows.device, non_blocking=True)
-        packed = pack_padded_sequence(rows.index_select(0, order), counts, batch_first=True)
-        read, _ = pad_packed_sequence(self.lstm(packed)[0], True, total_length=rows.shape[1])
-        return read.index_select(0, back)
+        if counts.min() == rows.shape[1]:
+            return read_whole(self.lstm, rows)
+        steps = time_steps(counts, rows.shape[1], rows.device)
+        return steps.pad(read_packed(self.lstm, steps.pack(rows), steps))
 
 
 class ConditionalGraph(nn.Module):

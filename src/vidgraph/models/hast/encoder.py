@@ -4,9 +4,9 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from vidgraph.graphs.band import Nodes
+from vidgraph.models.bilstm import read_packed, read_whole, time_steps
 from vidgraph.models.hast import GroundedSettings, TopDownSettings
 from vidgraph.models.interface import Clips, Sizes
 from vidgraph.models.settings import NetworkSettings
@@ -54,17 +54,13 @@ class TemporalEncoder(nn.Module):
         counts = clips.row_counts
         rows = int(counts.max())
         if rows == counts.min():
-            # On a CPU, only an unpacked batch runs in the fused kernel.
             embedded = self.embed(clips.appearance[:, :rows], clips.motion[:, :rows])
-            states, _ = self.lstm(embedded)
+            states = read_whole(self.lstm, embedded)
         else:
-            appearance, motion = (
-                pack_padded_sequence(part, counts, batch_first=True, enforce_sorted=False)
-                for part in (clips.appearance, clips.motion)
-            )
-            packed = appearance._replace(data=self.embed(appearance.data, motion.data))
-            states, _ = pad_packed_sequence(self.lstm(packed)[0], batch_first=True)
-            embedded, _ = pad_packed_sequence(packed, batch_first=True)
+            steps = time_steps(counts, clips.appearance.shape[1], clips.appearance.device)
+            packed = self.embed(steps.pack(clips.appearance), steps.pack(clips.motion))
+            states = steps.pad(read_packed(self.lstm, packed, steps))[:, :rows]
+            embedded = steps.pad(packed)
         pooled = embedded.sum(dim=1) / counts.to(embedded.device, non_blocking=True)[:, None]
         # At an odd width the two directions give one number too many.
         return states[:, :, : self.width], pooled, row_mask(clips)

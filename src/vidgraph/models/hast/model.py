@@ -8,7 +8,10 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_packed_sequence
 
 from vidgraph.graphs.band import Mask, Nodes
+from vidgraph.models.base import Stores
 from vidgraph.models.baselines import GvdRecipe
+from vidgraph.models.batches import Features
+from vidgraph.models.families import own_file
 from vidgraph.models.hast import HastRecipe
 from vidgraph.models.hast.attention import HierarchicalAttention, RegionAttention
 from vidgraph.models.hast.decoder import TopDownDecoder
@@ -42,6 +45,11 @@ class GroundedCaptioner(Captioner):
         if (classifier := self.enhancement.classifier) is not None:
             for number, (weight, bias) in rows.items():
                 classifier.weight[number], classifier.bias[number] = weight, bias
+
+    def collate_for_training(self, stores: Stores, ids: list[str], device: torch.device) -> Clips:
+        if own_file(self.recipe.family):  # A user's subclass may read masked regions.
+            return self.collate_clips(stores, ids, device)
+        return Features(stores, self.model_card).clips(ids, device, unmasked_only=True)
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         """The terms of Eq. 10. Without boxes there is only `words`."""

@@ -26,7 +26,7 @@ from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
 
 log = logging.getLogger(__name__)
 SENTENCE_TOKENS, FREE_TOKENS = 120, 400  # The most for a sentence, and for a prompt of one's own.
-TOKENS_AT_ONCE = {"cpu": 4096, "cuda": 32_768}  # In generation, over all clips and beams.
+CPU_TOKENS, GPU_TOKENS = 4096, 32_768  # At once in generation, over all clips and beams.
 Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the end token.
 
 
@@ -124,7 +124,7 @@ class Pretrained(TextCaptioner):
 
     def generate_captions(self, clips: list[Prompt], decode: DecodeSettings) -> list[str]:
         each = decode.beam_size * (max(len(clip.ids) for clip in clips) + SENTENCE_TOKENS)
-        count = max(TOKENS_AT_ONCE[clips[0].ids.device.type] // each, 1)
+        count = max((CPU_TOKENS if clips[0].ids.is_cpu else GPU_TOKENS) // each, 1)
         batches = (clips[first : first + count] for first in range(0, len(clips), count))
         return [caption for batch in batches for caption in self._captions(batch, decode)]
 

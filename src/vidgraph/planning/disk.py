@@ -15,12 +15,16 @@ _JPEG_BYTES_PER_PIXEL = 0.25  # MSVD clips at quality 92 take 0.13 to 0.35.
 _TOKEN_BYTES = 64 * 960 * 2  # Of a frame, for SmolVLM2 500M. Qwen has ten to fifty times as many.
 _PATCH_BYTES = 576 * (512 * 2 + 24)  # Of a frame, for OWL-ViT B/32. OWLv2 has six times as many.
 _USUAL_SECONDS = 15.0  # For a clip whose length nothing tells.
+_USUAL_SHORT_SIDE = 360
 
 
 def estimate_disk(
-    corpus: Corpus, indexes: Mapping[str, VideoIndex], dataset: Dataset, words: int
+    corpus: Corpus, indexes: Mapping[str, VideoIndex] | None, dataset: Dataset, words: int
 ) -> dict[str, int]:
-    """Bytes by kind of result. If videos were probed, only their clips count, with their frames."""
+    """Bytes by kind of result. If videos were probed, only their clips count, with their frames.
+
+    With None for `indexes`, the frames are those of usual videos.
+    """
     config = dataset.config
     run = run_of(config.motion)
     recipes = [dataset.variants[name].recipe for name in dataset.trained]
@@ -29,7 +33,7 @@ def estimate_disk(
     region_bytes = 2 * FEATURE_WIDTH + 22 + 2 * graphs * config.kept_neighbours  # 22: box to score.
     frames = features = 0.0
     for clip in corpus.clips:
-        index = indexes.get(clip.video)
+        index = indexes.get(clip.video) if indexes else None
         if index or not indexes:
             span = _span(clip, index)
             if "regions" in read:
@@ -42,11 +46,20 @@ def estimate_disk(
             features += steps * len(read.intersection(TEMPORAL)) * 2 * FEATURE_WIDTH
             if index:
                 frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
+            elif indexes is None and not config.release.kind:
+                side = min(config.sampling.short_side, _USUAL_SHORT_SIDE)
+                squares = max(config.sampling.frames, steps) * side**2
+                squares += min(steps * run.frames, 30 * (span.end - span.start)) * run.size**2
+                frames += squares * 4 / 3 * _JPEG_BYTES_PER_PIXEL
     # Between the sizes of D-LSG and HAST, from width 256 to 1024.
     widths = [getattr(getattr(recipe, "model", None), "hidden_width", 0) for recipe in recipes]
     weights = sum(50 * width**2 + (11_000 + 1.5 * words) * width for width in widths)
     sizes = {"frames": frames, "features": features, "models": 4 * weights * config.seeds}
     return {name: round(size) for name, size in sizes.items() if size}
+
+
+def span_without_probe(clip: Clip) -> Span:
+    return _span(clip, None)
 
 
 def _span(clip: Clip, index: VideoIndex | None) -> Span:

@@ -1,16 +1,15 @@
-"""Tiny random models of each architecture, saved as transformers saves them."""
+"""Tiny random video-language models of each architecture, saved as transformers saves them."""
 
-import numpy as np
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 import torch
 import transformers as tf
-from PIL import Image
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers.video_utils import VideoMetadata
-
-from vidgraph.video.sampled import SampledClip, pack_jpegs, to_jpeg
 
 WIDTH = 32
-TEXT = {
+TEXT: dict[str, Any] = {
     "hidden_size": WIDTH,
     "intermediate_size": 48,
     "num_hidden_layers": 3,
@@ -18,7 +17,7 @@ TEXT = {
     "num_key_value_heads": 1,
     "initializer_range": 0.2,  # So that the picture and the positions matter to the logits.
 }
-VISION = {"hidden_size": 16, "intermediate_size": 16, "initializer_range": 0.2}
+VISION: dict[str, Any] = {"hidden_size": 16, "intermediate_size": 16, "initializer_range": 0.2}
 SMOL_TOKENS = ["<|im_start|>", "<end_of_utterance>", "<image>"]
 SMOL_TOKENS += ["<fake_token_around_image>", "<global-img>"]
 QWEN_TOKENS = [f"<|{name}|>" for name in ("im_start", "im_end", "vision_start", "vision_end")]
@@ -32,7 +31,7 @@ QWEN_TEMPLATE = (
 )
 
 
-def _tokenizer(control):
+def _tokenizer(control: list[str]) -> Any:
     """With merges, some of them across line ends, so that joining texts changes their ids."""
     backend = Tokenizer(models.BPE())
     backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -47,7 +46,7 @@ def _tokenizer(control):
     )
 
 
-def _smolvlm():
+def _smolvlm() -> tuple[Any, Any]:
     tokenizer, sizes = _tokenizer(SMOL_TOKENS), {"longest_edge": 32}
     processor = tf.SmolVLMProcessor(
         tf.SmolVLMImageProcessor(size=sizes, max_image_size=sizes),
@@ -66,9 +65,18 @@ def _smolvlm():
     )
 
 
-def _qwen(processor_class, video_class, config_class, text, vision):
+def _qwen(
+    processor_class: Any,
+    video_class: Any,
+    config_class: Any,
+    text: dict[str, Any],
+    vision: dict[str, Any],
+) -> tuple[Any, Any]:
     tokenizer = _tokenizer(QWEN_TOKENS)
-    pictures = {"patch_size": 8, "size": {"shortest_edge": 256, "longest_edge": 1 << 16}}
+    pictures: dict[str, Any] = {
+        "patch_size": 8,
+        "size": {"shortest_edge": 256, "longest_edge": 1 << 16},
+    }
     processor = processor_class(
         tf.Qwen2VLImageProcessor(**pictures), tokenizer, video_class(**pictures), QWEN_TEMPLATE
     )
@@ -86,7 +94,7 @@ def _qwen(processor_class, video_class, config_class, text, vision):
     )
 
 
-BUILDERS = {
+BUILDERS: dict[str, Callable[[], tuple[Any, Any]]] = {
     "smolvlm": _smolvlm,
     "qwen2_5_vl": lambda: _qwen(
         tf.Qwen2_5_VLProcessor,
@@ -105,7 +113,9 @@ BUILDERS = {
 }
 
 
-def save_tiny(kind, folder, prepare=lambda model: model, **options):
+def save_tiny(
+    kind: str, folder: Path, prepare: Callable[[Any], Any] = lambda model: model, **options: Any
+) -> Path:
     torch.manual_seed(0)
     processor, config = BUILDERS[kind]()
     model = prepare(tf.AutoModelForImageTextToText.from_config(config))
@@ -119,32 +129,3 @@ def save_tiny(kind, folder, prepare=lambda model: model, **options):
     model.save_pretrained(folder, **options)
     processor.save_pretrained(folder)
     return folder
-
-
-def clip_of(seed, frames=4, size=(64, 48), start=100.0, seconds=12.0):
-    """A segment from the middle of a long video. Its colour follows the seed's parity."""
-    random = np.random.default_rng(seed)
-    pixels = random.integers(0, 90, (frames, size[1], size[0], 3), np.uint8)
-    pixels[..., seed % 2] += 160
-    jpegs = [to_jpeg(Image.fromarray(one), 92) for one in pixels]
-    times = start + (np.arange(frames) + 0.5) * seconds / frames
-    return SampledClip(pack_jpegs(jpegs, jpegs, [[one] for one in jpegs], times, size))
-
-
-def from_pixels(processor, clip, instruction, answer=None, seconds=12.0):
-    """The inputs that transformers' own chat template and processor make, at 20 frames a second."""
-    total, count = round(20 * seconds), clip.frame_count
-    numbers = [round((part + 0.5) * total / count) for part in range(count)]
-    turns = [
-        {"role": "user", "content": [{"type": "video"}, {"type": "text", "text": instruction}]}
-    ]
-    if answer:
-        turns.append({"role": "assistant", "content": [{"type": "text", "text": answer}]})
-    text = processor.apply_chat_template(turns, add_generation_prompt=not answer)
-    return processor(
-        text=[text.removesuffix("\n") if answer else text],
-        videos=[np.stack([clip.frame(number) for number in range(count)])],
-        video_metadata=[VideoMetadata(total, 20, duration=seconds, frames_indices=numbers)],
-        do_sample_frames=False,
-        return_tensors="pt",
-    )

@@ -1,0 +1,67 @@
+"""What a dry run ends with: the disk and the time that its jobs will need."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from vidgraph.planning.costs import Costs, Work
+from vidgraph.planning.dataset import DatasetPlan
+from vidgraph.planning.disk import estimate_disk
+from vidgraph.runtime.pace import rough_duration
+from vidgraph.runtime.speed import core_gflops, gpu_gflops, reading_speed
+
+# The share of a large product's speed that whole networks reach. The GPU's is a guess.
+CPU_SHARE, GPU_SHARE = 0.55, 0.15
+PlannedJob = tuple[str, Mapping[str, str]]  # Its rule and wildcards.
+
+
+@dataclass(frozen=True)
+class Speeds:
+    gflops: float  # That one job reaches.
+    jobs: int  # At once.
+    reading: float  # Bytes a second, for all jobs together.
+    memory: float  # Bytes. Features that take under half of it are read from the disk only once.
+
+
+def seconds_needed(works: Iterable[Work], speeds: Speeds) -> tuple[float, float]:
+    """Of computing, and of reading features."""
+    works = list(works)
+    each = [work.seconds + work.gflop / speeds.gflops for work in works]
+    once = [work.stored for work in works if work.stored < speeds.memory / 2]
+    often = [work.stored * work.passes for work in works if work.stored >= speeds.memory / 2]
+    return sum(each) / speeds.jobs, (max(once, default=0) + sum(often)) / speeds.reading
+
+
+def forecast(
+    plans: Mapping[str, DatasetPlan], jobs: list[PlannedJob], at_once: int, gpu_python: Path | None
+) -> str:
+    """`gpu_python` is the environment's, if the run takes GPUs."""
+    costs = {name: Costs(plan) for name, plan in plans.items()}
+    works = [costs[w["dataset"]].of(rule, w) if "dataset" in w else Work() for rule, w in jobs]
+    sizes: Counter[str] = Counter()
+    for own in costs.values():
+        sizes.update(estimate_disk(own.corpus, None, own.plan.dataset, own.vocabulary))
+    parts = ", ".join(f"{name} {size / 1e9:,.1f}" for name, size in sizes.items())
+    disk = (
+        f"Disk: about {sizes.total() / 1e9:,.1f} GB for all results ({parts}). "
+        f"{shutil.disk_usage('.').free / 1e9:,.0f} GB are free."
+    )
+    peak = gpu_gflops(gpu_python) if gpu_python else core_gflops()
+    if peak is None:
+        return (
+            f"{disk}\nTime: {sum(work.gflop for work in works) / 1e6:,.1f} PFLOP, whose time can't "
+            "be measured here. Ask again on a node with a GPU, after `vidgraph run weights`."
+        )
+    gflops, unit = (GPU_SHARE * peak, "GPU") if gpu_python else (CPU_SHARE * peak, "core")
+    speeds = Speeds(gflops, at_once, reading_speed(Path()), psutil.virtual_memory().total)
+    computing, reading = seconds_needed(works, speeds)
+    return (
+        f"{disk}\nTime: very roughly {rough_duration(computing + reading)} on {at_once} "
+        f"{unit}{'s' * (at_once > 1)} of {peak:,.0f} GFLOP/s, with {rough_duration(reading)} of "
+        f"reading features at {speeds.reading / 1e6:,.0f} MB/s.\n"
+        "That is for networks of the usual sizes. Kept results make it shorter."
+    )

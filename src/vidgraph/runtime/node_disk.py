@@ -1,0 +1,47 @@
+"""Copies a training's features to the node's own disk, since every epoch reads them all."""
+
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from vidgraph.errors import VidgraphError
+
+_COPIES = "VIDGRAPH_NODE_COPIES"  # Tells torchrun's processes where their job has put them.
+Files = Mapping[str, list[Path]]
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def on_node_disk(files: Files, disk: str | None) -> Iterator[Files]:
+    """`disk` may name an environment variable, as in $TMPDIR. Without it, nothing is copied."""
+    if disk is None or _COPIES in os.environ:
+        yield _within(Path(os.environ[_COPIES]), files) if disk else files
+        return
+    place = Path(os.path.expandvars(disk)).expanduser()
+    if not place.is_dir():
+        raise VidgraphError(f"`cluster.node_disk`: this node has no folder {place}. Correct it.")
+    needed = sum(path.stat().st_size for paths in files.values() for path in paths)
+    if needed > (free := shutil.disk_usage(place).free):
+        raise VidgraphError(
+            f"`cluster.node_disk`: the features take {needed / 1e9:,.1f} GB, but {place} has "
+            f"{free / 1e9:,.1f} GB free. Name a larger disk, or remove the setting."
+        )
+    with tempfile.TemporaryDirectory(prefix="vidgraph-", dir=place) as folder:
+        log.info("Copying %.1f GB of features to %s", needed / 1e9, folder)
+        copies = _within(Path(folder), files)
+        for name, paths in files.items():
+            for path, copy in zip(paths, copies[name], strict=True):
+                shutil.copyfile(path, copy)
+        os.environ[_COPIES] = folder
+        try:
+            yield copies
+        finally:
+            del os.environ[_COPIES]
+
+
+def _within(folder: Path, files: Files) -> Files:
+    return {name: [folder / f"{name}-{p.name}" for p in paths] for name, paths in files.items()}
