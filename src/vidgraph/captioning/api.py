@@ -61,7 +61,7 @@ class VideoCaptioner:
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
     of up to a minute gets one caption, and a longer one a caption for every 20 seconds or so.
     `timeout` is how long decoding may make no progress. `trust_code` lets a folder that holds a
-    model class of its own run it.
+    model class of its own run it. Without `mixed_precision`, the caption is computed in float32.
     """
 
     def __init__(
@@ -76,6 +76,7 @@ class VideoCaptioner:
         window: float | None = None,
         timeout: float = DEFAULT_TIMEOUT,
         trust_code: bool = False,
+        mixed_precision: bool = True,
     ) -> None:
         if window is not None and not window >= MIN_WINDOW_SECONDS:
             raise VidgraphError(
@@ -107,8 +108,8 @@ class VideoCaptioner:
                     "Use a model from a run that extracted its features from videos."
                 )
             self._extraction = card.extraction
-            self._model = TrainedModel.load(folder, chosen, trust_code, card)
-            self._networks = FeatureNetworks(self._model, folder, card.extraction)
+            self._model = TrainedModel.load(folder, chosen, trust_code, card, mixed_precision)
+            self._networks = FeatureNetworks(self._model, folder, card.extraction, mixed_precision)
             if box_options:
                 from vidgraph.captioning.boxes import BoxFinder  # Only it needs transformers.
 

@@ -16,7 +16,13 @@ log = logging.getLogger(__name__)
 
 
 class FeatureNetworks:
-    def __init__(self, model: TrainedModel, folder: Path, extraction: ExtractionRecipe) -> None:
+    def __init__(
+        self,
+        model: TrainedModel,
+        folder: Path,
+        extraction: ExtractionRecipe,
+        mixed_precision: bool = True,
+    ) -> None:
         self._limits = (extraction.kept_neighbours, model.captioner.model_card.min_region_score)
         self._graphs, self._extractors = {}, {}
         for stage in GRAPHS.keys() & model.stages:
@@ -28,7 +34,8 @@ class FeatureNetworks:
             self._graphs[stage] = ranking(classifier, model.device.type)
         for stage in (stage for stage in model.stages if stage not in GRAPHS):
             log.info("Loading the %s network", stage)
-            self._extractors[stage] = load_extractor(network_record(folder, stage), model.device)
+            record = network_record(folder, stage)
+            self._extractors[stage] = load_extractor(record, model.device, mixed_precision)
 
     def features(self, sampled: Arrays) -> dict[str, Arrays]:
         """By stage, as the stores would hold them."""

@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="caption equal parts of at most this length (default: 20, for videos over a minute)",
     )
     add_device(parser)
+    add("--float32", action="store_true", help="caption in full precision, which can be slower")
     add("--trust-code", action="store_true", help="run a model class that the folder holds")
     add_timeout(parser)
 

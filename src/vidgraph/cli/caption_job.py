@@ -52,7 +52,8 @@ def _keys(arguments: argparse.Namespace, boxes: BoxOptions | None) -> tuple[str,
     model = identity(pretrained_name(arguments.model) or arguments.model)
     found = boxes and vars(replace(boxes, detector=identity(boxes.detector)))
     cutting = [arguments.window, arguments.scenes]
-    return digest([model, arguments.prompt, arguments.frames]), digest([cutting, found])
+    asked = [model, arguments.prompt, arguments.frames, arguments.float32]
+    return digest(asked), digest([cutting, found])
 
 
 def _unfinished(
@@ -77,6 +78,7 @@ def _captioner(arguments: argparse.Namespace, boxes: BoxOptions | None) -> Any:
 
     names = ("prompt", "frames", "scenes", "window", "timeout", "trust_code")
     options = {name: getattr(arguments, name) for name in names}
+    options["mixed_precision"] = not arguments.float32
     return VideoCaptioner(arguments.model, arguments.device, boxes=boxes or False, **options)
 
 

@@ -30,6 +30,10 @@ class Extractor(ABC):
         self.device = device
         self.batch_size = CUDA_BATCH if device.type == "cuda" else cpu_batch
 
+    def use_mixed_precision(self) -> None:
+        if self.device.type == "cuda":
+            self.half_precision = torch.float16
+
     def pictures(self, clip: SampledClip) -> Iterator[np.ndarray]:
         return map(clip.step, range(clip.step_count))
 

@@ -216,12 +216,10 @@ def spec_of(record: NetworkRecord) -> ExtractorSpec:
 def load_extractor(
     record: NetworkRecord, device: "torch.device", mixed_precision: bool = True
 ) -> "Extractor":
-    import torch
-
     from vidgraph.features.fetch import locate_network  # It reads this table.
 
     kind = resolve_name(spec_of(record).extractor)
     extractor = kind(locate_network(record), settings_of(record), device)
-    if mixed_precision and device.type == "cuda":
-        extractor.half_precision = torch.float16
+    if mixed_precision:
+        extractor.use_mixed_precision()
     return extractor

@@ -75,7 +75,7 @@ class TextCaptioner(nn.Module, ABC):
         return model
 
     def place_model(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
-        """`dtype` is that of a training's steps, which frozen weights may take for good."""
+        """`dtype` is that of its computations, which frozen weights may take for good."""
         return self.to(device)
 
     def save_model(self, folder: Path) -> None:

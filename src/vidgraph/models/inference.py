@@ -20,6 +20,7 @@ from vidgraph.models.card import CARD_FILE, FAMILY_FILE, ModelCard
 from vidgraph.models.families import family_of, own_file, stages_read
 from vidgraph.models.predictions import Prediction, Predictions, example_clips
 from vidgraph.models.settings import BaseRecipe
+from vidgraph.runtime.devices import has_bfloat16
 
 BATCH_CLIPS = 32
 Item = TypeVar("Item")
@@ -69,6 +70,7 @@ class TrainedModel:
         device: torch.device,
         trust_code: bool = False,
         card: ModelCard | None = None,
+        mixed_precision: bool = True,
     ) -> "TrainedModel":
         """`card` takes the place of the folder's own."""
         card = card or ModelCard.load(folder)
@@ -88,7 +90,9 @@ class TrainedModel:
                 f"The weights in {folder} don't fit its {CARD_FILE}, or that is damaged "
                 f"({str(error).splitlines()[0]}). Copy the folder again."
             ) from error
-        return cls(captioner.place_model(device).eval(), stages, device)
+        half = mixed_precision and family.made_for_bfloat16 and has_bfloat16(device)
+        captioner.place_model(device, torch.bfloat16 if half else None)
+        return cls(captioner.eval(), stages, device)
 
     @torch.no_grad()
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:
@@ -106,9 +110,12 @@ def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Predic
     return model.describe([Clip("", "", "test", ())], data)[""]
 
 
-def predict(model: Path, data: Data, device: torch.device, explain: bool) -> dict[str, Predictions]:
+def predict(
+    model: Path, data: Data, device: torch.device, explain: bool, mixed_precision: bool = True
+) -> dict[str, Predictions]:
     """For the validation and the test split. `explain` gives the example clips insights."""
-    trained, predictions = TrainedModel.load(model, device, trust_code=True), {}
+    trained = TrainedModel.load(model, device, trust_code=True, mixed_precision=mixed_precision)
+    predictions = {}
     for split in ("val", "test"):
         clips = data.corpus.split(split)
         said = trained.describe(example_clips(clips), data, explain)

@@ -1,4 +1,4 @@
-"""Turns the `device` setting into a torch device."""
+"""Turns the `device` setting into a torch device, and says what that is fast at."""
 
 import logging
 import os
@@ -9,6 +9,13 @@ from vidgraph.errors import VidgraphError
 from vidgraph.runtime.gpus import visible_gpus
 
 log = logging.getLogger(__name__)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def choose_device(name: str) -> torch.device:

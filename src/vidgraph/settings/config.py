@@ -51,7 +51,7 @@ class Machine:
 
     device: Literal["auto", "cpu", "cuda"] = setting("auto", "`auto` is CUDA where there is a GPU.")
     environment: str | None = setting(None, "An environment of your own: a folder or conda name.")
-    compute: ComputeSettings = setting(ComputeSettings, "Work on a GPU.")
+    compute: ComputeSettings = setting(ComputeSettings, "Precision and compiling.")
     cluster: ClusterSettings = setting(ClusterSettings, "Jobs on a cluster.")
     training_processes: int = setting(1, "GPUs, or CPU processes, that one training spans.", 1)
     checkpoint_seconds: float = setting(300.0, "Time between checkpoints within an epoch.", 0)

@@ -147,7 +147,8 @@ def predict(
     opened = {name: Store(paths) for name, paths in stores.items()}
     detector = DetectorClasses.load(classes) if classes else None
     device = choose_device(job.machine.device)
-    said = predict(model, Data(Corpus.load(corpus), opened, detector), device, explain=seed == 0)
+    data = Data(Corpus.load(corpus), opened, detector)
+    said = predict(model, data, device, seed == 0, job.machine.compute.mixed_precision)
     save_predictions(val, said["val"])
     save_predictions(test, said["test"])
 

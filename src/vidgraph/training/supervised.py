@@ -10,6 +10,7 @@ from torch import Tensor
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.models.base import TextCaptioner
+from vidgraph.runtime.devices import has_bfloat16
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.distributed import process_count, replicated, sum_over_processes
@@ -24,12 +25,11 @@ def half_precision(
 ) -> torch.dtype | None:
     if not compute.mixed_precision:
         return None
-    if device.type != "cuda":  # Emulated bfloat16 is slower than float32.
-        fast = made_for_bfloat16 and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if fast else None
-    if torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.bfloat16
-    return None if made_for_bfloat16 else torch.float16
+    if made_for_bfloat16:  # Such models overflow in float16.
+        return torch.bfloat16 if has_bfloat16(device) else None
+    if device.type != "cuda":
+        return None
+    return torch.bfloat16 if has_bfloat16(device) else torch.float16
 
 
 class Objective:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, Literal
 
-import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 
 from vidgraph.features.pretrained import load_network
@@ -21,9 +20,3 @@ def load_half(folder: Path, half: Literal["vision", "language"]) -> Any:
     return load_network(
         AutoModelForImageTextToText, folder, config=config, attn_implementation="sdpa"
     )
-
-
-def inference_dtype(device: torch.device) -> torch.dtype:
-    """These models were trained in bfloat16, and some overflow in float16."""
-    able = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.bfloat16 if able else torch.float32

@@ -17,9 +17,10 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.pretrained import load_processor, place
 from vidgraph.features.vlm import ARCHITECTURES
-from vidgraph.features.vlm.loading import inference_dtype, load_half
+from vidgraph.features.vlm.loading import load_half
 from vidgraph.io.store import Arrays
 from vidgraph.io.store_writer import half
+from vidgraph.runtime.devices import has_bfloat16
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.video.sampled import SampledClip
 
@@ -49,7 +50,7 @@ class VisualTokens(Extractor):
         self.architecture = ARCHITECTURES[self.network.config.model_type]
         self.network.set_submodule(self.architecture.decoder, torch.nn.Identity())
         del self.network.lm_head
-        place(self.network, device, inference_dtype(device))
+        place(self.network, device, torch.float32)
         try:
             self.template = self.processor.apply_chat_template(_TURN, add_generation_prompt=True)
         except ValueError as error:
@@ -57,6 +58,11 @@ class VisualTokens(Extractor):
                 f"{folder}: the model's processor has no chat template. "
                 "Copy or download the model again."
             ) from error
+
+    def use_mixed_precision(self) -> None:
+        """These models were trained in bfloat16, and some overflow in float16."""
+        if has_bfloat16(self.device):
+            place(self.network, self.device, torch.bfloat16)
 
     def inputs(self, clip: SampledClip) -> Iterator[Any]:
         """One for the whole clip: what the model's own processor makes of it."""

@@ -16,7 +16,7 @@ from transformers.models.qwen3_vl.modeling_qwen3_vl import BaseModelOutputWithDe
 from vidgraph.features.in_place import locate_model
 from vidgraph.features.pretrained import place
 from vidgraph.features.vlm import ARCHITECTURES
-from vidgraph.features.vlm.loading import inference_dtype, load_half
+from vidgraph.features.vlm.loading import load_half
 from vidgraph.models.base import Samples, Stores, TextCaptioner
 from vidgraph.models.card import ModelCard, network_record
 from vidgraph.models.settings import DecodeSettings
@@ -54,7 +54,7 @@ class Pretrained(TextCaptioner):
         return cls(card, locate_model(network_record(folder, "tokens")))
 
     def place_model(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
-        place(self.network, device, dtype or inference_dtype(device))
+        place(self.network, device, dtype or torch.float32)
         return self
 
     def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> list[Prompt]:
