@@ -1,0 +1,10 @@
+# D-LSG's claims, on MSR-VTT clips of two frames each. See docs/papers/evidence.md.
+# vidgraph run --configfile msrvtt-stills.yaml
+preset: laptop
+datasets: [msrvtt-stills]
+data: {captions: captions.csv, videos: videos}
+
+run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
+seeds: 3
+
+sampling: {frames: 2}
