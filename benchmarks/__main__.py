@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,22 @@ from benchmarks.measure import Result
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.files import write_text
 
-MODULES = ("dlsg", "hast", "loader", "extract")
+# A module is imported only for its own cases, since a machine may lack its libraries.
+MODULES = {
+    "dlsg": ("lsg-train", "d-lsg-train", "d-lsg-beam", "lsg-gflop"),
+    "hast": ("hast-train", "hast-train-masked", "hast-gflop"),
+    "loader": ("loader",),
+    "extract": ("extract",),
+    "vlm": ("vlm-train", "vlm-caption"),
+}
 Case = Callable[[torch.device], Result]
 
 
 def all_cases() -> dict[str, Case]:
-    modules = (import_module(f"benchmarks.{name}") for name in MODULES)
-    return {name: case for module in modules for name, case in module.CASES.items()}
+    def case(module: str, name: str, device: torch.device) -> Result:
+        return import_module(f"benchmarks.{module}").CASES[name](device)
+
+    return {name: partial(case, module, name) for module, own in MODULES.items() for name in own}
 
 
 def earlier_rows(path: Path) -> dict[str, dict[str, Any]]:
@@ -33,7 +43,7 @@ def earlier_rows(path: Path) -> dict[str, dict[str, Any]]:
 
 def line_of(name: str, result: Result) -> str:
     line = (
-        f"{name:<12} ours {result.ours:9.2f}  baseline {result.baseline:9.2f} {result.unit:<14}"
+        f"{name:<17} ours {result.ours:9.2f}  baseline {result.baseline:9.2f} {result.unit:<14}"
         f" ratio {result.ratio:6.2f}"
     )
     if result.ours_peak_mb is None or result.baseline_peak_mb is None:
@@ -53,6 +63,8 @@ def run(cases: dict[str, Case], chosen: list[str], out: Path) -> bool:
         print(f"Measuring {name} ({hardware})", file=sys.stderr)
         try:
             result = cases[name](device)
+        except ModuleNotFoundError as error:
+            print(f"{name} did not run: it needs {error.name}.", file=sys.stderr)
         except VidgraphError as error:
             print(f"{name} did not run: {error}", file=sys.stderr)
         else:

@@ -13,6 +13,7 @@ from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
 from vidgraph.models.search import Beams, Tensors, search
+from vidgraph.runtime.onednn import faster_products
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
@@ -63,6 +64,7 @@ def clip_for_each_caption(clips: Clips, captions: Captions) -> Clips:
     return Clips(clips.appearance[rows], clips.motion[rows], counts, regions[rows], mask[rows])
 
 
+@faster_products()
 def search_to_lengths(model: DLSG, clips: Clips, lengths: Tensor) -> list[list[int]]:
     """`DLSG.describe`, with each caption's length forced."""
 

@@ -4,7 +4,6 @@ A round of ours is the workflow's steady state: it decodes and samples one shard
 networks run on the shard before, and writes every store. Neither side counts loading the networks.
 """
 
-import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.clips import middling_videos
 from benchmarks.measure import Result, race
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
@@ -25,24 +25,10 @@ from vidgraph.video.shards import decode_shard, sample_shard
 
 CLIPS_A_SHARD = 2
 STAGES = ("regions", "appearance", "motion")
-VIDEOS = Path(__file__).parents[2] / "shared/data/msvd/videos"
-
-
-def middling_videos() -> list[Path]:
-    """Those of median size, since decoding costs more for a larger file."""
-    folder = Path(os.environ.get("VIDGRAPH_BENCH_VIDEOS", VIDEOS))
-    videos = [path for path in folder.glob("*") if path.suffix.lower() in (".avi", ".mp4")]
-    if len(videos) < CLIPS_A_SHARD:
-        raise VidgraphError(
-            f"`extract` needs {CLIPS_A_SHARD} real AVI or MP4 clips, and {folder} lacks them. "
-            "Set VIDGRAPH_BENCH_VIDEOS to a folder of clips."
-        )
-    videos.sort(key=lambda path: (path.stat().st_size, path.name))
-    return videos[(len(videos) - CLIPS_A_SHARD) // 2 :][:CLIPS_A_SHARD]
 
 
 def extract(device: torch.device) -> Result:
-    files = {path.name: str(path.absolute()) for path in middling_videos()}
+    files = {path.name: str(path.absolute()) for path in middling_videos(CLIPS_A_SHARD)}
     clips = [Clip(name, name, "test", ()) for name in files]
     corpus = Corpus(tuple(clips), "the benchmark's clips", files=files)
     project = load_project(overrides={"preset": "laptop"})

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from benchmarks.hast_baseline import dense_losses
 from benchmarks.measure import Result, Work, count_gflop, race
+from vidgraph.models.base import on_device
+from vidgraph.models.batches import narrowed
 from vidgraph.models.families import ModelSettings, Recipe
 from vidgraph.models.hast import GraphSettings
 from vidgraph.models.hast.model import HAST
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
+from vidgraph.runtime.onednn import faster_products
 
 SIZES = Sizes(vocabulary=4905, appearance=2048, motion=1024, regions=2048, classes=431)
 RECIPE = Recipe(
@@ -20,8 +24,10 @@ RECIPE = Recipe(
     graph=GraphSettings(initial="knn"),
 )
 FRAMES, REGIONS = 10, 100
-ROWS, PADDED_ROWS = 72, 480
-WORDS, PADDED_STEPS = 14, 20
+UNMASKED = 30
+# The means of the quarters of ActivityNet Captions' training split (Krishna et al., 2017).
+ROWS, WORDS = (65, 9, 181, 29), (19, 14, 11, 7)
+PADDED_ROWS, PADDED_STEPS = 480, 20
 # The paper's batch is 240. These keep a run to about a minute.
 SEGMENTS = {"cpu": 4, "cuda": 60}
 GVD_GFLOP = 165.5  # Counted on GVD's own code, at these sizes.
@@ -29,28 +35,37 @@ GVD_GFLOP = 165.5  # Counted on GVD's own code, at these sizes.
 Losses = Callable[[HAST, Clips, Captions], dict[str, Tensor]]
 
 
-def _batch(segments: int, rows: int, steps: int, device: torch.device) -> tuple[Clips, Captions]:
-    """One caption for each segment, as in ActivityNet. No region is masked."""
-    shape = (segments, FRAMES, REGIONS)
-    draws = torch.rand(*shape, 3 * REGIONS)
+def _batch(segments: int, unmasked: int, padded: bool) -> tuple[Clips, Captions]:
+    """One caption for each segment, as in ActivityNet. `padded` is how GVD's loader gives it."""
+    torch.manual_seed(0)
+    counts = torch.tensor(ROWS).repeat(segments // len(ROWS))
+    lengths = torch.tensor(WORDS).repeat_interleave(segments // len(WORDS)) + 1
+    rows, steps = (PADDED_ROWS, PADDED_STEPS) if padded else (max(ROWS), max(WORDS) + 1)
+    shape, counted = (segments, FRAMES, REGIONS), torch.arange(REGIONS) < unmasked
+    draws = torch.rand(*shape, 3 * REGIONS).masked_fill(~counted.repeat(3), -1)
     draws[:, 0, :, :REGIONS] = draws[:, -1, :, 2 * REGIONS :] = -1
+    arrays = {
+        "region_mask": counted.expand(shape).numpy(),
+        "boxes": torch.rand(*shape, 4).numpy(),
+        "neighbours": draws.topk(RECIPE.graph.neighbours).indices.numpy(),
+    }
+    arrays = arrays if padded else narrowed(arrays)
+    grid = arrays["region_mask"].shape
     clips = Clips(
-        appearance=torch.randn(segments, rows, SIZES.appearance, device=device),
-        motion=torch.randn(segments, rows, SIZES.motion, device=device),
-        row_counts=torch.full((segments,), ROWS),
-        regions=torch.randn(*shape, SIZES.regions, device=device).relu(),
-        region_mask=torch.ones(shape, dtype=torch.bool, device=device),
-        boxes=torch.rand(*shape, 4, device=device),
-        neighbours=draws.topk(RECIPE.graph.neighbours).indices.to(device),
+        appearance=torch.randn(segments, rows, SIZES.appearance),
+        motion=torch.randn(segments, rows, SIZES.motion),
+        row_counts=counts,
+        regions=torch.randn(*grid, SIZES.regions).relu(),
+        **{name: torch.tensor(array) for name, array in arrays.items()},
     )
-    words = torch.randint(UNKNOWN + 1, SIZES.vocabulary, (segments, steps), device=device)
-    words[:, WORDS], words[:, WORDS + 1 :] = END, PAD
-    positive = torch.zeros(segments, steps, FRAMES, REGIONS, dtype=torch.bool, device=device)
+    words = torch.randint(UNKNOWN + 1, SIZES.vocabulary, (segments, steps))
+    after_end = torch.arange(1, steps + 1) - lengths[:, None]
+    words = words.masked_fill(after_end == 0, END).masked_fill(after_end > 0, PAD)
+    positive = torch.zeros(segments, steps, *grid[1:], dtype=torch.bool)
     classes = torch.zeros_like(words)
-    for step in (1, 6, 11):  # Three boxes a segment, each with five regions on it.
+    for step in (1, 3, 6):  # Three boxes a segment, each with five regions on it.
         positive[:, step, step % FRAMES, :5], classes[:, step] = True, step
-    owners, lengths = torch.arange(segments, device=device), torch.full((segments,), WORDS + 1)
-    return clips, Captions(owners, words, lengths, positive, classes)
+    return clips, Captions(torch.arange(segments), words, lengths, positive, classes)
 
 
 def _training(losses: Losses, clips: Clips, captions: Captions) -> Work:
@@ -70,23 +85,27 @@ def _training(losses: Losses, clips: Clips, captions: Captions) -> Work:
     return step
 
 
-def _sides(segments: int, device: torch.device) -> tuple[Work, Work]:
-    torch.manual_seed(0)
+def _sides(segments: int, device: torch.device, unmasked: int = REGIONS) -> tuple[Work, Work]:
+    ours, dense = (_batch(segments, unmasked, padded) for padded in (False, True))
     return (
-        _training(HAST.losses, *_batch(segments, ROWS, WORDS + 1, device)),
-        _training(dense_losses, *_batch(segments, PADDED_ROWS, PADDED_STEPS, device)),
+        faster_products()(_training(HAST.losses, *on_device(list(ours), device))),
+        _training(dense_losses, *on_device(list(dense), device)),
     )
 
 
-def train(device: torch.device) -> Result:
+def train(device: torch.device, unmasked: int = REGIONS) -> Result:
     segments = SEGMENTS.get(device.type, SEGMENTS["cpu"])
-    result = race("segments/s", *_sides(segments, device), device)
+    result = race("segments/s", *_sides(segments, device, unmasked), device)
     return replace(result, notes={"batch": segments})
 
 
 def gflop(device: torch.device) -> Result:
-    ours, dense = map(count_gflop, _sides(1, device))
+    ours, dense = map(count_gflop, _sides(len(ROWS), device))
     return Result("GFLOP/segment", ours, GVD_GFLOP, GVD_GFLOP / ours, notes={"dense_gflop": dense})
 
 
-CASES = {"hast-train": train, "hast-gflop": gflop}
+CASES = {
+    "hast-train": train,
+    "hast-train-masked": partial(train, unmasked=UNMASKED),
+    "hast-gflop": gflop,
+}

@@ -9,4 +9,4 @@ seeds: 1
 
 sampling: {frames: 2}
 video_lm:
-  train: {epochs: 1}   # 500 updates from 1,000 clips.
+  train: {epochs: 1}

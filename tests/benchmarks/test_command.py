@@ -1,10 +1,12 @@
 import json
+import sys
+from importlib import import_module
 from types import SimpleNamespace
 
 import torch
 
 from benchmarks import measure
-from benchmarks.__main__ import run
+from benchmarks.__main__ import MODULES, all_cases, run
 from benchmarks.measure import Result
 from vidgraph.errors import VidgraphError
 
@@ -52,3 +54,15 @@ def test_a_case_that_cannot_run_loses_its_old_row_and_stops_no_other(tmp_path, c
     assert not run({"a": offline, "b": gives(6)}, ["a", "b"], out)
     assert ratios(out) == {"b": 3}
     assert "a did not run: no weights" in capsys.readouterr().err
+
+
+def test_every_case_is_listed_under_its_module():
+    assert {name: tuple(import_module(f"benchmarks.{name}").CASES) for name in MODULES} == MODULES
+
+
+def test_a_missing_library_costs_only_its_cases(tmp_path, capsys, monkeypatch):
+    monkeypatch.delitem(sys.modules, "benchmarks.vlm", raising=False)
+    monkeypatch.setitem(sys.modules, "av", None)
+    run(all_cases() | {"b": gives(6)}, ["vlm-train", "b"], out := tmp_path / "benchmarks.json")
+    assert ratios(out) == {"b": 3}
+    assert "vlm-train did not run: it needs av." in capsys.readouterr().err

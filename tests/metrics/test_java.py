@@ -6,7 +6,7 @@ import pytest
 
 from tests.metrics.test_captions import corpus_entry
 from vidgraph.errors import VidgraphError
-from vidgraph.metrics import java, spice_jars
+from vidgraph.metrics import java, spice, spice_jars
 from vidgraph.metrics.captions import CaptionScores
 from vidgraph.metrics.meteor import running_meteor
 from vidgraph.metrics.specs import METRICS
@@ -60,6 +60,27 @@ def test_a_locale_with_decimal_commas_changes_nothing(monkeypatch, without_parap
         [statistics] = wait()
     assert list(statistics[:2]) == [2, 3]
     assert list(statistics[-2:]) == [2, 2]
+
+
+def test_spice_goes_on_from_its_saved_progress(monkeypatch, tmp_path):
+    runs = []
+
+    def run(pairs, *_):
+        runs.append([caption for caption, _ in pairs])
+        if len(runs) == 2:
+            raise KeyboardInterrupt
+        return [len(caption) / 8 for caption, _ in pairs]
+
+    monkeypatch.setattr(spice, "_run", run)
+    monkeypatch.setattr(spice, "_PAIRS_A_RUN", 2)
+    pairs = [(caption, ("said",)) for caption in ("a", "bb", "ccc")]
+    with pytest.raises(KeyboardInterrupt):
+        spice_scores(pairs, [], tmp_path)
+    (tmp_path / "spice-damaged.json").write_text("{")
+    other_references = ("a", ("else",))
+    scores = spice_scores([*pairs[::-1], other_references], [], tmp_path)
+    assert list(scores) == [0.375, 0.25, 0.125, 0.125]
+    assert runs == [["a", "bb"], ["ccc"], ["ccc", "a"]]
 
 
 def test_spice_scores_come_back_in_the_order_of_the_pairs(fake_java, tmp_path):

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # with_slurm.sh COMMAND...: starts a one-node SLURM cluster, runs the command, and stops it.
-# Needs root, and Debian's slurm-wlm and munge. The cluster lives in namespaces of its
+# Needs root, and Debian's slurm-wlm and munge. The cluster lives in a namespace of its
 # own, with loopback only, so its jobs have no internet and nothing else can reach it.
 set -euo pipefail
 if [[ -z ${INSIDE_CLUSTER:-} ]]; then
-    INSIDE_CLUSTER=1 exec unshare --net --mount "$0" "$@"
+    INSIDE_CLUSTER=1 exec unshare --net "$0" "$@"
 fi
 ip link set lo up
 # With 127.0.0.1 alone, the resolver reports no usable address to SLURM.
@@ -13,9 +13,8 @@ ip address add 127.0.0.2/8 dev lo
 state=$(mktemp -d)
 chmod 755 "$state"
 mkdir "$state/controller" "$state/node"
-# Seen in this namespace only. SLURM_CONF won't do: Snakemake clears it before srun.
-mount --bind "$state" /etc/slurm
-cat >"$state/slurm.conf" <<CONF
+export SLURM_CONF=$state/slurm.conf
+cat >"$SLURM_CONF" <<CONF
 ClusterName=vidgraph-test
 SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmUser=root
@@ -32,9 +31,14 @@ SelectTypeParameters=CR_CPU_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MinJobAge=3600
-NodeName=node NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8 RealMemory=200000
-PartitionName=main Nodes=node Default=YES MaxTime=INFINITE
+NodeName=node NodeHostname=$(hostname -s) NodeAddr=127.0.0.1 CPUs=8 RealMemory=200000 Gres=gpu:2
+GresTypes=gpu
+EnforcePartLimits=ALL
+PartitionName=cpu Nodes=node Default=YES MaxTime=2:00:00
+PartitionName=gpu Nodes=node MaxTime=2:00:00
 CONF
+# Made-up GPUs. SLURM only asks that each has a device file.
+printf 'Name=gpu File=/dev/%s\n' null zero >"$state/gres.conf"
 
 daemons=()
 stop() {
@@ -63,5 +67,5 @@ start munged --foreground --force --key-file "$state/munge.key" --socket "$state
 until_true '[[ -S $state/munge.socket ]]'
 start slurmctld -D
 start slurmd -D -N node
-until_true '[[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]]'
+until_true '[[ $(sinfo --noheader --partition cpu --format %t 2>/dev/null) == idle ]]'
 "$@"

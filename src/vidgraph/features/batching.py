@@ -14,6 +14,7 @@ from torch import Tensor
 from vidgraph.errors import VidgraphError
 from vidgraph.io.store import Arrays
 from vidgraph.io.store_writer import half
+from vidgraph.runtime.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
 
 logger = logging.getLogger(__name__)
@@ -87,6 +88,7 @@ class Extractor(ABC):
         return not all(output.isfinite().all() for output in outputs.values())
 
     @torch.inference_mode()
+    @faster_products()
     def _run_in(self, dtype: torch.dtype | None, inputs: list[Tensor]) -> dict[str, Tensor]:
         on_gpu = self.device.type == "cuda"
         shape = (len(inputs), *inputs[0].shape)

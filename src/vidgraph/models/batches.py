@@ -106,22 +106,27 @@ class Features:
             ranked = graph.stack(ids, "neighbours")
             arrays["neighbours"] = ranked[..., : settings.neighbours].astype(np.int64)
         if unmasked_only:
-            arrays |= self._unmasked(ids, arrays)
+            arrays = narrowed(arrays)
+            ends, width = _ends(arrays["region_mask"]), arrays["region_mask"].shape[2]
+            arrays["regions"] = self.stores["regions"].stack_starts(ids, "features", ends, width)
         return Clips(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
-    def _unmasked(self, ids: list[str], arrays: Arrays) -> Arrays:
-        mask = arrays["region_mask"]
-        full = mask.shape[2]
-        counts = (mask * np.arange(1, full + 1)).max(axis=2)
-        width = min(math.ceil(max(counts.max(), 1) / REGION_STRIDE) * REGION_STRIDE, full)
-        narrow = {name: arrays[name][:, :, :width].copy() for name in ("region_mask", "boxes")}
-        narrow["regions"] = self.stores["regions"].stack_starts(ids, "features", counts, width)
-        if "neighbours" in arrays:
-            frame, region = np.divmod(arrays["neighbours"][:, :, :width], full)
-            narrow["neighbours"] = np.where(
-                (frame < 0) | (region >= width), -1, frame * width + region
-            )
-        return narrow
+
+def _ends(mask: Bool[np.ndarray, "clip frame region"]) -> Int[np.ndarray, "clip frame"]:
+    """The place after each frame's last unmasked region."""
+    return (mask * np.arange(1, mask.shape[2] + 1)).max(axis=2)
+
+
+def narrowed(arrays: Arrays) -> Arrays:
+    """The mask, boxes and neighbours of `Clips`, only as wide as the batch's fullest frame."""
+    mask = arrays["region_mask"]
+    full = mask.shape[2]
+    width = min(math.ceil(max(_ends(mask).max(), 1) / REGION_STRIDE) * REGION_STRIDE, full)
+    narrow = {name: arrays[name][:, :, :width].copy() for name in ("region_mask", "boxes")}
+    if "neighbours" in arrays:
+        frame, region = np.divmod(arrays["neighbours"][:, :, :width], full)
+        narrow["neighbours"] = np.where((frame < 0) | (region >= width), -1, frame * width + region)
+    return arrays | narrow
 
 
 def _widened(source: Store, ids: list[str]) -> np.ndarray:

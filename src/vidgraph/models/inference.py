@@ -21,6 +21,7 @@ from vidgraph.models.families import family_of, own_file, stages_read
 from vidgraph.models.predictions import Prediction, Predictions, example_clips
 from vidgraph.models.settings import BaseRecipe
 from vidgraph.runtime.devices import has_bfloat16
+from vidgraph.runtime.onednn import faster_products
 
 BATCH_CLIPS = 32
 Item = TypeVar("Item")
@@ -44,7 +45,7 @@ def family_class(recipe: BaseRecipe, file: Path | None = None) -> type[TextCapti
     return found
 
 
-class _OneClip(dict[str, np.ndarray]):
+class OneClip(dict[str, np.ndarray]):
     """In place of a store, for a clip that is in memory."""
 
     def shape(self, clip: str, name: str) -> tuple[int, ...]:
@@ -95,6 +96,7 @@ class TrainedModel:
         return cls(captioner.eval(), stages, device)
 
     @torch.no_grad()
+    @faster_products()
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:
         data, said = data._replace(stores={stage: data.stores[stage] for stage in self.stages}), []
         for some in batches_of(clips):
@@ -105,7 +107,7 @@ class TrainedModel:
 
 def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Prediction:
     """`features` are one clip's arrays, by stage. Boxes are in the displayed video's pixels."""
-    stores: dict[str, Any] = {stage: _OneClip(arrays) for stage, arrays in features.items()}
+    stores: dict[str, Any] = {stage: OneClip(arrays) for stage, arrays in features.items()}
     data = Data(Corpus((), "a video's pixels"), stores)
     return model.describe([Clip("", "", "test", ())], data)[""]
 

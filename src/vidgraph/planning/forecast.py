@@ -1,5 +1,6 @@
 """What a dry run ends with: the disk and the time that its jobs will need."""
 
+import math
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -36,6 +37,10 @@ def seconds_needed(works: Iterable[Work], speeds: Speeds) -> tuple[float, float]
     return sum(each) / speeds.jobs, (max(once, default=0) + sum(often)) / speeds.reading
 
 
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
+
+
 def forecast(
     plans: Mapping[str, DatasetPlan], jobs: list[PlannedJob], at_once: int, gpu_python: Path | None
 ) -> str:
@@ -45,9 +50,9 @@ def forecast(
     sizes: Counter[str] = Counter()
     for own in costs.values():
         sizes.update(estimate_disk(own.corpus, None, own.plan.dataset, own.vocabulary))
-    parts = ", ".join(f"{name} {size / 1e9:,.1f}" for name, size in sizes.items())
+    parts = ", ".join(f"{name} {_size(size)}" for name, size in sizes.items() if size)
     disk = (
-        f"Disk: about {sizes.total() / 1e9:,.1f} GB for all results ({parts}). "
+        f"Disk: about {_size(sizes.total())} for all results ({parts}). "
         f"{shutil.disk_usage('.').free / 1e9:,.0f} GB are free."
     )
     peak = gpu_gflops(gpu_python) if gpu_python else core_gflops()

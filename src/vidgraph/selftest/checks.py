@@ -59,7 +59,7 @@ def _tiny_data(recipe: Any, folder: Path) -> Data:
     if "tokens" not in stages_read(recipe):
         return random_data(Shape(), folder)
     corpus, record = random_corpus(Shape()), fetch_network("tokens", video_language(folder / "vlm"))
-    extractor = load_extractor(record, CPU)
+    extractor = load_extractor(record, CPU, mixed_precision=False)
     writer = StoreWriter(folder / "tokens.h5", {}, {clip.id: "" for clip in corpus.clips})
     for number, clip in enumerate(corpus.clips):
         writer.add(clip.id, extractor.extract(random_clip(number)))
@@ -121,7 +121,7 @@ def extraction(stage: str, name: str, folder: Path) -> Run:
     record = fetch_network(stage, TINY[stage, name](folder))
 
     def run(device: torch.device) -> Arrays:
-        arrays = load_extractor(record, device).extract(random_clip(0))
+        arrays = load_extractor(record, device, device.type != "cpu").extract(random_clip(0))
         if stage == "regions":  # Near ties may come in another order, or make another cut.
             return {"scores": arrays["scores"], "features": arrays["features"].max(axis=1)}
         return {key: values for key, values in arrays.items() if values.dtype.kind == "f"}

@@ -20,6 +20,7 @@ from vidgraph.io.files import explained, is_disk_full, is_out_of_memory
 from vidgraph.io.locks import Busy, hold
 from vidgraph.runtime.gpus import claim_gpus
 from vidgraph.runtime.job import REQUEST_FORMAT, Job, JobFiles
+from vidgraph.runtime.memory import use_huge_pages
 
 log = logging.getLogger("vidgraph")
 _SUDDEN_END = "The job was killed or crashed, most likely for lack of memory or time."
@@ -38,6 +39,7 @@ def main() -> int:
     files = JobFiles(options.request)
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ[variable] = str(max(1, options.threads // options.processes))
+    use_huge_pages()
     try:
         request = REQUEST_FORMAT.read(files.request)
         terminal = _start_logging(options.log, request["name"], 1 if options.worker else 2)

@@ -23,6 +23,7 @@ from vidgraph.models.card import FAMILY_FILE, NETWORKS, Epoch, History, ModelCar
 from vidgraph.models.families import own_file, stages_read
 from vidgraph.models.inference import batches_of, family_class
 from vidgraph.runtime.devices import choose_device
+from vidgraph.runtime.onednn import faster_products
 from vidgraph.runtime.pace import Pace
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.training.batches import Batches
@@ -191,6 +192,7 @@ class Training:
         return cider, f'  val CIDEr {cider:.1f}  "{one_line(said[self.validation[0].id])}"'
 
     @torch.no_grad()
+    @faster_products()
     def _describe_validation(self) -> dict[str, str]:
         model, ids = self.model.eval(), [clip.id for clip in self.validation]
         greedy = type(model.recipe.decode)(beam_size=1)  # Training never depends on `decode`.

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from vidgraph.models.base import on_device
 from vidgraph.models.settings import TrainSettings
+from vidgraph.runtime.onednn import faster_products
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.distributed import process_count
 
@@ -43,6 +44,7 @@ class Optimiser:
         self.adam = torch.optim.Adam(self.weights.values(), betas=betas, fused=True)
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=scaled)
 
+    @faster_products()
     def update(
         self, batches: list[MicroBatch], losses: Shares, weights: Mapping[str, float], rate: float
     ) -> dict[str, Tensor]:

@@ -71,7 +71,7 @@ def arrays_of(seed=0):
 
 
 def extracted(record):
-    arrays = load_extractor(record, CPU).extract(SampledClip(arrays_of()))
+    arrays = load_extractor(record, CPU, mixed_precision=False).extract(SampledClip(arrays_of()))
     if classes_for := spec_of(record).classes_for:
         arrays["class_layer"] = resolve_name(classes_for)(
             record.folder, settings_of(record), ["zebra"]

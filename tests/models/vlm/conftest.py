@@ -31,7 +31,7 @@ class Tiny:
 
     @cached_property
     def extractor(self):
-        return load_extractor(self.record, CPU)
+        return load_extractor(self.record, CPU, mixed_precision=False)
 
     @cached_property
     def processor(self):

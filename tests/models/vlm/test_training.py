@@ -54,7 +54,9 @@ def tune(name, data, train, seconds=300, mixed=False, **model):
 def test_it_learns_captions_as_typed_and_plain_peft_says_the_same(tiny):
     folder = tune("model", tiny.data, LEARNS)
 
-    ours = TrainedModel.load(folder, CPU).describe(tiny.data.corpus.split("train")[:2], tiny.data)
+    ours = TrainedModel.load(folder, CPU, mixed_precision=False).describe(
+        tiny.data.corpus.split("train")[:2], tiny.data
+    )
     assert tuple(one.caption for one in ours.values()) == SAID
     config = json.loads((folder / "adapter_config.json").read_text())
     base = AutoModelForImageTextToText.from_pretrained(config["base_model_name_or_path"])

@@ -14,6 +14,7 @@ from torchvision.ops import box_convert
 
 from vidgraph.features.open_vocabulary.detector import Answer, Detector
 from vidgraph.io.store import Arrays
+from vidgraph.runtime.onednn import faster_products
 
 _KEPT_QUERIES = 20_000  # 40 MB of embeddings.
 
@@ -22,6 +23,7 @@ class Owl(Detector):
     _embedded: dict[str, np.ndarray] | None = None
 
     @torch.inference_mode()
+    @faster_products()
     def look(self, picture: np.ndarray) -> Arrays:
         prepared = self.processor.image_processor(
             [picture], input_data_format="channels_last", return_tensors="pt"

@@ -21,6 +21,7 @@ from vidgraph.features.vlm.loading import load_half
 from vidgraph.io.store import Arrays
 from vidgraph.io.store_writer import half
 from vidgraph.runtime.devices import has_bfloat16
+from vidgraph.runtime.onednn import faster_products
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.video.sampled import SampledClip
 
@@ -77,6 +78,7 @@ class VisualTokens(Extractor):
         )
 
     @torch.inference_mode()
+    @faster_products()
     def forward(self, batch: Any) -> dict[str, torch.Tensor]:
         if self.architecture.modality == "image":  # Frame by frame, which bounds the memory.
             frames = batch["pixel_values"].to(self.device).split(1, dim=1)

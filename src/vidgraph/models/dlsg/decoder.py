@@ -1,5 +1,6 @@
 """The language decoder: an attention LSTM, then a language LSTM (D-LSG section 3.1)."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -10,11 +11,23 @@ from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.encoder import VisualWords
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, affinity
 from vidgraph.models.dlsg.packed import Tokens, recur
+from vidgraph.models.hast.reused import Reused
 from vidgraph.models.interface import Captions
 from vidgraph.models.search import Beams, Stepped, Tensors
 
 Attended = Float[Tensor, "caption 2 visual"]  # Attention, summed over a caption's steps.
+Layer = Callable[[Tensor], Tensor]
 _STATE = ("attention_hidden", "attention_cell", "language_hidden", "language_cell")
+
+
+def _reused(layer: nn.Linear) -> Layer:
+    weight = Reused(layer.weight.T)
+
+    def apply(values: Tensor) -> Tensor:
+        product = values @ weight
+        return product + layer.bias.to(product.dtype)
+
+    return apply
 
 
 class PackedLSTM(nn.Module):
@@ -65,12 +78,19 @@ class Decoder(nn.Module):
         return dict.fromkeys(_STATE, self.output.weight.new_zeros(rows, self.output.in_features))
 
     def forward(
-        self, words: Int[Tensor, " token"], tokens: Tokens, state: Tensors, memory: Tensors
+        self,
+        words: Int[Tensor, " token"],
+        tokens: Tokens,
+        state: Tensors,
+        memory: Tensors,
+        largest: tuple[Layer, Layer] | None = None,
     ) -> tuple[Float[Tensor, "token word"], Tensors, Float[Tensor, "row 2 column visual"]]:
         """Logits, the state after the last step, and the attention over the visual words.
 
         Neither LSTM reads the other's past, so each runs over all given steps in one go.
+        `largest` stand for the language LSTM's input layer and the output layer.
         """
+        language_input, output = largest or (self.language_lstm.input, self.output)
         before = [state[name] for name in _STATE]
         gates = self.attention_lstm.input(self.dropout(self.embedding(words)))
         gates = gates + memory["overview"].index_select(0, tokens.row)
@@ -80,10 +100,10 @@ class Decoder(nn.Module):
         attention = affinity(queries, memory["keys"], memory.get("absent"))
         contexts = tokens.pack((attention @ memory["words"]).transpose(1, 2)).flatten(1)
 
-        gates = self.language_lstm.input(self.dropout(torch.cat([contexts, focus], dim=1)))
+        gates = language_input(self.dropout(torch.cat([contexts, focus], dim=1)))
         said, *language_state = self.language_lstm(gates, tokens.sizes, *before[2:])
         state = dict(zip(_STATE, attention_state + language_state, strict=True))
-        return self.output(self.dropout(said)), state, attention
+        return output(self.dropout(said)), state, attention
 
     def step(self, beams: Beams, state: Tensors, memory: Tensors) -> Stepped:
         """One step of `search`."""
@@ -108,7 +128,9 @@ class Decoder(nn.Module):
         given, state = captions.words_before(), self.start(len(lengths))
         attended = state[_STATE[0]].new_zeros(memory["words"].shape[:3])
         logits: list[Tensor] = []
-        guesses = given[:, 0]
+        guesses, largest = given[:, 0], None
+        if len(cuts) > 2:
+            largest = _reused(self.language_lstm.input), _reused(self.output)
         for first, end in pairwise(cuts):
             tokens = Tokens.of(lengths[lengths > first].clamp(max=end) - first, given.device)
             rows = tokens.rows
@@ -116,7 +138,7 @@ class Decoder(nn.Module):
             state = {name: value[:rows] for name, value in state.items()}
             if rows < len(memory["words"]):
                 memory = {name: value[:rows] for name, value in memory.items()}
-            scores, state, attention = self(tokens.pack(words), tokens, state, memory)
+            scores, state, attention = self(tokens.pack(words), tokens, state, memory, largest)
             logits.append(scores)
             guesses = scores[-tokens.sizes[-1] :].argmax(dim=1)
             weights = tokens.pack(attention.detach().transpose(1, 2))

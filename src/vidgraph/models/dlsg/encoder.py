@@ -67,7 +67,7 @@ class ConditionalGraph(nn.Module):
     ) -> Frames:
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
-        weights = affinity(queries, self.phi(regions).tanh(), absent)
+        weights = affinity(queries, self.phi(regions).tanh_(), absent)
         # Summing before W_a projects T vectors, not T x N.
         messages = (weights @ regions).masked_fill(absent.all(dim=-1, keepdim=True), 0)
         messages = messages.unflatten(1, (CHANNELS, -1)).transpose(0, 1)

@@ -1,0 +1,34 @@
+import re
+
+import pytest
+
+from tests.workflow.projects import configure, vidgraph
+from vidgraph.planning.costs import Work
+from vidgraph.planning.forecast import Speeds, seconds_needed
+
+
+def test_features_are_read_once_if_they_fit_the_memory_and_else_in_every_epoch():
+    speeds = Speeds(gflops=50, jobs=2, reading=1e8, memory=16e9)
+    small, large = Work(1000, 4, stored=2e9, passes=40), Work(0, 0, stored=175e9, passes=40)
+    assert seconds_needed([small, small], speeds) == (24, 20)
+    assert seconds_needed([large, large], speeds) == (0, 2 * 40 * 1750)
+
+
+@pytest.mark.workflow
+def test_a_dry_run_ends_with_disk_and_time_which_follow_the_work(tmp_path):
+    def forecast(**changes):
+        said = vidgraph(configure(tmp_path, **changes), "run", "-n").stdout
+        found = re.search(
+            r"\nDisk: about (.*?) for .*\nTime: very roughly (.*?) on .*\n.*\n\Z", said
+        )
+        return [amount.split()[1] for amount in found.groups()]
+
+    assert forecast() == ["MB", "min"]
+    assert forecast(shapes={"train": 20_000}, dlsg={"train": {"epochs": 200}})[0] == "GB"
+    assert forecast()[1] == "h"
+    assert not list(tmp_path.glob("results/shapes/*"))
+
+
+@pytest.mark.workflow
+def test_a_finished_run_has_no_forecast(finished):
+    assert "Time:" not in vidgraph(finished, "run", "-n").stdout
