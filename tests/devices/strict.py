@@ -5,6 +5,7 @@ Registering it can't be undone, so it is for a process of its own.
 
 import detectron2.modeling  # noqa: F401 (it compiles functions, which needs torch's own constructors)
 import torch
+from torch.utils._device import _device_constructors
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
@@ -107,6 +108,7 @@ def _by_way_of_the_cpu(make):
     return made
 
 
+_device_constructors()  # `with torch.device(...)` must learn the real ones. It caches them.
 torch.tensor, torch.as_tensor = map(_by_way_of_the_cpu, (torch.tensor, torch.as_tensor))
 torch.nn.Parameter.data = property(torch.Tensor.data.__get__, _set_data)
 # Calls that name the device but have no tensor on it, and the one kernel that a CPU lacks.

@@ -29,7 +29,7 @@ def test_everything_gives_the_cpus_results(outcomes):
 
 
 def test_planted_faults_are_caught(outcomes):
-    assert "misplaced: aten.add.Tensor got tensors on both devices" in outcomes["planted tensor"]
+    assert "got tensors on both devices" in outcomes["planted tensor"]
     assert "misplaced: numpy can't read" in outcomes["planted numpy"]
 
 

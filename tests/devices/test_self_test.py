@@ -10,7 +10,7 @@ from vidgraph.selftest import run
 from vidgraph.selftest.checks import CHECKS, CPU
 from vidgraph.training import supervised
 
-LACKING = ("detectron2", "snakemake", "pytorchvideo", "decord", "av", "pydantic", "spacy")
+LACKING = ("detectron2", "snakemake", "pytorchvideo", "decord", "av", "spacy")
 
 
 @pytest.mark.slow
@@ -26,7 +26,7 @@ sys.exit(main(["doctor", "--device", "cpu"]))"""
     *lines, total = call(CLONE, sys.executable, "-c", script).stdout.splitlines()
     skipped = {line[8:41].strip(): line[41:] for line in lines if line.startswith("skipped")}
     assert skipped["extract regions detectron2"].startswith("needs detectron2")
-    assert skipped["extract motion inflated"].startswith("needs pytorchvideo")
+    assert skipped["extract motion pytorchvideo"].startswith("needs pytorchvideo")
     assert all(name.startswith("extract") for name in skipped)
     assert total == f"{len(CHECKS) - len(skipped)} ok, {len(skipped)} skipped, 0 problem"
 

@@ -16,7 +16,7 @@ from vidgraph.models.dlsg.packed import Tokens, recur
 def read_whole(lstm: nn.LSTM, rows: Float[Tensor, "clip row dim"]) -> Float[Tensor, "clip row out"]:
     """For clips of one length. On a CPU, only these run in the fused kernel."""
     with torch.autocast(rows.device.type, enabled=False):
-        return lstm(rows.to(lstm.weight_ih_l0.dtype))[0]
+        return lstm(rows.to(next(lstm.parameters()).dtype))[0]
 
 
 def read_packed(
@@ -24,7 +24,7 @@ def read_packed(
 ) -> Float[Tensor, "token out"]:
     """For clips of unequal lengths. The LSTM is bidirectional, and has no dropout."""
     with torch.autocast(rows.device.type, enabled=False):
-        rows = rows.to(lstm.weight_ih_l0.dtype)
+        rows = rows.to(next(lstm.parameters()).dtype)
         if not rows.is_cpu:
             return lstm(PackedSequence(rows, torch.tensor(steps.sizes)))[0].data
         # torch's own loop would write a gradient the size of the weights at every step.

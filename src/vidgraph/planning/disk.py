@@ -48,7 +48,7 @@ def estimate_disk(
                 frames += _pixels(index, span, config.sampling, run) * _JPEG_BYTES_PER_PIXEL
             elif indexes is None and not config.release.kind:
                 side = min(config.sampling.short_side, _USUAL_SHORT_SIDE)
-                squares = max(config.sampling.frames, steps) * side**2
+                squares: float = max(config.sampling.frames, steps) * side**2
                 squares += min(steps * run.frames, 30 * (span.end - span.start)) * run.size**2
                 frames += squares * 4 / 3 * _JPEG_BYTES_PER_PIXEL
     # Between the sizes of D-LSG and HAST, from width 256 to 1024.

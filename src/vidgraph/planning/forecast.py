@@ -42,7 +42,10 @@ def _size(size: float) -> str:
 
 
 def forecast(
-    plans: Mapping[str, DatasetPlan], jobs: list[PlannedJob], at_once: int, gpu_python: Path | None
+    plans: Mapping[str, DatasetPlan],
+    jobs: Iterable[PlannedJob],
+    at_once: int,
+    gpu_python: Path | None,
 ) -> str:
     """`gpu_python` is the environment's, if the run takes GPUs."""
     costs = {name: Costs(plan) for name, plan in plans.items()}

@@ -39,9 +39,11 @@ _TINY_RECIPE = {
     "decode": {"beam_size": 2},
 }
 _TRIES = 20  # float16's loss scale skips the first updates, until it has come down far enough.
-TRAINED = {name: {"family": name} for name, spec in FAMILIES.items() if spec.trains}
+TRAINED: dict[str, Mapping[str, Any]] = {
+    name: {"family": name} for name, spec in FAMILIES.items() if spec.trains
+}
 _SAMPLED = {"train": {"objective": "self-critical"}}
-OBJECTIVES = {
+OBJECTIVES: dict[str, Mapping[str, Any]] = {
     "adversarial": {"critic": {"enabled": True}},
     "self-critical": _SAMPLED,
     "self-critical vlm": _SAMPLED | {"family": "vlm"},

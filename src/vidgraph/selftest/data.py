@@ -76,7 +76,8 @@ def _arrays(shape: Shape, rows: int, random: np.random.Generator) -> dict[str, A
     boxes = np.sort(random.random((*grid, 2, 2), np.float32), axis=2).reshape(*grid, 4)
     boxes[:, 0] = 0, 0, 0.5, 1
     scores = np.where(np.arange(shape.regions) < shape.unmasked, 0.9, 0.1)
-    regions = features(*grid, width) | {
+    regions: Arrays = {
+        **features(*grid, width),
         "boxes": boxes,
         "classes": np.zeros(grid, np.int16),
         "scores": np.broadcast_to(scores, grid).astype(np.float32),

@@ -4,18 +4,22 @@ import resource
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from vidgraph.models.families import build_recipe
 from vidgraph.selftest.checks import start
-from vidgraph.selftest.data import ACTIVITYNET, MSVD, random_data
+from vidgraph.selftest.data import ACTIVITYNET, MSVD, Shape, random_data
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import Batches
 from vidgraph.training.objectives import build_objective
 
 _HAST = {"family": "hast", "model": {"word_width": 512}, "graph": {"initial": "knn"}}
-FULL_SIZE = {"d-lsg": (MSVD, {"critic": {"enabled": True}}), "knn-hast": (ACTIVITYNET, _HAST)}
+FULL_SIZE: dict[str, tuple[Shape, dict[str, Any]]] = {
+    "d-lsg": (MSVD, {"critic": {"enabled": True}}),
+    "knn-hast": (ACTIVITYNET, _HAST),
+}
 
 
 def training_speed(name: str, device: torch.device, folder: Path) -> str:

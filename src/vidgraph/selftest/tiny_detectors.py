@@ -42,10 +42,11 @@ def _dino() -> tuple[Any, Any]:
         "depths": [1] * 3,
         "num_heads": [1] * 3,
         "window_size": 2,
+        "out_indices": [2, 3],
     }
     return tf.GroundingDinoProcessor(pictures, tokenizer), tf.GroundingDinoConfig(
         **{f"{part}_{key}": size for part in ("encoder", "decoder") for key, size in sizes.items()},
-        backbone_config=tf.SwinConfig(**backbone, out_indices=[2, 3]),
+        backbone_config=tf.SwinConfig(**backbone),
         text_config=tf.BertConfig(**LAYER, vocab_size=len(tokens)),
         d_model=64,
         num_queries=6,

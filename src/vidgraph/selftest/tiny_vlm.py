@@ -60,7 +60,8 @@ def _smolvlm() -> tuple[Any, Any]:
         vision_config=VISION | vision,
         image_token_id=processor.image_token_id,
         scale_factor=2,
-        pad_token_id=128_002,  # As in the published models: beyond the vocabulary.
+        # As in the published models: beyond the vocabulary.
+        pad_token_id=128_002,  # type: ignore[call-arg]
         use_cache=False,
     )
 

@@ -75,6 +75,9 @@ class PicturePass(Extractor):
     def __init__(self, folder: Path, settings: BoxSettings, device: torch.device) -> None:
         self.batch_size, self.detector = 1, load_detector(folder, device)
 
+    def use_mixed_precision(self) -> None:
+        """Its thresholds were chosen in float32, so it keeps that."""
+
     def inputs(self, clip: SampledClip) -> Iterator[Any]:
         yield clip
 
