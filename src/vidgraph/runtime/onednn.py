@@ -16,8 +16,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# Below these, oneDNN's rearranging of its operands costs more than it gains.
-MIN_ROWS, MIN_MULTIPLICATIONS = 4, 2**23
+# Below this, oneDNN's set-up costs more than it gains. MKL shares a stack of matrices among its
+# threads, so each of those must be larger.
+MIN_MULTIPLICATIONS, STACKED = 2**23, 4
 _wanted = ContextVar("onednn_products", default=False)
 
 
@@ -49,8 +50,8 @@ def _gains(left: Tensor, right: Tensor) -> bool:
         and left.shape[:-2] == right.shape[:-2]
         and left.shape[-1] == right.shape[-2]
         and len(left) > 0
-        and left.shape[-2] >= MIN_ROWS
-        and left.shape[-2:].numel() * right.shape[-1] >= MIN_MULTIPLICATIONS
+        and left.shape[-2:].numel() * right.shape[-1]
+        >= MIN_MULTIPLICATIONS * (STACKED if left.dim() == 3 else 1)
     )
 
 
