@@ -1,4 +1,4 @@
-# HAST's grounding claims, on pictures whose phrases have boxes. See docs/papers/evidence.md.
+# HAST's grounding claims, on pictures whose phrases have boxes.
 # vidgraph run --configfile flickr-entities.yaml
 preset: laptop
 datasets: [flickr-entities]

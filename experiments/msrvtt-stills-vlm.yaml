@@ -1,4 +1,4 @@
-# The pretrained model on the clips of msrvtt-stills.yaml. See docs/papers/evidence.md.
+# The pretrained model on the clips of msrvtt-stills.yaml.
 # vidgraph run --configfile msrvtt-stills-vlm.yaml
 preset: finetune
 datasets: [msrvtt-stills-vlm]

@@ -1,4 +1,4 @@
-# D-LSG's claims, on MSR-VTT clips of two frames each. See docs/papers/evidence.md.
+# D-LSG's claims, on MSR-VTT clips of two frames each.
 # vidgraph run --configfile msrvtt-stills.yaml
 preset: laptop
 datasets: [msrvtt-stills]
