@@ -9,6 +9,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 from tests.features.extractors.test_hub import MODEL, NEW, OLD, hub  # noqa: F401 (a fixture)
 from tests.video.numbered import encode
@@ -177,3 +178,17 @@ def test_without_the_extra_importing_the_api_says_what_to_install(hidden):
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     )
     assert '".[torch]"' in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("flags", "name"), [([], "bfloat16"), (["--float32"], "float32")])
+def test_a_cpu_with_bfloat16_uses_it_unless_told_not_to(monkeypatch, flags, name):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    types = set()
+
+    def note(module, _, output):
+        if isinstance(module, torch.nn.Linear):
+            types.add(output.dtype)
+
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        assert main(["caption", "clip.mp4", "--model", "smol", "--device", "cpu", *flags]) == 0
+    assert types == {getattr(torch, name)}

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,11 +7,17 @@ import torch
 
 from tests.workflow.projects import CLONE, call
 from vidgraph.cli import doctor
-from vidgraph.selftest import run
+from vidgraph.errors import VidgraphError
+from vidgraph.io import store_writer
+from vidgraph.selftest import checks, run, speed
 from vidgraph.selftest.checks import CHECKS, CPU
+from vidgraph.selftest.data import Shape, random_data
 from vidgraph.training import supervised
 
-LACKING = ("detectron2", "snakemake", "pytorchvideo", "decord", "av", "spacy")
+LACKING = (
+    *("detectron2", "snakemake", "pytorchvideo", "decord", "av", "spacy", "simplemma"),
+    *("pycocoevalcap", "openpyxl", "pyarrow", "rattler"),
+)
 
 
 @pytest.mark.slow
@@ -27,7 +34,7 @@ sys.exit(main(["doctor", "--device", "cpu"]))"""
     skipped = {line[8:41].strip(): line[41:] for line in lines if line.startswith("skipped")}
     assert skipped["extract regions detectron2"].startswith("needs detectron2")
     assert skipped["extract motion pytorchvideo"].startswith("needs pytorchvideo")
-    assert all(name.startswith("extract") for name in skipped)
+    assert all(name.startswith(("extract", "train self-critical")) for name in skipped)
     assert total == f"{len(CHECKS) - len(skipped)} ok, {len(skipped)} skipped, 0 problem"
 
 
@@ -47,16 +54,46 @@ def test_a_wrong_result_or_an_error_is_a_problem_and_stops_no_other_check(monkey
         results = iter(answers)
         return lambda folder: lambda device: {"values": np.array(next(results))}
 
-    checks = {
+    made_up = {
         "near": giving([3.0, 4.0], [3.0, 4.1]),
         "far": giving([3.0, 4.0], [3.0, 0.0]),
         "not a number": giving([3.0], [np.nan]),
         "raises": lambda folder: 1 / 0,
-        "same": giving(["a dog"], ["a dog"]),
+        "train same": giving(["a dog"], ["a dog"]),
     }
-    monkeypatch.setattr(run, "CHECKS", checks)
+    monkeypatch.setattr(run, "CHECKS", made_up)
     monkeypatch.setattr(run, "FULL_SIZE", {})
     assert doctor._self_test("cpu") == 1
     lines = capsys.readouterr().out.splitlines()
     assert [line.split()[0] for line in lines[:-1]] == ["ok", *["problem"] * 3, "ok"]
     assert lines[0].endswith("by 2.0%") and lines[1].endswith("by 80.0%")
+
+
+def test_it_does_not_pass_without_training_anything(monkeypatch):
+    monkeypatch.setattr(run, "CHECKS", {"train lsg": lambda folder: __import__("no_such_library")})
+    monkeypatch.setattr(run, "FULL_SIZE", {})
+    with pytest.raises(VidgraphError, match="No model was trained"):
+        doctor._self_test("cpu")
+
+
+@pytest.mark.parametrize("family", [name for name in checks.TRAINED if name != "vlm"])
+def test_decoding_other_features_would_be_a_problem(family, tmp_path, monkeypatch):
+    decode = CHECKS[f"decode {family}"]
+    expected = decode(tmp_path)(CPU)
+    other = replace(Shape(), rows=(5, 3, 3))  # Which shifts every later draw.
+    monkeypatch.setattr(checks, "Shape", lambda: other)
+    assert run.distance(expected, decode(tmp_path / "other")(CPU)) > run.TOLERANCE
+
+
+def test_random_stores_that_are_saved_in_parts_keep_their_own_arrays(tmp_path, monkeypatch):
+    monkeypatch.setattr(store_writer, "SAVE_EVERY_BYTES", 0)
+    stores = random_data(Shape(), tmp_path).stores
+    widths = [stores[name]["clip7"]["features"].shape[-1] for name in ("appearance", "motion")]
+    assert widths == [6, 4]
+
+
+def test_the_speed_check_trains_and_names_its_rate(tmp_path, monkeypatch):
+    _, values = speed.FULL_SIZE["knn-hast"]
+    tiny = {"model": dict.fromkeys(checks._WIDTHS, 16)}
+    monkeypatch.setitem(speed.FULL_SIZE, "knn-hast", (Shape(), values | tiny))
+    assert "captions/s in batches of 4" in speed.training_speed("knn-hast", CPU, tmp_path)

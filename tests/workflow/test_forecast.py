@@ -32,3 +32,17 @@ def test_a_dry_run_ends_with_disk_and_time_which_follow_the_work(tmp_path):
 @pytest.mark.workflow
 def test_a_finished_run_has_no_forecast(finished):
     assert "Time:" not in vidgraph(finished, "run", "-n").stdout
+
+
+def test_more_cores_than_a_job_can_use_do_not_shorten_it():
+    speeds = Speeds(gflops=50, jobs=64, reading=1e8, memory=16e9)
+    assert seconds_needed([Work(10_000, 4), Work(50, 0)], speeds) == (204, 0)
+    assert seconds_needed([Work(10_000, 4, width=8)], speeds) == (29, 0)
+
+
+@pytest.mark.workflow
+def test_on_a_cluster_it_gives_all_the_work_and_the_reading_even_without_a_gpu(tmp_path):
+    dry = ("run", "-n", "--workflow-profile", "slurm")
+    assert "for all jobs together" in vidgraph(configure(tmp_path), *dry).stdout
+    said = vidgraph(configure(tmp_path, device="cuda"), *dry).stdout
+    assert re.search(r"Time: .* of reading features at", said)

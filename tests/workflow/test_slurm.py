@@ -76,3 +76,11 @@ def test_every_job_that_takes_a_gpu_names_the_partition_and_none_outlasts_the_li
     places = {(job.get("gpu", "0"), job.get("slurm_partition")) for job in jobs}
     assert places == {("0", None), ("1", "gpu")}
     assert max(int(job["runtime"]) for job in jobs) == 45
+
+
+@pytest.mark.parametrize(("limit", "scoring"), [(None, 1440), (10_000, 1620)])
+def test_a_third_attempt_asks_for_more_time_only_if_it_starts_anew(tmp_path, limit, scoring):
+    configure(tmp_path, cluster={"max_minutes": limit})
+    done = vidgraph(tmp_path, "run", "--dry-run", "--attempt", "3")
+    found = re.findall(r"^rule (\w+):.*?runtime=(\d+)", done.stdout + done.stderr, re.M | re.S)
+    assert (dict(found)["fit"], dict(found)["score"]) == ("1440", str(scoring))

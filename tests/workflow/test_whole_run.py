@@ -107,9 +107,16 @@ def test_another_system_gets_a_row_and_a_sweep_stays_on_validation(project):
         )
 
 
-def test_one_training_spans_two_processes_through_torchrun(project):
+def test_one_training_spans_two_processes_through_torchrun(project, tmp_path):
+    (node := tmp_path / "node").mkdir()
     model = "results/shapes/models/d-lsg/seed1"
-    vidgraph(configure(project, training_processes=2), "run", model)
+    vidgraph(
+        configure(project, training_processes=2, cluster={"node_disk": str(node)}), "run", model
+    )
+    assert (
+        f"features to {node}" in (project / "results/logs/fit/shapes/d-lsg/seed1.log").read_text()
+    )
+    assert not list(node.iterdir())
     history = json.loads((project / model / "history.json").read_text())
     losses = [epoch["losses"] for epoch in history["epochs"]]
     assert losses[-1]["words"] < losses[0]["words"]

@@ -65,8 +65,8 @@ def growing(amount):
 
 
 def minutes(amount, resumes=False):
-    """A job that resumes needs no more time for a retry."""
-    most = RUN.machine.cluster.max_minutes or sys.maxsize
+    """A job that resumes needs no more time for a retry. A day is a usual limit."""
+    most = RUN.machine.cluster.max_minutes or 1440
     return lambda w, attempt: min(growing(amount)(w, 1 if resumes else attempt), most)
 
 

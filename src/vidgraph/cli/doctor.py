@@ -43,12 +43,15 @@ def _self_test(name: str) -> int:
         from vidgraph.selftest.run import self_test
     except ModuleNotFoundError as error:
         raise VidgraphError(f"No check can run without {error.name}. Install it.") from error
-    states = []
+    states, trained = [], False
     for subject, (state, detail) in self_test(choose_device(name)):
         print(f"{state:<8}{subject:<33}{detail}", flush=True)
         states.append(state)
+        trained |= subject.startswith("train") and state != "skipped"
     counts = (f"{states.count(state)} {state}" for state in ("ok", "skipped", "problem"))
     print(", ".join(counts))
+    if not trained:
+        raise VidgraphError("No model was trained, so this says little. Install what they need.")
     return int("problem" in states)
 
 

@@ -3,10 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-import simplemma
-
 from vidgraph.corpus.text import caption_words
 from vidgraph.corpus.types import Corpus
+
+
+def lemma(word: str) -> str:
+    import simplemma  # The self-test and the benchmarks run without it.
+
+    return simplemma.lemmatize(word, "en").lower()
 
 
 def object_words(corpus: Corpus, words: Iterable[str]) -> dict[str, str]:
@@ -24,6 +28,6 @@ def object_words(corpus: Corpus, words: Iterable[str]) -> dict[str, str]:
     for word in words:
         if counts := annotated.get(word):
             found[word] = max(sorted(counts), key=counts.__getitem__)
-        elif name := classes.get(word) or classes.get(simplemma.lemmatize(word, "en").lower()):
+        elif name := classes.get(word) or classes.get(lemma(word)):
             found[word] = name
     return found

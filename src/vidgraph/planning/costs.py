@@ -27,6 +27,7 @@ class Work:
     seconds: float = _START
     stored: float = 0.0  # Bytes of features that it reads,
     passes: int = 1  # and how often.
+    width: int = 1  # The cores or GPUs that it can use.
 
 
 class Costs:

@@ -109,9 +109,13 @@ class Run:
         if self.workflow.dag is None or not self.workflow.execution_settings:
             return
         waiting = [job for job in self.workflow.dag.needrun_jobs(False) if job.is_shell]
-        if jobs := [(job.rule.name, dict(job.wildcards.items())) for job in waiting]:
+        widths = [job.resources.get("gpu") or 1 if self.gpu else job.threads for job in waiting]
+        pairs = zip(waiting, widths, strict=True)
+        if jobs := [(job.rule.name, dict(job.wildcards.items()), width) for job, width in pairs]:
             python = self._prefix / "bin" / "python" if self.gpu else None
             at_once = len(visible_gpus()) if self.gpu else self.workflow.cores
+            if 1 < (self.workflow.resource_settings.nodes or 0) < sys.maxsize:  # --jobs
+                at_once = None
             with suppress(OSError), chdir(folder):  # A full disk, or a reader that has left.
                 print(f"\n{forecast(self.datasets, jobs, at_once, python)}", flush=True)
 

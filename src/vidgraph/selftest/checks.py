@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
+from vidgraph.corpus import object_words
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network
 from vidgraph.graphs.knn import knn_neighbours
@@ -54,7 +56,8 @@ def start(recipe: Any, data: Data) -> tuple[TextCaptioner, Data]:
     """A model with seeded weights, and the data with only the stores that it reads."""
     torch.manual_seed(0)
     data = data._replace(stores={stage: data.stores[stage] for stage in stages_read(recipe)})
-    return family_class(recipe).start_model(ModelCard(recipe, 0.2), data), data
+    with patch.object(object_words, "lemma", str):  # Made-up words need no dictionary.
+        return family_class(recipe).start_model(ModelCard(recipe, 0.2), data), data
 
 
 def _tiny_data(recipe: Any, folder: Path) -> Data:
@@ -114,7 +117,12 @@ def decoding(changes: Mapping[str, Any], folder: Path) -> Run:
         placed = model.place_model(device, torch.float32).eval()
         trained = TrainedModel(placed, stages_read(recipe), device)
         said = trained.describe(list(own.corpus.clips), own, explain=True)
-        return {"captions": np.array([one.caption for one in said.values()])}
+        arrays = {"captions": np.array([one.caption for one in said.values()])}
+        # Its words may be the same for any clip, but where it looks for a true sentence is not.
+        true = [w for one in said.values() for words in one.true_sentences or [] for w in words]
+        if true:  # A random network's attention is nearly even, so only its slope tells.
+            arrays["attention"] = np.diff([word.frame_attention for word in true])
+        return arrays
 
     return run
 

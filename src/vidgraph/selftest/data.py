@@ -57,7 +57,7 @@ def random_data(shape: Shape, folder: Path) -> Data:
     corpus, random = random_corpus(shape), np.random.default_rng(1)
     keys = {clip.id: "" for clip in corpus.clips}
     writers = {
-        stage: StoreWriter(folder / f"{stage}.h5", {}, keys)
+        stage: StoreWriter(folder / f"{stage}.h5", {"stage": stage}, keys)
         for stage in ("appearance", "motion", "regions", "knn")
     }
     for number, clip in enumerate(keys):

@@ -51,7 +51,7 @@ def fit(
     earlier = ReleasedTrainings(released, training, usable, opened)
 
     def train(folder: Path) -> None:
-        with on_node_disk(stores, job.machine.cluster.node_disk) as files:
+        with on_node_disk(stores, job.machine.cluster.node_disk, trained) as files:
             if job.spread:
                 job.spread()
             else:
