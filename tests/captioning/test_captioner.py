@@ -87,7 +87,7 @@ def test_a_model_of_imported_features_is_refused(tiny_run, tmp_path):
 def test_a_broken_file_is_named_and_the_rest_are_done(tiny_run, tmp_path, capsys, monkeypatch):
     loaded, load = [], networks.load_extractor
     monkeypatch.setattr(
-        networks, "load_extractor", lambda r, d: loaded.append(r.stage) or load(r, d)
+        networks, "load_extractor", lambda r, *rest: loaded.append(r.stage) or load(r, *rest)
     )
     monkeypatch.chdir(tmp_path)
     (tmp_path / "in/more").mkdir(parents=True)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
@@ -52,7 +51,12 @@ def report_edits(plan: DatasetPlan) -> Callable[[], None]:
             f"They are kept. To repeat that work, add: --forcerun {shlex.join(words)}",
             file=sys.stderr,
         )
-    return partial(SOURCES_FORMAT.write, path, {"components": now})
+
+    def note() -> None:
+        if now != seen:
+            SOURCES_FORMAT.write(path, {"components": now})
+
+    return note
 
 
 def _forcing(rule: str, edited: list[_Use], uses: list[_Use]) -> list[str]:
