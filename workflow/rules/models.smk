@@ -152,9 +152,7 @@ rule ground:
                 for split in ("val", "test")
             }
         ),
-        seen=planned(
-            lambda plan, _: [f"results/{plan.name}/stores/boxes/{s}.h5" for s in plan.shards]
-        ),
+        seen=every_shard("results/{dataset}/stores/boxes/{shard}.h5"),
         network="results/{dataset}/weights/boxes.json",
         corpus="results/{dataset}/usable.json",
     output:

@@ -1,7 +1,5 @@
 """The review page: a folder's captions on one offline page, to search, check and correct."""
 
-import base64
-import io
 import json
 import os
 from collections import Counter
@@ -12,13 +10,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image
 
 from vidgraph.captioning.results import CaptionedSegment
 from vidgraph.corpus.text import word_starts
 from vidgraph.video.picture_files import is_pictures
 from vidgraph.video.pictures import read_pictures
 from vidgraph.video.probe import index_video
+from vidgraph.video.sampled import webp_address
 
 PAGE_FILE = "review.html"
 _FILES = Path(__file__).with_name("review_files")
@@ -59,10 +57,7 @@ def stills_of(video: Path, segments: Sequence[CaptionedSegment]) -> dict[str, An
 
 
 def _address(pixels: np.ndarray) -> str:
-    image, stream = Image.fromarray(pixels), io.BytesIO()
-    image.thumbnail((_STILL_SIDE, _STILL_SIDE))
-    image.save(stream, "WEBP", quality=_STILL_QUALITY, method=2)
-    return "data:image/webp;base64," + base64.b64encode(stream.getvalue()).decode()
+    return webp_address(pixels, _STILL_SIDE, _STILL_QUALITY)
 
 
 def review_page(

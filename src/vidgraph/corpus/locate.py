@@ -36,6 +36,10 @@ def without_extension(name: str) -> str:
     return stem if stem and extension.lower() in VIDEO_EXTENSIONS else name
 
 
+def video_stem(name: str) -> str:
+    return without_extension(name).rpartition("/")[2]
+
+
 def is_video(name: str) -> bool:
     return without_extension(name) != name
 

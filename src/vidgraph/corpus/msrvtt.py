@@ -8,7 +8,7 @@ from pathlib import Path
 from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec, expecting_layout
 from vidgraph.corpus.columns import Columns
 from vidgraph.corpus.folders import read_tables
-from vidgraph.corpus.locate import without_extension
+from vidgraph.corpus.locate import video_stem
 from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import SPLITS, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
@@ -55,10 +55,6 @@ def _split_of(name: str) -> str:
     return "train" if number < 0 else "val" if number < SIZES["val"] else "test"
 
 
-def _name(video: str) -> str:
-    return without_extension(video).rpartition("/")[2]
-
-
 def _own_files(files: AnnotationFiles, problems: list[str]) -> tuple[dict[str, str], Captions]:
     splits: dict[str, str] = {}
     captions: Captions = defaultdict(list)
@@ -98,7 +94,7 @@ def _tables(files: AnnotationFiles, problems: list[str]) -> tuple[Captions, list
         columns = Columns(("video", "caption"), chosen=files.chosen)
         table, own = read_tables(path, {"table": [path]}, columns), defaultdict(list)
         for row in table.rows:
-            if not _split_of(name := _name(row["video"])):
+            if not _split_of(name := video_stem(row["video"])):
                 raise VidgraphError(
                     f'{row.place}: "{row["video"][:40]}" is not a clip of MSR-VTT. Give its '
                     f"{READER.expected}, or set `kind: table` for a table of your own."
@@ -131,7 +127,7 @@ def _differing(path: Path, earlier: Captions, own: Captions) -> Iterator[str]:
 def _recognises(files: AnnotationFiles, read: Annotations) -> bool:
     """Anyone may name a video `video7`, so it takes more. A split of a table's own stays."""
     clips, said = read.corpus.clips, " ".join(read.corpus.reading)
-    splits = {_split_of(_name(clip.video)) for clip in clips}
+    splits = {_split_of(video_stem(clip.video)) for clip in clips}
     if (
         not all(splits)
         or len({c.video for c in clips}) != len(clips)

@@ -8,7 +8,7 @@ from pathlib import Path
 from vidgraph.corpus.annotations import AnnotationFiles, Annotations, ReaderSpec
 from vidgraph.corpus.columns import Columns
 from vidgraph.corpus.layouts.source import Source
-from vidgraph.corpus.locate import without_extension
+from vidgraph.corpus.locate import video_stem
 from vidgraph.corpus.table import open_table
 from vidgraph.corpus.text import caption_fault
 from vidgraph.corpus.types import Caption, Clip, Corpus
@@ -110,7 +110,7 @@ def _rows(files: AnnotationFiles, path: Path, reading: list[str]) -> Iterator[_L
     )
     for row in table.rows:
         if not files["csv"]:
-            yield row.place, without_extension(row["video"]).rpartition("/")[2], row["caption"]
+            yield row.place, video_stem(row["video"]), row["caption"]
         elif row["language"].casefold() == "english" and any(map(str.isalnum, row["caption"])):
             start, end = row.seconds("start"), row.seconds("end")
             span = "" if start is None or end is None else f"_{start:g}_{end:g}"
@@ -120,7 +120,7 @@ def _rows(files: AnnotationFiles, path: Path, reading: list[str]) -> Iterator[_L
 def _recognises(files: AnnotationFiles, read: Annotations) -> bool:
     """Where the tables would leave the split to a hash, or have the clips cut again."""
     clips = read.corpus.clips
-    names = (without_extension(clip.video).rpartition("/")[2] for clip in clips)
+    names = (video_stem(clip.video) for clip in clips)
     known = len(clips) == CLIPS or "msvd" in read.corpus.source.lower()
     spoilt = any(c.end for c in clips) or not (read.split_stated or files["table"][1:])
     return known and spoilt and all(re.fullmatch(_CLIP, name) for name in names)

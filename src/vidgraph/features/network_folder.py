@@ -20,7 +20,7 @@ from vidgraph.settings.fields import build, plain
 NETWORK_FORMAT = Format("network", 1)
 RECORD_FORMAT = Format("network-record", 1)
 RECIPE_FILE = "network.json"  # How to build the network, and how to prepare its input.
-_SECTIONS = {
+SECTIONS = {
     "regions": RegionSettings,
     "appearance": AppearanceSettings,
     "motion": MotionSettings,
@@ -54,7 +54,7 @@ def record_of(stage: str, folder: Path, settings: Any) -> NetworkRecord:
 
 def settings_of(record: NetworkRecord) -> Any:
     """The stage's section of the config, as it was when the record was made."""
-    return build(_SECTIONS[record.stage], record.settings, record.stage)
+    return build(SECTIONS[record.stage], record.settings, record.stage)
 
 
 def read_recipe(folder: Path) -> dict[str, Any]:

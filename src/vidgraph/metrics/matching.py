@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from vidgraph.corpus.annotations import stop_on
-from vidgraph.corpus.locate import normal_name, without_extension
+from vidgraph.corpus.locate import normal_name, video_stem, without_extension
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.metrics.prediction_files import Candidate
@@ -42,9 +42,7 @@ class ClipFinder:
         self._by_stem: dict[str, list[Clip]] = defaultdict(list)
         self._in_folders: dict[str, list[Clip]] = defaultdict(list)
         for clip in clips:
-            self._in_folders[without_extension(normal_name(clip.video)).rpartition("/")[2]].append(
-                clip
-            )
+            self._in_folders[video_stem(normal_name(clip.video))].append(clip)
             for name in {normal_name(clip.id), normal_name(clip.video)}:
                 self._by_name[name].append(clip)
                 self._by_stem[without_extension(name)].append(clip)

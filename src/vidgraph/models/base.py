@@ -1,7 +1,7 @@
 """A captioner as training, prediction and captioning see it: stores go in, and text comes out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -31,6 +31,10 @@ class Data(NamedTuple):
     stores: Stores
     classes: DetectorClasses | None = None
     networks: Mapping[str, NetworkRecord] = {}  # By stage, where a captioner is part of one.
+
+    def only(self, stages: Iterable[str]) -> "Data":
+        """A model reads every store that it is given."""
+        return self._replace(stores={stage: self.stores[stage] for stage in stages})
 
 
 class Samples(NamedTuple):

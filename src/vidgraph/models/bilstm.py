@@ -38,16 +38,6 @@ def read_packed(
         return rows
 
 
-def time_steps(counts: Int[Tensor, " clip"], columns: int, device: torch.device) -> Tokens:
-    """Packs clips in any order. torch's packing would wait for the device to undo its sorting."""
-    counts, order = counts.sort(descending=True, stable=True)
-    filled = torch.arange(int(counts[0]))[:, None] < counts
-    column, rank = filled.nonzero(as_tuple=True)
-    row = order[rank]
-    row, place = torch.stack([row, row * columns + column]).to(device, non_blocking=True)
-    return Tokens(row, place, len(counts), columns, filled.sum(dim=1).tolist())
-
-
 def _turned(sizes: Int[Tensor, " step"]) -> Int[Tensor, " token"]:
     """For each packed token, the one at its place in the reversed clip."""
     filled = torch.arange(int(sizes[0])) < sizes[:, None]

@@ -98,7 +98,7 @@ class TrainedModel:
     @torch.no_grad()
     @faster_products()
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:
-        data, said = data._replace(stores={stage: data.stores[stage] for stage in self.stages}), []
+        data, said = data.only(self.stages), []
         for some in batches_of(clips):
             batch = self.captioner.collate_clips(data.stores, [c.id for c in some], self.device)
             said += self.captioner.predict_clips(some, on_device(batch, self.device), data, explain)

@@ -1,12 +1,10 @@
 """The clips of the page's browser, as compact data for its script."""
 
 import base64
-import io
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from vidgraph.metrics.scores import EXTREME_CLIPS, extremes
@@ -16,6 +14,7 @@ from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun
 from vidgraph.report.examples import Example, load_examples, spread
 from vidgraph.report.overlays import GRAPH_TITLES, Mark, RegionGraph
 from vidgraph.report.papers import foremost
+from vidgraph.video.sampled import webp_address
 
 # These bound the page's size, whatever the size of the run.
 MAX_CLIPS = 144  # Of the samples. Each variant's worst and best come on top.
@@ -94,10 +93,7 @@ def _clip(example: Example, cider: dict[str, dict[str, float]]) -> Record:
 
 
 def _uri(picture: np.ndarray) -> str:
-    image, stream = Image.fromarray(picture), io.BytesIO()
-    image.thumbnail((_MAX_LONG_SIDE, _MAX_LONG_SIDE))
-    image.save(stream, "WEBP", quality=70, method=2)
-    return "data:image/webp;base64," + base64.b64encode(stream.getvalue()).decode()
+    return webp_address(picture, _MAX_LONG_SIDE, quality=70)
 
 
 def _percent(boxes: Any, size: Sequence[float]) -> list[Any]:

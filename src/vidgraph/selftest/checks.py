@@ -55,7 +55,7 @@ OBJECTIVES: dict[str, Mapping[str, Any]] = {
 def start(recipe: Any, data: Data) -> tuple[TextCaptioner, Data]:
     """A model with seeded weights, and the data with only the stores that it reads."""
     torch.manual_seed(0)
-    data = data._replace(stores={stage: data.stores[stage] for stage in stages_read(recipe)})
+    data = data.only(stages_read(recipe))
     with patch.object(object_words, "lemma", str):  # Made-up words need no dictionary.
         return family_class(recipe).start_model(ModelCard(recipe, 0.2), data), data
 

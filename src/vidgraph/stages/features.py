@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, get_type_hints
+from typing import Any
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.features.extractors import spec_of
-from vidgraph.features.network_folder import NetworkRecord, record_of, settings_of
+from vidgraph.features.network_folder import SECTIONS, NetworkRecord, record_of, settings_of
 from vidgraph.io.files import Format, atomic
 from vidgraph.io.pool import Pool
 from vidgraph.io.store import Store
@@ -17,7 +17,6 @@ from vidgraph.planning.dataset import Shard
 from vidgraph.runtime.job import Job
 from vidgraph.runtime.kept import keep, link
 from vidgraph.runtime.keys import versioned
-from vidgraph.settings.config import DatasetConfig
 from vidgraph.settings.data import ReleaseSettings, SamplingSettings
 from vidgraph.settings.extractors import NetworkTrainingSettings
 from vidgraph.settings.fields import build
@@ -27,7 +26,7 @@ WEIGHTS_FORMAT = Format("release-weights", 1)
 
 
 def _section(stage: str, settings: dict[str, Any]) -> Any:
-    return build(get_type_hints(DatasetConfig)[stage], settings)
+    return build(SECTIONS[stage], settings)
 
 
 def fetch(

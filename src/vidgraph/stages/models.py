@@ -48,6 +48,7 @@ def fit(
     if (file := own_file(recipe.family)) and file_code(file) != training.own_code:
         raise VidgraphError(f"{file} has changed since the run was planned. Run it again.")
     key = _training_key(training, seed, recipe, usable, opened, classes)
+    repeat_key = digest([key, "repeat"])
     earlier = ReleasedTrainings(released, training, usable, opened)
 
     def train(folder: Path) -> None:
@@ -61,7 +62,7 @@ def fit(
         from vidgraph.models.base import Data
         from vidgraph.training.fit import Saving, fit
 
-        name = digest([key, "repeat"]) if job.repeat else earlier.checkpoint(checkpoints) or key
+        name = repeat_key if job.repeat else earlier.checkpoint(checkpoints) or key
         saving = Saving(checkpoints / name, name, job.machine.checkpoint_seconds, curves)
         detector = DetectorClasses.load(classes) if classes else None
         card = ModelCard(recipe, training.min_score or 0.0)
@@ -83,13 +84,13 @@ def fit(
                 *(made, settings.min_steps),
             )
     for events in curves.glob("events.*"):  # Those of other settings.
-        if (kept / key).exists() and events.suffix[1:] not in (key, digest([key, "repeat"])):
+        if (kept / key).exists() and events.suffix[1:] not in (key, repeat_key):
             events.unlink()
     if keep(kept / key, {**training.recipe, "seed": seed}, train, trained, job.repeat):
         log.info(
             "These settings and data were trained before. To repeat it: --forcerun %s", trained
         )
-    for name in (key, digest([key, "repeat"])):
+    for name in (key, repeat_key):
         remove(checkpoints / name)
 
 

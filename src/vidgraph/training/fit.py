@@ -50,7 +50,7 @@ def fit(
 ) -> None:
     """Under torchrun every process calls this, and the first one writes `out`."""
     recipe, device = card.recipe, choose_device(machine.device)
-    data = data._replace(stores={stage: data.stores[stage] for stage in stages_read(recipe)})
+    data = data.only(stages_read(recipe))
     with process_group(device) as leads:
         if origin := recipe.train.start_from:
             _compare_extractors(origin, data.stores)

@@ -5,6 +5,7 @@
 numbers of pictures, so overlapping windows cost nothing more.
 """
 
+import base64
 import io
 from collections.abc import Mapping, Sequence
 
@@ -54,6 +55,14 @@ def to_jpeg(image: Image.Image, quality: int) -> bytes:
     stream = io.BytesIO()
     image.save(stream, "JPEG", quality=quality)
     return stream.getvalue()
+
+
+def webp_address(pixels: np.ndarray, long_side: int, quality: int) -> str:
+    """A thumbnail, as a page can hold it."""
+    image, stream = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((long_side, long_side))
+    image.save(stream, "WEBP", quality=quality, method=2)
+    return "data:image/webp;base64," + base64.b64encode(stream.getvalue()).decode()
 
 
 def pack_jpegs(

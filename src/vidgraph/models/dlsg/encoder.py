@@ -6,9 +6,10 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from vidgraph.models.bilstm import read_packed, read_whole, time_steps
+from vidgraph.models.bilstm import read_packed, read_whole
 from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
+from vidgraph.models.dlsg.packed import Tokens
 from vidgraph.models.interface import Clips, Sizes
 
 Frames = Float[Tensor, "2 clip row dim"]
@@ -48,7 +49,7 @@ class FrameNodes(nn.Module):
     ) -> Float[Tensor, "clip row both"]:
         if counts.min() == rows.shape[1]:
             return read_whole(self.lstm, rows)
-        steps = time_steps(counts, rows.shape[1], rows.device)
+        steps = Tokens.of(counts, rows.device, rows.shape[1])
         return steps.pad(read_packed(self.lstm, steps.pack(rows), steps))
 
 

@@ -27,11 +27,17 @@ class Tokens:
     sizes: list[int]  # Tokens at each step.
 
     @classmethod
-    def of(cls, lengths: Int[Tensor, " caption"], device: torch.device) -> "Tokens":
-        """`lengths` are on the CPU, positive, and longest first."""
-        columns = int(lengths[0])
-        filled = torch.arange(columns)[:, None] < lengths
-        column, row = filled.nonzero(as_tuple=True)
+    def of(
+        cls, lengths: Int[Tensor, " caption"], device: torch.device, columns: int | None = None
+    ) -> "Tokens":
+        """`lengths` are on the CPU, and positive. Within a step, longer rows come first.
+
+        torch's own packing would wait for the device to undo that sorting.
+        """
+        lengths, order = lengths.sort(descending=True, stable=True)
+        filled = torch.arange(int(lengths[0]))[:, None] < lengths
+        column, rank = filled.nonzero(as_tuple=True)
+        row, columns = order[rank], columns or len(filled)
         row, place = torch.stack([row, row * columns + column]).to(device, non_blocking=True)
         return cls(row, place, len(lengths), columns, filled.sum(dim=1).tolist())
 

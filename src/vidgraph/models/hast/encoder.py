@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vidgraph.graphs.band import Nodes
-from vidgraph.models.bilstm import read_packed, read_whole, time_steps
+from vidgraph.models.bilstm import read_packed, read_whole
+from vidgraph.models.dlsg.packed import Tokens
 from vidgraph.models.hast import GroundedSettings, TopDownSettings
 from vidgraph.models.interface import Clips, Sizes
 from vidgraph.models.settings import NetworkSettings
@@ -57,7 +58,7 @@ class TemporalEncoder(nn.Module):
             embedded = self.embed(clips.appearance[:, :rows], clips.motion[:, :rows])
             states = read_whole(self.lstm, embedded)
         else:
-            steps = time_steps(counts, clips.appearance.shape[1], clips.appearance.device)
+            steps = Tokens.of(counts, clips.appearance.device, clips.appearance.shape[1])
             packed = self.embed(steps.pack(clips.appearance), steps.pack(clips.motion))
             states = steps.pad(read_packed(self.lstm, packed, steps))[:, :rows]
             embedded = steps.pad(packed)

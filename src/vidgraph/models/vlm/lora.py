@@ -24,7 +24,6 @@ from vidgraph.models.card import ADAPTER_FILE, ModelCard, network_record
 from vidgraph.models.vlm.model import SENTENCE_TOKENS, Pretrained
 from vidgraph.models.vlm.sentences import sentence_count
 
-ADAPTER_CONFIG = "adapter_config.json"
 _PEFT_PREFIX = "base_model.model."  # Of the names in a saved adapter.
 _LAYERS = {"attention": "q|k|v|o", "all": "q|k|v|o|gate|up|down"}
 
