@@ -7,7 +7,7 @@ from pathlib import Path
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.extractors import EXTRACTORS, spec_of
 from vidgraph.features.fetch import first_revision
-from vidgraph.io.files import digest, file_digest
+from vidgraph.io.files import digest, weights_digest
 from vidgraph.models.card import CARD_FILE, NETWORKS, ModelCard, network_record
 from vidgraph.settings.extractors import BoxSettings, TokenSettings
 
@@ -87,4 +87,4 @@ def identity(model: str) -> str:
     if not (folder := Path(model).expanduser()).is_dir():
         return model
     files = sorted(folder.glob("[!.]*")) + sorted(folder.glob(f"{NETWORKS}/*.json"))
-    return digest({file.name: file_digest(file) for file in files if file.is_file()})
+    return digest({file.name: weights_digest(file) for file in files if file.is_file()})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from vidgraph.corpus import headings as named
@@ -70,7 +71,7 @@ class Columns:
     chosen: Chosen = field(default_factory=Chosen)
     _named: dict[tuple[str, ...], Found] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def text(self) -> str:
         """The role that holds the sentence, if one does."""
         return next((role for role in ("prediction", "caption") if role in self.required), "")

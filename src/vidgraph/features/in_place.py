@@ -8,7 +8,7 @@ import json
 import logging
 import shutil
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -21,7 +21,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import extractor_of
 from vidgraph.features.hub import hub_error, intact, model_file, model_json
 from vidgraph.features.network_folder import NetworkRecord, settings_of
-from vidgraph.io.files import digest, file_digest
+from vidgraph.io.files import digest, weights_digest
 from vidgraph.settings.fields import plain
 
 log = logging.getLogger(__name__)
@@ -74,13 +74,7 @@ def locate_model(record: NetworkRecord) -> Path:
 
 def _content(folder: Path) -> str:
     files = sorted(file for pattern in (*_SMALL_FILES, *_WEIGHTS) for file in folder.glob(pattern))
-    return digest({file.name: _hashed(file, file.stat().st_ctime_ns) for file in files})
-
-
-@cache
-def _hashed(file: Path, changed: int) -> str:
-    """Once in a process, which asks for each half of the model."""
-    return file_digest(file)
+    return digest({file.name: weights_digest(file) for file in files})
 
 
 def _is_whole(folder: Path) -> bool:

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +109,16 @@ def digest(value: Any) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def weights_digest(file: Path) -> str:
+    """`file_digest`, worked out once in a process for as long as the file stays the same."""
+    return _digest_when(file.resolve(), file.stat().st_ctime_ns)
+
+
+@cache
+def _digest_when(file: Path, changed: int) -> str:
+    return file_digest(file)
 
 
 @dataclass(frozen=True)

@@ -85,8 +85,8 @@ class Captioner(TextCaptioner):
         return replace(clips, appearance=appearance, motion=motion, regions=regions)
 
     def loss_counts(self, captions: Captions) -> Mapping[str, Tensor | int]:
-        hits = None if captions.positive is None else captions.positive.flatten(2).sum(dim=2)
-        words, regions = (0, 0) if hits is None else ((hits > 0).sum(), hits.sum())
+        hits = None if captions.positive is None else captions.positive.flatten(2)
+        words, regions = (0, 0) if hits is None else (hits.any(dim=2).sum(), hits.count_nonzero())
         return {
             "words": captions.lengths.sum(),
             "region_attention": words,

@@ -26,7 +26,7 @@ def source_digest(*modules: str, named: bool = False, own_package: bool = False)
     seen = {file for name in modules if (file := _module_file(name.partition(":")[0]))}
     packages, waiting = {_package(file) for file in seen}, list(seen)
     while waiting:
-        for file in set(_used(waiting.pop(), named)) - seen:
+        for file in _uses(waiting.pop(), named) - seen:
             if _package(file) in packages or not (own_package or _package(file) in _PLUMBING):
                 seen.add(file)
                 waiting += [file] if file.suffix == ".py" else []
@@ -55,6 +55,11 @@ def _module_file(name: str) -> Path | None:
     path = PACKAGE.joinpath(*rest)
     files = (path.with_suffix(".py"), path / "__init__.py") if first == "vidgraph" and rest else ()
     return next((file for file in files if file.is_file()), None)
+
+
+@cache
+def _uses(file: Path, named: bool) -> frozenset[Path]:
+    return frozenset(_used(file, named))
 
 
 def _used(file: Path, named: bool) -> Iterator[Path]:
