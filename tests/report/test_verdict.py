@@ -8,7 +8,7 @@ from tests.report.made_up_run import make_run
 from vidgraph.cli.run import _override
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.metrics.scores import CONSTANT, RunScores
-from vidgraph.planning.progress import time_left
+from vidgraph.planning.progress import time_left, time_left_in_words
 from vidgraph.report.verdict import as_text, verdict_of
 
 
@@ -79,3 +79,9 @@ def test_the_time_left_follows_each_rules_own_pace():
     waiting = [("fit", 0.5, 30), ("fit", 0.5, 0), ("predict", 0.5, 99)]
     assert time_left(waiting, {"fit": [80, 120], "predict": [4]}) == (35 + 50, True)
     assert time_left(waiting, {"predict": [4]}) == (0, False)
+
+
+def test_a_few_known_seconds_are_not_given_as_the_time_left():
+    assert time_left_in_words(20, whole=False) == time_left_in_words(0, whole=True) == ""
+    assert time_left_in_words(20, whole=True) == ", about 20 s left"
+    assert time_left_in_words(600, whole=False) == ", at least 10 min left"

@@ -74,6 +74,8 @@ def test_a_run_ends_with_its_verdict_and_curves(project):
     assert done.stdout.endswith(f"--model results/shapes/models/{best}/seed0\n")
     assert "vidgraph run" in (project / "results/report.html").read_text()
     assert not vidgraph(project, "run", "tables").stdout
+    elsewhere = vidgraph(project.parent, "run", "--directory", project.name).stdout
+    assert elsewhere == f"{done.stdout}These paths start from {project}\n"
 
     curves = EventAccumulator(str(project / "results/tensorboard/shapes/d-lsg/seed0")).Reload()
     history = json.loads((project / "results/shapes/models/d-lsg/seed0/history.json").read_text())

@@ -13,6 +13,7 @@ from vidgraph.runtime.pace import rough_duration
 _EVENTS = {"job_started", "job_finished", "progress", "resources_info", "workflow_started"}
 _FILLER = ("Select jobs", "Building DAG", "Using shell", "Rules claiming", "Complete log")
 _QUIET_SECONDS = 10  # Between two lines.
+_TELLING_SECONDS = 60  # A smaller lower bound reads as if a run of hours were nearly done.
 
 
 def time_left(
@@ -26,6 +27,12 @@ def time_left(
     return sum(max(usual - ran, 0) * share for usual, share, ran in known), len(known) == len(
         waiting
     )
+
+
+def time_left_in_words(seconds: float, whole: bool) -> str:
+    if not seconds or not (whole or seconds >= _TELLING_SECONDS):
+        return ""
+    return f", {'about' if whole else 'at least'} {rough_duration(seconds)} left"
 
 
 class _Progress(logging.Filter):
@@ -57,10 +64,8 @@ class _Progress(logging.Filter):
             for key, job in jobs.items()
             if job.is_shell
         ]
-        seconds, whole = time_left(waiting, self._took)
-        left = f", {'about' if whole else 'at least'} {rough_duration(seconds)} left"
-        done = f"{len(dag) - len(jobs)} of {len(dag)} jobs done"
-        print(f"{done}{left if seconds else ''}", file=sys.stderr, flush=True)
+        left = time_left_in_words(*time_left(waiting, self._took))
+        print(f"{len(dag) - len(jobs)} of {len(dag)} jobs done{left}", file=sys.stderr, flush=True)
         self._shown_at = now
 
 

@@ -127,6 +127,8 @@ class Run:
         if any(str(path) in job.output for job in dag.jobs) and not self.workflow.touch:
             with suppress(OSError):
                 sys.stdout.buffer.write(b"\n" + (folder / path).read_bytes())
+                if self.workflow.overwrite_workdir:  # --directory
+                    sys.stdout.buffer.write(b"These paths start from " + bytes(folder) + b"\n")
                 sys.stdout.flush()
 
     def _note_code(self) -> None:
