@@ -6,8 +6,17 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
-from tests.workflow.projects import COMMAND, ENVIRONMENT, configure, planned, scores, vidgraph
+from tests.workflow.projects import (
+    CLONE,
+    COMMAND,
+    ENVIRONMENT,
+    configure,
+    planned,
+    scores,
+    vidgraph,
+)
 
 pytestmark = pytest.mark.workflow
 # The test cluster has no accounting, and nobody minds how often it is asked.
@@ -84,3 +93,13 @@ def test_a_third_attempt_asks_for_more_time_only_if_it_starts_anew(tmp_path, lim
     done = vidgraph(tmp_path, "run", "--dry-run", "--attempt", "3")
     found = re.findall(r"^rule (\w+):.*?runtime=(\d+)", done.stdout + done.stderr, re.M | re.S)
     assert (dict(found)["fit"], dict(found)["score"]) == ("1440", str(scoring))
+
+
+def test_the_profile_caps_a_resource_that_trainings_alone_take(tmp_path):
+    done = vidgraph(configure(tmp_path), "run", "--dry-run")
+    jobs = re.findall(
+        r"^\w*rule (\w+):.*?^ +resources: (.*?)$", done.stdout + done.stderr, re.M | re.S
+    )
+    assert {rule for rule, resources in jobs if "trainings=1" in resources} == {"fit"}
+    profile = yaml.safe_load((CLONE / "profiles/slurm/config.yaml").read_text())
+    assert 0 < profile["resources"]["trainings"] < profile["jobs"]

@@ -1,0 +1,44 @@
+"""What docs/papers/evidence.md tells its reader to run."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+
+from tests.workflow.projects import CLONE, planned
+from tools.compare_variants import differences
+from vidgraph.settings.config import ScoreSettings
+
+pytestmark = pytest.mark.workflow
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "trainings"),
+    [
+        ("msrvtt-stills", "msrvtt-stills", 5 * 3),
+        ("msrvtt-stills-vlm", "msrvtt-stills", 1),
+        ("flickr-entities", "flickr-entities", 6 * 3),
+    ],
+)
+def test_an_experiment_plans_its_trainings_from_the_real_data(
+    shared, tmp_path, name, data, trainings
+):
+    config = shutil.copy(CLONE / "experiments" / f"{name}.yaml", tmp_path)
+    for file in yaml.safe_load((tmp_path / f"{name}.yaml").read_text())["data"].values():
+        (tmp_path / file).symlink_to(shared / "data" / data / file)
+
+    assert planned(tmp_path, "--configfile", config)["fit"] == trainings
+
+
+def test_any_two_variants_differ_as_their_scores_do(finished):
+    folder, settings = finished / "results/shapes", ScoreSettings(resamples=20)
+
+    [found] = differences(folder, "rg-hast", ["d-lsg"], settings)
+
+    scores = pd.read_csv(finished / "results/scores.csv")
+    cider = scores.query("split == 'test' and metric == 'CIDEr'").groupby("variant").value.mean()
+    assert found.value == pytest.approx(cider["d-lsg"] - cider["rg-hast"])
+    assert found.low < found.value < found.high
+    with pytest.raises(SystemExit, match="no test predictions of lsg"):
+        differences(folder, "lsg", ["d-lsg"], settings)
