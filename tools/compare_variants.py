@@ -17,7 +17,7 @@ METRICS = ("CIDEr", "localization")
 def differences(
     folder: Path, against: str, variants: list[str], settings: ScoreSettings
 ) -> list[Difference]:
-    predictions = {}
+    predictions: dict[tuple[str, int, str], Path] = {}
     for name in (against, *variants):
         if not (files := sorted((folder / "predictions" / name).glob("seed*/test.json"))):
             sys.exit(f"{folder}/predictions has no test predictions of {name}. Run it first.")
