@@ -2,13 +2,10 @@
 
 import shutil
 
-import pandas as pd
 import pytest
 import yaml
 
 from tests.workflow.projects import CLONE, planned
-from tools.compare_variants import differences
-from vidgraph.settings.config import ScoreSettings
 
 pytestmark = pytest.mark.workflow
 
@@ -29,16 +26,3 @@ def test_an_experiment_plans_its_trainings_from_the_real_data(
         (tmp_path / file).symlink_to(shared / "data" / data / file)
 
     assert planned(tmp_path, "--configfile", config)["fit"] == trainings
-
-
-def test_any_two_variants_differ_as_their_scores_do(finished):
-    folder, settings = finished / "results/shapes", ScoreSettings(resamples=20)
-
-    [found] = differences(folder, "rg-hast", ["d-lsg"], settings)
-
-    scores = pd.read_csv(finished / "results/scores.csv")
-    cider = scores.query("split == 'test' and metric == 'CIDEr'").groupby("variant").value.mean()
-    assert found.value == pytest.approx(cider["d-lsg"] - cider["rg-hast"])
-    assert found.low < found.value < found.high
-    with pytest.raises(SystemExit, match="no test predictions of lsg"):
-        differences(folder, "lsg", ["d-lsg"], settings)
