@@ -1,6 +1,7 @@
 # From annotations and videos to sampled frames. These go first, so that bad videos show early,
 # unless frames are dropped: then extraction goes first, so that few exist at a time.
 from vidgraph.features.extractors import EXTRACTORS
+from vidgraph.planning.dataset import TRAINING_RULES
 from vidgraph.video.fingerprint import SAMPLER_VERSION
 
 KEEP_FRAMES = RUN.machine.keep_frames
@@ -92,11 +93,10 @@ def frame_readers(plan, w):
 
 
 def network_trainers(plan, _):
-    trainers = {} if KEEP_FRAMES else {"train_detector": "regions", "train_motion": "motion"}
     return {
         trainer: plan.kept_network(name)
-        for trainer, name in trainers.items()
-        if plan.extractor(name).trained_as
+        for name, trainer in TRAINING_RULES.items()
+        if not KEEP_FRAMES and plan.extractor(name).trained_as
     }
 
 

@@ -37,6 +37,9 @@ from vidgraph.video.fingerprint import SAMPLER_VERSION
 
 GENERATOR_VERSION = 1  # Of `shapes`. Bump it when its clips change.
 
+# Stage -> the rule that trains its network.
+TRAINING_RULES = {"regions": "train_detector", "motion": "train_motion"}
+
 
 @dataclass(frozen=True)
 class Annotations:

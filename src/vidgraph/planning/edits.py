@@ -13,13 +13,12 @@ from vidgraph.features.importers import IMPORT_VERSION
 from vidgraph.graphs import GRAPHS
 from vidgraph.io.files import Format
 from vidgraph.models.families import family_of, own_file
-from vidgraph.planning.dataset import DatasetPlan
+from vidgraph.planning.dataset import TRAINING_RULES, DatasetPlan
 from vidgraph.runtime.sources import source_digest
 from vidgraph.training.objectives import objective_of
 from vidgraph.video.fingerprint import SAMPLER_VERSION
 
 SOURCES_FORMAT = Format("sources", 1)
-_TRAINERS = {"regions": "train_detector", "motion": "train_motion"}
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _uses(plan: DatasetPlan) -> Iterator[_Use]:
         code = (spec.extractor, spec.prepare, "vidgraph.features.shards")
         yield use(f"the {stage} extractor `{name}`", spec.version, stage, f"stores/{stage}", *code)
         if trained := spec.trained_as:
-            source, rule = plan.extractor(trained), _TRAINERS[trained]
+            source, rule = plan.extractor(trained), TRAINING_RULES[trained]
             version, module = source.version, source.train
             yield use(
                 f"the {trained} network's training", version, rule, f"networks/{trained}", module
