@@ -18,14 +18,14 @@ from transformers.video_utils import VideoMetadata
 
 from benchmarks.clips import middling_videos
 from benchmarks.measure import Result, race
-from vidgraph.captioning.api import VideoCaptioner
+from vidgraph.captioning.api import BATCH_CLIPS, VideoCaptioner
 from vidgraph.captioning.clips import Cutting, ReadyClip, read_clips
 from vidgraph.captioning.pretrained import FRAMES, NO_MOTION, SHORT_SIDE
 from vidgraph.features.extractors import load_extractor
 from vidgraph.features.fetch import fetch_network, locate_network
 from vidgraph.models.card import ExtractionRecipe, ModelCard
 from vidgraph.models.families import build_recipe
-from vidgraph.models.inference import OneClip
+from vidgraph.models.inference import InMemory
 from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.models.vlm.lora import Finetuned
 from vidgraph.settings.config import ComputeSettings
@@ -110,9 +110,9 @@ def train(device: torch.device, mixed_precision: bool = True) -> Result:
     plain.adapt(replace(model.adapter))
 
     def ours() -> int:
-        stores: Any = {"tokens": OneClip(extractor.extract(clip))}
+        stores: Any = {"tokens": InMemory(clip=extractor.extract(clip))}
         for epoch in range(EPOCHS):
-            clips = model.collate_clips(stores, [""], device)
+            clips = model.collate_clips(stores, ["clip"], device)
             captions = model.collate_captions([(0, caption) for caption in CAPTIONS], clips)
             objective.step([MicroBatch(clips, captions)], epoch, epoch)
         return EPOCHS * len(CAPTIONS)
@@ -122,12 +122,12 @@ def train(device: torch.device, mixed_precision: bool = True) -> Result:
 
 
 def caption(device: torch.device, mixed_precision: bool = True) -> Result:
-    videos, plain = middling_videos(3), Plain(device)
+    videos, plain = middling_videos(BATCH_CLIPS), Plain(device)
     captioner = VideoCaptioner(device=device.type, mixed_precision=mixed_precision)
     said: dict[Path, str] = {}
 
     def ours() -> int:
-        for done in captioner.caption_each((video, None) for video in videos):
+        for done in captioner.caption_each([(video, None) for video in videos]):
             [said[done.path]] = (segment.caption for segment in done.segments)
         return len(videos)
 

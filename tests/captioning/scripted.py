@@ -22,12 +22,12 @@ def say_colours(patch, before=lambda said: None):
     """Returns the list of what it has said. `before` sees that list ahead of each caption."""
     said = []
 
-    def describe(_, arrays):
+    def describe(arrays):
         before(said)
         colour = CHANNELS[SampledClip(arrays).frame(0).mean(axis=(0, 1)).argmax()]
         said.append(f"A {colour} ball lies on a table.")
         return Prediction(said[-1], [64, 48], [])
 
     patch.setattr(api.FeatureNetworks, "features", lambda _, arrays: arrays)
-    patch.setattr(api, "describe_clip", describe)
+    patch.setattr(api, "describe_clips", lambda _, clips: [*map(describe, clips)])
     return said

@@ -16,7 +16,7 @@ from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
 from vidgraph.models.base import Data
 from vidgraph.models.card import ModelCard
-from vidgraph.models.inference import TrainedModel, describe_clip
+from vidgraph.models.inference import TrainedModel, describe_clips
 
 pytestmark = pytest.mark.slow
 
@@ -26,10 +26,10 @@ def test_features_and_captions_are_those_of_the_workflow(tiny_run, tmp_path, mon
     given = {}
 
     def noting(model, features):
-        given[("part", "whole")[len(given)]] = features  # The part ends first.
-        return describe_clip(model, features)
+        [given[("part", "whole")[len(given)]]] = features  # The part ends first.
+        return describe_clips(model, features)
 
-    monkeypatch.setattr(api, "describe_clip", noting)
+    monkeypatch.setattr(api, "describe_clips", noting)
     copy = shutil.copytree(tiny_run.models[variant], tmp_path / "copied")
     ours = VideoCaptioner(copy, "cpu").caption(tiny_run.video, [(0.5, 1.5), (None, None)])
 

@@ -1,11 +1,11 @@
 """Captions video files with a pretrained or a trained model. This is the public Python API."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence, Sized
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +22,7 @@ from vidgraph.captioning.choice import (
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import digest, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
+from vidgraph.io.store import Arrays
 from vidgraph.models.card import ModelCard
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
@@ -37,7 +38,7 @@ try:
         captioned_segment,
     )
     from vidgraph.captioning.scenes import without_repeats
-    from vidgraph.models.inference import TrainedModel, describe_clip
+    from vidgraph.models.inference import TrainedModel, describe_clips
     from vidgraph.runtime.devices import choose_device
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
@@ -46,7 +47,9 @@ except ModuleNotFoundError as missing:
 
 log = logging.getLogger(__name__)
 MIN_WINDOW_SECONDS = 0.5
+BATCH_CLIPS = 8  # Also the most work that a kill can lose.
 Notes = MutableMapping[str, CaptionedSegment]
+Step = tuple[ReadyClip | VideoEnd, Notes]
 
 
 class VideoCaptioner:
@@ -93,6 +96,7 @@ class VideoCaptioner:
             raise VidgraphError(f"This model needs {', '.join(missing)}. {cure}")
         self._cutting, self._timeout = Cutting(window, scenes), timeout
         self._hinted, self._finder, chosen = False, None, choose_device(device)
+        self._batch_size = 1
         with TemporaryDirectory() as scratch, _memory_explained():
             if name := pretrained_name(model_folder):
                 write_pretrained(name, frames, chosen, folder := Path(scratch, "model"))
@@ -138,7 +142,7 @@ class VideoCaptioner:
         decoder, done = DecoderProcess(self._timeout), list[CaptionedSegment]()
         reading = (self._cutting, self._extraction)
 
-        def events() -> Iterator[tuple[ReadyClip | VideoEnd, Notes]]:
+        def events() -> Iterator[Step]:
             for video, segments in videos:
                 notes = notes_of(Path(video)) if notes_of else {}
                 for event in read_clips(decoder, Path(video), segments, *reading, notes):
@@ -152,10 +156,11 @@ class VideoCaptioner:
         coming = events()
         ahead = read_ahead(lambda _: next(coming, None), count(), 1, interrupt=decoder.interrupt)
         with decoder, DecoderProcess(self._timeout) as second, closing(ahead), _memory_explained():
-            while step := next(ahead):
-                event, notes = step
+            steps: Any = takewhile(bool, ahead)
+            for event, notes in self._captioned(steps, isinstance(videos, Sized)):
                 if isinstance(event, ReadyClip):
-                    done.append(self._caption_clip(event, notes))
+                    segment = notes[clip_key(event.start, event.end)]
+                    done.append(replace(segment, video=str(event.video)))
                     report(len(done), event.siblings)
                     continue
                 result = CaptionedVideo(event.video, self._in_order(done, event), event.problems)
@@ -164,12 +169,36 @@ class VideoCaptioner:
                 yield result
                 done = []
 
-    def _caption_clip(self, clip: ReadyClip, notes: Notes) -> CaptionedSegment:
-        key = clip_key(clip.start, clip.end)
-        if clip.arrays is not None:
-            said = describe_clip(self._model, self._networks.features(clip.arrays))
-            notes[key] = captioned_segment(clip.video, clip.start, clip.end, said)
-        return replace(notes[key], video=str(clip.video))
+    def _captioned(self, steps: Iterable[Step], across_videos: bool) -> Iterator[Step]:
+        """The steps in their order, each once its notes hold its caption.
+
+        An iterator's next video may wait for this one's result, so no batch spans its videos.
+        """
+        held: list[Step] = []
+        batch: list[tuple[ReadyClip, Notes, dict[str, Arrays]]] = []
+        for event, notes in steps:
+            held.append((event, notes))
+            if isinstance(event, ReadyClip) and event.arrays is not None:
+                batch.append((event, notes, self._networks.features(event.arrays)))
+            due = isinstance(event, VideoEnd) and not across_videos
+            if due or len(batch) in (0, self._batch_size):
+                self._describe(batch)
+                yield from held
+                held, batch = [], []
+        self._describe(batch)
+        yield from held
+
+    def _describe(self, batch: list[tuple[ReadyClip, Notes, dict[str, Arrays]]]) -> None:
+        if not batch:
+            return
+        predictions = describe_clips(self._model, [features for *_, features in batch])
+        for (clip, notes, _), said in zip(batch, predictions, strict=True):
+            segment = captioned_segment(clip.video, clip.start, clip.end, said)
+            notes[clip_key(clip.start, clip.end)] = segment
+        # A language model reads all its weights for each word, however many clips it writes for.
+        # Batches start small, so that the first captions come soon.
+        if "tokens" in self._model.stages:
+            self._batch_size = min(2 * self._batch_size, BATCH_CLIPS)
 
     def _in_order(self, done: list[CaptionedSegment], end: VideoEnd) -> list[CaptionedSegment]:
         done = sorted(done, key=lambda segment: (segment.start, segment.end))

@@ -1,7 +1,7 @@
 """Opens a model folder, and has its captioner describe clips."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
@@ -45,17 +46,19 @@ def family_class(recipe: BaseRecipe, file: Path | None = None) -> type[TextCapti
     return found
 
 
-class OneClip(dict[str, np.ndarray]):
-    """In place of a store, for a clip that is in memory."""
+class InMemory(dict[str, Arrays]):
+    """In place of a store: arrays by clip id."""
 
     def shape(self, clip: str, name: str) -> tuple[int, ...]:
-        return self[name].shape
+        return self[clip][name].shape
 
     def read(self, clip: str, name: str) -> np.ndarray:
-        return self[name]
+        return self[clip][name]
 
     def stack(self, clips: list[str], name: str) -> np.ndarray:
-        return self[name][None].copy()
+        """[clip, longest, ...], padded with zeros."""
+        arrays = [torch.tensor(self.read(clip, name)) for clip in clips]
+        return pad_sequence(arrays, batch_first=True).numpy()
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,20 @@ class TrainedModel:
         return {clip.id: prediction for clip, prediction in zip(clips, said, strict=True)}
 
 
-def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Prediction:
-    """`features` are one clip's arrays, by stage. Boxes are in the displayed video's pixels."""
-    stores: dict[str, Any] = {stage: OneClip(arrays) for stage, arrays in features.items()}
+def describe_clips(
+    model: TrainedModel, features: Sequence[Mapping[str, Arrays]]
+) -> list[Prediction]:
+    """`features` are each clip's arrays, by stage. Boxes are in the displayed video's pixels."""
+    by_id = {str(place): own for place, own in enumerate(features)}
+    stores: dict[str, Any] = {
+        stage: InMemory({clip: own[stage] for clip, own in by_id.items()}) for stage in model.stages
+    }
     data = Data(Corpus((), "a video's pixels"), stores)
-    return model.describe([Clip("", "", "test", ())], data)[""]
+    return list(model.describe([Clip(clip, "", "test", ()) for clip in by_id], data).values())
+
+
+def describe_clip(model: TrainedModel, features: Mapping[str, Arrays]) -> Prediction:
+    return describe_clips(model, [features])[0]
 
 
 def predict(

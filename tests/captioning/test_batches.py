@@ -1,0 +1,64 @@
+"""The pretrained model writes for several clips at once."""
+
+import pytest
+
+from tests.captioning.scripted import CHANNELS, film, say_colours
+from vidgraph.captioning import api
+from vidgraph.captioning.api import VideoCaptioner
+from vidgraph.models.vlm import model as vlm
+from vidgraph.selftest.tiny_vlm import save_tiny
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    save_tiny("smolvlm", folder := tmp_path_factory.mktemp("batches") / "smol")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def videos(model):
+    """Their lengths differ, and so do their prompts."""
+    return [
+        film(model.with_name(f"{colour}.mp4"), (colour, seconds))
+        for colour, seconds in zip(CHANNELS, (1, 12, 3), strict=True)
+    ]
+
+
+def batch_sizes(patch):
+    sizes, describe = [], api.describe_clips
+
+    def noting(model, clips):
+        sizes.append(len(clips))
+        return describe(model, clips)
+
+    patch.setattr(api, "describe_clips", noting)
+    return sizes
+
+
+def test_a_batch_gives_each_clip_the_caption_that_it_gets_alone(model, videos, monkeypatch):
+    monkeypatch.setattr(vlm, "SENTENCE_TOKENS", 8)
+    captioner, sizes = VideoCaptioner(model, "cpu", mixed_precision=False), batch_sizes(monkeypatch)
+    alone = [captioner.caption(video) for video in videos]
+    assert len({segment.caption for [segment] in alone}) > 1
+    together = captioner.caption_each([(video, None) for video in videos])
+    assert [done.segments for done in together] == alone
+    assert sizes == [1, 1, 1, 3]
+
+
+def test_batches_grow_and_results_keep_their_order_around_a_bad_video(model, videos, monkeypatch):
+    say_colours(monkeypatch)
+    sizes, (red, green, blue) = batch_sizes(monkeypatch), videos
+    halves = [(n / 2, n / 2 + 0.5) for n in range(24)]
+    asked = [(red, None), (blue, None), (model / "gone.mp4", None), (green, halves), (red, None)]
+    results = list(VideoCaptioner(model).caption_each(asked))
+    assert sizes == [1, 2, 4, 8, 8, 4]
+    assert [done.path for done in results] == [video for video, _ in asked]
+    assert [bool(done.problems) for done in results] == [False, False, True, False, False]
+    colours = [[segment.caption.split()[1] for segment in done.segments] for done in results]
+    assert colours == [["red"], ["blue"], [], ["green"] * 24, ["red"]]
+
+
+def test_an_iterators_video_is_answered_without_the_next(model, videos, monkeypatch):
+    said = say_colours(monkeypatch)
+    results = VideoCaptioner(model).caption_each((video, None) for video in videos)
+    assert [len(said) for _ in results] == [1, 2, 3]
