@@ -18,7 +18,8 @@ from transformers.video_utils import VideoMetadata
 
 from benchmarks.clips import middling_videos
 from benchmarks.measure import Result, race
-from vidgraph.captioning.api import BATCH_CLIPS, VideoCaptioner
+from vidgraph.captioning.api import VideoCaptioner
+from vidgraph.captioning.batches import BATCH_CLIPS
 from vidgraph.captioning.clips import Cutting, ReadyClip, read_clips
 from vidgraph.captioning.pretrained import FRAMES, NO_MOTION, SHORT_SIDE
 from vidgraph.features.extractors import load_extractor
@@ -125,6 +126,8 @@ def caption(device: torch.device, mixed_precision: bool = True) -> Result:
     videos, plain = middling_videos(BATCH_CLIPS), Plain(device)
     captioner = VideoCaptioner(device=device.type, mixed_precision=mixed_precision)
     said: dict[Path, str] = {}
+    for video in videos[:3]:  # Its batches double with each, up to their full size.
+        captioner.caption(video)
 
     def ours() -> int:
         for done in captioner.caption_each([(video, None) for video in videos]):

@@ -1,7 +1,7 @@
 """A captioner that says a clip's colour, so that tests know what each caption must be."""
 
 from tests.video.numbered import H264, ffmpeg
-from vidgraph.captioning import api
+from vidgraph.captioning import api, batches
 from vidgraph.models.predictions import Prediction
 from vidgraph.video.sampled import SampledClip
 
@@ -29,5 +29,5 @@ def say_colours(patch, before=lambda said: None):
         return Prediction(said[-1], [64, 48], [])
 
     patch.setattr(api.FeatureNetworks, "features", lambda _, arrays: arrays)
-    patch.setattr(api, "describe_clips", lambda _, clips: [*map(describe, clips)])
+    patch.setattr(batches, "describe_clips", lambda _, clips: [*map(describe, clips)])
     return said

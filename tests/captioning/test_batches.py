@@ -1,10 +1,12 @@
 """The pretrained model writes for several clips at once."""
 
 import pytest
+from tqdm import tqdm
 
 from tests.captioning.scripted import CHANNELS, film, say_colours
-from vidgraph.captioning import api
+from vidgraph.captioning import api, batches
 from vidgraph.captioning.api import VideoCaptioner
+from vidgraph.errors import VidgraphError
 from vidgraph.models.vlm import model as vlm
 from vidgraph.selftest.tiny_vlm import save_tiny
 
@@ -24,14 +26,16 @@ def videos(model):
     ]
 
 
-def batch_sizes(patch):
-    sizes, describe = [], api.describe_clips
+def batch_sizes(patch, fitting=8):
+    sizes, describe = [], batches.describe_clips
 
     def noting(model, clips):
+        if len(clips) > fitting:
+            raise MemoryError
         sizes.append(len(clips))
         return describe(model, clips)
 
-    patch.setattr(api, "describe_clips", noting)
+    patch.setattr(batches, "describe_clips", noting)
     return sizes
 
 
@@ -60,5 +64,43 @@ def test_batches_grow_and_results_keep_their_order_around_a_bad_video(model, vid
 
 def test_an_iterators_video_is_answered_without_the_next(model, videos, monkeypatch):
     said = say_colours(monkeypatch)
-    results = VideoCaptioner(model).caption_each((video, None) for video in videos)
+    results = VideoCaptioner(model).caption_each(tqdm(((v, None) for v in videos), total=3))
     assert [len(said) for _ in results] == [1, 2, 3]
+
+
+def test_a_batch_too_large_for_the_memory_is_halved_for_good(model, videos, monkeypatch):
+    say_colours(monkeypatch)
+    sizes = batch_sizes(monkeypatch, fitting=3)
+    assert len(VideoCaptioner(model).caption(videos[1], [(n, n + 1) for n in range(11)])) == 11
+    assert sizes == [1, 2, 2, 2, 2, 2]
+
+
+def test_the_clips_before_a_fault_get_their_captions(model, videos, monkeypatch):
+    say_colours(monkeypatch)
+    seen, finished = [], []
+
+    def features(_, arrays):
+        seen.append(arrays)
+        if len(seen) == 6:
+            raise VidgraphError("overflow")
+        return arrays
+
+    monkeypatch.setattr(api.FeatureNetworks, "features", features)
+    with pytest.raises(VidgraphError, match="overflow"):
+        finished.extend(VideoCaptioner(model).caption_each([(v, None) for v in 3 * videos]))
+    assert [done.path for done in finished] == (3 * videos)[:5]
+
+
+def test_a_caption_does_not_wait_for_all_the_videos_that_need_none(model, videos, monkeypatch):
+    say_colours(monkeypatch)
+    opened = []
+
+    def notes_of(video):
+        opened.append(video)
+        return {}
+
+    asked = [(video, None) for video in [*videos[:2], *[model / "gone.mp4"] * 100]]
+    results = VideoCaptioner(model).caption_each(asked, notes_of=notes_of)
+    assert [next(results).path for _ in range(2)] == videos[:2]
+    assert len(opened) < 40
+    results.close()

@@ -10,7 +10,7 @@ import torch
 
 from tests.models.own_class import SUBSETS
 from tests.video.numbered import encode
-from vidgraph.captioning import api, networks
+from vidgraph.captioning import batches, networks
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
@@ -29,7 +29,7 @@ def test_features_and_captions_are_those_of_the_workflow(tiny_run, tmp_path, mon
         [given[("part", "whole")[len(given)]]] = features  # The part ends first.
         return describe_clips(model, features)
 
-    monkeypatch.setattr(api, "describe_clips", noting)
+    monkeypatch.setattr(batches, "describe_clips", noting)
     copy = shutil.copytree(tiny_run.models[variant], tmp_path / "copied")
     ours = VideoCaptioner(copy, "cpu").caption(tiny_run.video, [(0.5, 1.5), (None, None)])
 

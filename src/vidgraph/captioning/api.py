@@ -1,7 +1,7 @@
 """Captions video files with a pretrained or a trained model. This is the public Python API."""
 
 import logging
-from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence, Sized
+from collections.abc import Callable, Generator, ItemsView, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -22,23 +22,18 @@ from vidgraph.captioning.choice import (
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import digest, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
-from vidgraph.io.store import Arrays
 from vidgraph.models.card import ModelCard
 from vidgraph.video.index import VideoIndex
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 try:
+    from vidgraph.captioning.batches import Batcher, Notes, Step
     from vidgraph.captioning.clips import Cutting, ReadyClip, VideoEnd, clip_key, read_clips
     from vidgraph.captioning.networks import FeatureNetworks
     from vidgraph.captioning.pretrained import write_pretrained
-    from vidgraph.captioning.results import (
-        CaptionedSegment,
-        CaptionedVideo,
-        Segment,
-        captioned_segment,
-    )
+    from vidgraph.captioning.results import CaptionedSegment, CaptionedVideo, Segment
     from vidgraph.captioning.scenes import without_repeats
-    from vidgraph.models.inference import TrainedModel, describe_clips
+    from vidgraph.models.inference import TrainedModel
     from vidgraph.runtime.devices import choose_device
 except ModuleNotFoundError as missing:
     raise ModuleNotFoundError(
@@ -47,9 +42,6 @@ except ModuleNotFoundError as missing:
 
 log = logging.getLogger(__name__)
 MIN_WINDOW_SECONDS = 0.5
-BATCH_CLIPS = 8  # Also the most work that a kill can lose.
-Notes = MutableMapping[str, CaptionedSegment]
-Step = tuple[ReadyClip | VideoEnd, Notes]
 
 
 class VideoCaptioner:
@@ -96,7 +88,6 @@ class VideoCaptioner:
             raise VidgraphError(f"This model needs {', '.join(missing)}. {cure}")
         self._cutting, self._timeout = Cutting(window, scenes), timeout
         self._hinted, self._finder, chosen = False, None, choose_device(device)
-        self._batch_size = 1
         with TemporaryDirectory() as scratch, _memory_explained():
             if name := pretrained_name(model_folder):
                 write_pretrained(name, frames, chosen, folder := Path(scratch, "model"))
@@ -112,8 +103,9 @@ class VideoCaptioner:
                     "Use a model from a run that extracted its features from videos."
                 )
             self._extraction = card.extraction
-            self._model = TrainedModel.load(folder, chosen, trust_code, card, mixed_precision)
-            self._networks = FeatureNetworks(self._model, folder, card.extraction, mixed_precision)
+            model = TrainedModel.load(folder, chosen, trust_code, card, mixed_precision)
+            networks = FeatureNetworks(model, folder, card.extraction, mixed_precision)
+            self._batcher = Batcher(model, networks)
             if box_options:
                 from vidgraph.captioning.boxes import BoxFinder  # Only it needs transformers.
 
@@ -140,6 +132,8 @@ class VideoCaptioner:
         `notes_of` gives a video's mapping, which gets each step's result and saves repeating it.
         """
         decoder, done = DecoderProcess(self._timeout), list[CaptionedSegment]()
+        # An iterator's next video may wait for this one's result, so no batch spans its videos.
+        all_known = isinstance(videos, Sequence | ItemsView)
         reading = (self._cutting, self._extraction)
 
         def events() -> Iterator[Step]:
@@ -157,7 +151,7 @@ class VideoCaptioner:
         ahead = read_ahead(lambda _: next(coming, None), count(), 1, interrupt=decoder.interrupt)
         with decoder, DecoderProcess(self._timeout) as second, closing(ahead), _memory_explained():
             steps: Any = takewhile(bool, ahead)
-            for event, notes in self._captioned(steps, isinstance(videos, Sized)):
+            for event, notes in self._batcher.captioned(steps, all_known):
                 if isinstance(event, ReadyClip):
                     segment = notes[clip_key(event.start, event.end)]
                     done.append(replace(segment, video=str(event.video)))
@@ -168,37 +162,6 @@ class VideoCaptioner:
                     self._add_boxes(result, event.index, second, notes, report)
                 yield result
                 done = []
-
-    def _captioned(self, steps: Iterable[Step], across_videos: bool) -> Iterator[Step]:
-        """The steps in their order, each once its notes hold its caption.
-
-        An iterator's next video may wait for this one's result, so no batch spans its videos.
-        """
-        held: list[Step] = []
-        batch: list[tuple[ReadyClip, Notes, dict[str, Arrays]]] = []
-        for event, notes in steps:
-            held.append((event, notes))
-            if isinstance(event, ReadyClip) and event.arrays is not None:
-                batch.append((event, notes, self._networks.features(event.arrays)))
-            due = isinstance(event, VideoEnd) and not across_videos
-            if due or len(batch) in (0, self._batch_size):
-                self._describe(batch)
-                yield from held
-                held, batch = [], []
-        self._describe(batch)
-        yield from held
-
-    def _describe(self, batch: list[tuple[ReadyClip, Notes, dict[str, Arrays]]]) -> None:
-        if not batch:
-            return
-        predictions = describe_clips(self._model, [features for *_, features in batch])
-        for (clip, notes, _), said in zip(batch, predictions, strict=True):
-            segment = captioned_segment(clip.video, clip.start, clip.end, said)
-            notes[clip_key(clip.start, clip.end)] = segment
-        # A language model reads all its weights for each word, however many clips it writes for.
-        # Batches start small, so that the first captions come soon.
-        if "tokens" in self._model.stages:
-            self._batch_size = min(2 * self._batch_size, BATCH_CLIPS)
 
     def _in_order(self, done: list[CaptionedSegment], end: VideoEnd) -> list[CaptionedSegment]:
         done = sorted(done, key=lambda segment: (segment.start, segment.end))
