@@ -8,3 +8,6 @@ run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
 seeds: 3
 
 sampling: {frames: 2}
+dlsg:   # A short schedule, so that a CPU gets through the 15 trainings.
+  text: {word_prior: true}
+  train: {epochs: 4, learning_rate: 0.003, anneal: true}

@@ -33,7 +33,7 @@ dlsg:
     validate_every: 2
 
 hast:
-  text: {max_words: 16, min_count: 2}
+  text: {max_words: 16, min_count: 2, word_prior: true}
   model:
     word_width: 128
     hidden_width: 128
@@ -44,7 +44,7 @@ hast:
     dropout: 0.3
   train:
     epochs: 14
-    min_steps: 1200   # Its LSTMs have no layer norm, and learn more slowly than D-LSG's.
+    min_steps: 300
     batch_size: 64
     captions_per_clip: 4
     learning_rate: 0.002

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vidgraph.corpus.text import sentence_of
 from vidgraph.corpus.types import Clip
@@ -21,6 +21,7 @@ from vidgraph.models.lexicon import Lexicon, Sizes, inherit_classes, inherit_wei
 from vidgraph.models.predictions import Prediction
 from vidgraph.models.search import Sampling
 from vidgraph.models.settings import DecodeSettings, WordRecipe
+from vidgraph.models.word_prior import start_at_prior
 
 
 class Captioner(TextCaptioner):
@@ -47,6 +48,10 @@ class Captioner(TextCaptioner):
         """Where the model looks while it reads the given sentences."""
         raise NotImplementedError(f"{type(self).__name__} does not ground words.")
 
+    def word_layer(self) -> nn.Linear | None:
+        """The layer that gives the words' logits, for `text.word_prior`."""
+        return None
+
     @classmethod
     def build_model(cls, card: ModelCard) -> Self:
         lexicon = Lexicon.of(card)
@@ -68,6 +73,8 @@ class Captioner(TextCaptioner):
             inherit_classes(model, lexicon.classes, data.classes)
         if origin:
             inherit_weights(model, lexicon, earlier, origin)
+        elif recipe.text.word_prior:
+            start_at_prior(model.word_layer(), lexicon.vocabulary, data.corpus, recipe.text)
         return model
 
     def training_examples(self, data: Data) -> dict[str, list[Sentence]]:

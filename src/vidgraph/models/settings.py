@@ -55,6 +55,7 @@ class DecodeSettings:
 class TextSettings:
     max_words: int = setting(26, "Training captions are cut here. References never are.", 1, 200)
     min_count: int = setting(2, "Uses in the training split that a word needs.", 1)
+    word_prior: bool = setting(False, "Start the output layer at the words' frequencies.")
 
 
 @dataclass(frozen=True)

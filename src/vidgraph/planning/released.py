@@ -29,7 +29,7 @@ from vidgraph.video.fingerprint import fingerprint
 
 NOTE_FORMAT = Format("released-checkpoint", 1)
 _NOTE, _CHECKPOINT = "released.json", "checkpoint.safetensors"
-_PRESETS_MIN_STEPS = (300, 1200)
+_PRESETS_ADDED = {"train": ("min_steps", 300), "text": ("word_prior", True)}
 
 
 @cache
@@ -246,7 +246,7 @@ class ReleasedTrainings:
             card = ModelCard.load(folder)
             file = folder / FAMILY_FILE if own_file(card.recipe.family) else None
             made = Training.of(card.recipe, card.min_region_score, file)
-            return replace(made, versions=[1, 1]) == _before_min_steps(self._training)
+            return replace(made, versions=[1, 1]) == _as_presets_were(self._training)
         return False
 
     def _has_data(self) -> bool:
@@ -266,13 +266,12 @@ class ReleasedTrainings:
         return digest([request, *_data(self._corpus, self._stores), origin])
 
 
-def _before_min_steps(training: Training) -> Training:
-    """The presets' least number of updates is new, and no reason to repeat a finished training."""
-    train = dict(training.recipe.get("train", {}))
-    if train.get("min_steps") not in _PRESETS_MIN_STEPS:
-        return training
-    del train["min_steps"]
-    recipe = {key: value for key, value in (training.recipe | {"train": train}).items() if value}
+def _as_presets_were(training: Training) -> Training:
+    """What the presets have added for small data is no reason to repeat a finished training."""
+    recipe = dict(training.recipe)
+    for section, added in _PRESETS_ADDED.items():
+        kept = dict(item for item in recipe.pop(section, {}).items() if item != added)
+        recipe |= {section: kept} if kept else {}
     return replace(training, recipe=recipe)
 
 

@@ -38,6 +38,9 @@ class TemporalAttention(Captioner):
         memory = self.decoder.precompute_rows(self.temporal(clips))
         return Description(self.decoder.generate(memory, decode, self.recipe.text.max_words).words)
 
+    def word_layer(self) -> nn.Linear:
+        return self.decoder.output
+
 
 class ZhouGVD(GroundedCaptioner):
     """GVD (Zhou et al., CVPR 2019): self-attention among all regions, then one attention."""
@@ -65,6 +68,9 @@ class MaskedTransformer(Captioner):
         self.output = nn.Sequential(
             nn.LayerNorm(model.hidden_width), nn.Linear(model.hidden_width, sizes.vocabulary)
         )
+
+    def word_layer(self) -> nn.Linear:
+        return cast(nn.Linear, self.output[-1])
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         encoded = self._encode(clips)

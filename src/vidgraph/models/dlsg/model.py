@@ -55,6 +55,9 @@ class DLSG(Captioner):
         objects, motion = visual.sources
         return Description(found.words, insights={"object_words": objects, "motion_words": motion})
 
+    def word_layer(self) -> nn.Linear:
+        return self.decoder.output
+
     def worth_compiling(self) -> list[nn.Module]:
         return [part for part in (self.encoder.graph, self.encoder.aggregation) if part is not None]
 

@@ -91,6 +91,9 @@ class GroundedCaptioner(Captioner):
         said = [sentence[: length - 1] for sentence, length in sentences]
         return Description(said, padded["best_regions"], padded["frame_attention"])
 
+    def word_layer(self) -> nn.Linear:
+        return self.decoder.output
+
     def worth_compiling(self) -> list[nn.Module]:
         # Each word adds its query to every region's key, takes the tanh, and sums: one kernel.
         assert self.decoder.regions is not None
