@@ -91,5 +91,6 @@ def test_own_videos_and_a_killed_training_are_taken_over(released, own, tmp_path
     assert work(configure(bare, dlsg={"train": {"epochs": 2}}, shards=2), MODEL) == {"fit": 1}
     assert work(configure(bare, dlsg={"train": {"epochs": 6}}), MODEL) == {}
     assert (bare / MODEL / "model.safetensors").read_bytes() == weights
-    log = vidgraph(configure(bare, dlsg={"train": {"min_steps": 300}}), "run", MODEL).stderr
-    assert work_in(log) == {} and "kept from 0.1" in log  # As the presets now ask.
+    added = {"train": {"min_steps": 300}, "text": {"word_prior": True}}  # As the presets now ask.
+    log = vidgraph(configure(bare, dlsg=added), "run", MODEL).stderr
+    assert work_in(log) == {} and re.search("kept from 0.1.* make 300, and had no `text.word", log)

@@ -74,15 +74,7 @@ def fit(
         return
     if not (job.repeat or (kept / key).exists()) and (found := earlier.finished(seed)):
         link(found, kept / key)
-        captions, settings = sum(len(c.captions) for c in usable.split("train")), recipe.train
-        if (
-            made := settings.epochs * math.ceil(captions / settings.batch_size)
-        ) < settings.min_steps:
-            log.warning(
-                "This is kept from 0.1, which made %d updates, while new trainings make %d. "
-                "Before you compare them, add: --forcerun fit",
-                *(made, settings.min_steps),
-            )
+        _warn_of_kept(recipe, usable)
     for events in curves.glob("events.*"):  # Those of other settings.
         if (kept / key).exists() and events.suffix[1:] not in (key, repeat_key):
             events.unlink()
@@ -92,6 +84,22 @@ def fit(
         )
     for name in (key, repeat_key):
         remove(checkpoints / name)
+
+
+def _warn_of_kept(recipe: Any, corpus: Corpus) -> None:
+    """Says how a training of 0.1 differs from what the presets now ask."""
+    captions, train = sum(len(clip.captions) for clip in corpus.split("train")), recipe.train
+    made, lacks = train.epochs * math.ceil(captions / train.batch_size), []
+    if made < train.min_steps:
+        lacks.append(f"made {made} updates, while new trainings make {train.min_steps}")
+    if recipe.text.word_prior:
+        lacks.append("had no `text.word_prior`")
+    if lacks:
+        log.warning(
+            "This is kept from 0.1, which %s. Before you compare it with new ones, add: "
+            "--forcerun fit",
+            ", and ".join(lacks),
+        )
 
 
 def _records(networks: dict[str, Path] | None) -> dict[str, NetworkRecord]:
