@@ -128,6 +128,7 @@ def caption(device: torch.device, mixed_precision: bool = True) -> Result:
     said: dict[Path, str] = {}
     for video in videos[:3]:  # Its batches double with each, up to their full size.
         captioner.caption(video)
+    plain.caption(videos[0], 1)  # So that neither side's peak counts the reading of its weights.
 
     def ours() -> int:
         for done in captioner.caption_each([(video, None) for video in videos]):
