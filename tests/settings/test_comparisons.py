@@ -34,6 +34,18 @@ def test_epochs_that_are_asked_for_are_not_stretched(tmp_path):
     assert [variants[name].recipe.train.min_steps for name in names] == [300, 0, 0, 0]
 
 
+def test_only_a_rate_that_is_left_to_the_preset_stands_for_the_released_one(tmp_path):
+    def rates(text, *names):
+        dataset = dataset_of(tmp_path, text)
+        both = dataset.variants, dataset.variants | dataset.as_released
+        return [tuple(one[name].recipe.train.learning_rate for one in both) for name in names]
+
+    sweep = "sweep: {knn-hast: {train.learning_rate: [7e-4]}}"
+    names = ("zhou-gvd", "knn-hast+learning_rate-7e-4", "lsg")
+    assert rates(sweep, *names) == [(7e-4, 0.002), (7e-4, 7e-4), (7e-4, 7e-4)]
+    assert rates("hast.train.learning_rate: 7e-4", "knn-hast") == [(7e-4, 7e-4)]
+
+
 def test_any_value_gives_a_name_of_its_own_that_suits_a_folder(tmp_path):
     prompts = json.dumps(["a/b?", "a b?", "x" * 200, "x" * 201])
     _, *names = dataset_of(tmp_path, f"sweep: {{vlm-zero-shot: {{model.prompt: {prompts}}}}}").swept

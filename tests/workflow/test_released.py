@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.workflow.own_videos import MODEL
 from tests.workflow.projects import (
@@ -43,6 +44,20 @@ def said(folder):
     return {file: json.loads(file.read_text()) for file in files}
 
 
+def kill_training(folder, released):
+    run = subprocess.Popen(
+        [*COMMAND, "run", "train"],
+        cwd=folder,
+        env=ENVIRONMENT | released,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+    assert any("epoch 3/" in line for line in run.stderr)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+
+
 def test_a_finished_project_that_dropped_its_frames_is_taken_over(released, tmp_path):
     page = (Path(released["PYTHONPATH"]).parent / "docs/extending.md").read_text()
     (tmp_path / "mine.py").write_text(page.partition("```python\n")[2].partition("```")[0])
@@ -68,17 +83,7 @@ def test_own_videos_and_a_killed_training_are_taken_over(released, own, tmp_path
     long = {"extends": "baseline", "train": {"epochs": 150}}
     configure(own, variants={"long": long})
     vidgraph(own, "run", MODEL, env=released)
-    run = subprocess.Popen(
-        [*COMMAND, "run", "train"],
-        cwd=own,
-        env=ENVIRONMENT | released,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    )
-    assert any("epoch 3/" in line for line in run.stderr)
-    os.killpg(run.pid, signal.SIGKILL)
-    run.wait()
+    kill_training(own, released)
     weights = (own / MODEL / "model.safetensors").read_bytes()
     bare = shutil.copytree(own, tmp_path / "bare", ignore=shutil.ignore_patterns(".*"))
 
@@ -94,3 +99,19 @@ def test_own_videos_and_a_killed_training_are_taken_over(released, own, tmp_path
     added = {"train": {"min_steps": 300}, "text": {"word_prior": True}}  # As the presets now ask.
     log = vidgraph(configure(bare, dlsg=added), "run", MODEL).stderr
     assert work_in(log) == {} and re.search("kept from 0.1.* make 300, and had no `text.word", log)
+
+
+def test_a_rate_that_the_preset_has_changed_since_repeats_no_training(released, own):
+    config = yaml.safe_load((own / "config.yaml").read_text()) | {"preset": "laptop"}
+    del config["hast"]["train"]["learning_rate"]
+    (own / "config.yaml").write_text(yaml.safe_dump(config))
+    long = {"extends": "temporal-attention", "train": {"epochs": 150}}
+    configure(own, seeds=1, run=["temporal-attention"], variants={"long": long})
+    model = "results/own/models/temporal-attention/seed0"
+    vidgraph(own, "run", model, env=released)
+    kill_training(own, released)
+
+    log = vidgraph(own, "run", "train").stderr
+
+    assert work_in(log) == {"fit": 1} and re.search(r"fit/own/long/seed0\] resumed at step", log)
+    assert re.search("kept from 0.1.* learning rate 0.002, not 0.0007", log)

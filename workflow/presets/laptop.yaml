@@ -47,7 +47,7 @@ hast:
     min_steps: 300
     batch_size: 64
     captions_per_clip: 4
-    learning_rate: 0.002
+    learning_rate: 7.0e-4   # With a higher one, it learns a few clips by heart.
     decay: 1
     clip_norm: 1
     validate_every: 2

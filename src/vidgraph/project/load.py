@@ -30,6 +30,8 @@ from vidgraph.settings.yaml_file import Written, read_yaml
 log = logging.getLogger(__name__)
 CONFIG_FILE = Path("config.yaml")
 _RESULT_FOLDERS = ("tables", "figures", "logs", "benchmarks")
+# Where the presets of 0.1 had other values. What it trained with them is not trained again.
+_RELEASED_PRESETS = {"laptop": {"hast": {"train": {"learning_rate": 0.002}}}}
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Dataset:
     scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
     outside: dict[str, tuple[str, ...]] = field(default_factory=dict)  # System -> its files.
     swept: dict[str, str] = field(default_factory=dict)  # A point or a base -> that base.
+    as_released: dict[str, Variant] = field(default_factory=dict)  # If 0.1's presets differ.
 
     @property
     def trained(self) -> list[str]:
@@ -152,6 +155,10 @@ def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
     return read_yaml(preset_file(str(name))).values if name else {}
 
 
+def _released_preset(written: Mapping[str, Any]) -> dict[str, Any]:
+    return merge(_preset(written), _RELEASED_PRESETS.get(str(written.get("preset")).lower(), {}))
+
+
 def _names(section: type) -> list[str]:
     return [one.name for one in fields(section)]
 
@@ -161,8 +168,8 @@ def _only(keys: Sequence[str], written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _project(sources: list[Written]) -> Project:
-    written: dict[str, Any] = reduce(merge, (exact_epochs(s.values) for s in sources), {})
-    written = merge(_preset(written), written)
+    given: dict[str, Any] = reduce(merge, (exact_epochs(s.values) for s in sources), {})
+    written, released = merge(_preset(given), given), merge(_released_preset(given), given)
     check_keys(written, [*_names(Config), *papers()])
     config = build(Config, _only(_names(Config), written))
     for name in config.datasets:
@@ -182,7 +189,13 @@ def _project(sources: list[Written]) -> Project:
         try:
             layers = (_only(keys, _preset(own)), _only(keys, written), own)
             defaults = paper_defaults(reduce(merge, layers).get("variants"))
-            datasets[name] = _dataset(name, reduce(merge, layers, defaults), defaults["variants"])
+            dataset = _dataset(name, reduce(merge, layers, defaults), defaults["variants"])
+            former = (_only(keys, _released_preset(own)), _only(keys, released), own)
+            if former != layers:
+                settings, points = reduce(merge, former, defaults), sweep_points(dataset.config)
+                variants = resolve_variants(dataset.config, settings, points)
+                dataset = replace(dataset, as_released=variants)
+            datasets[name] = dataset
         except SettingError as error:
             if error.place not in Written(own, name).lines:
                 raise
