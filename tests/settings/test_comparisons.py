@@ -7,6 +7,7 @@ import pytest
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.metrics.outside import outside_predictions
+from vidgraph.planning.released_presets import with_its_presets
 from vidgraph.project.load import load_project
 
 
@@ -44,6 +45,26 @@ def test_only_a_rate_that_is_left_to_the_preset_stands_for_the_released_one(tmp_
     names = ("zhou-gvd", "knn-hast+learning_rate-7e-4", "lsg")
     assert rates(sweep, *names) == [(7e-4, 0.002), (7e-4, 7e-4), (7e-4, 7e-4)]
     assert rates("hast.train.learning_rate: 7e-4", "knn-hast") == [(7e-4, 7e-4)]
+
+
+@pytest.mark.parametrize(
+    ("folders", "rate"),
+    [
+        (["trained/zhou-gvd"], 0.002),
+        (["checkpoints/knn-hast"], 0.002),
+        (["trained/lsg"], 7e-4),
+        (["trained/knn-hast", "kept"], 7e-4),  # Made by a later release.
+    ],
+)
+def test_the_released_rate_stays_only_where_that_release_trained_with_it(tmp_path, folders, rate):
+    dataset, root = dataset_of(tmp_path, ""), tmp_path / "results"
+    for folder in folders:
+        (root / folder).mkdir(parents=True)
+    for dry in (True, False, True):
+        variants = with_its_presets(dataset, root, dry).variants
+        assert variants["knn-hast"].recipe.train.learning_rate == rate
+        if not dry:
+            (root / "kept").mkdir(exist_ok=True)
 
 
 def test_any_value_gives_a_name_of_its_own_that_suits_a_folder(tmp_path):

@@ -23,6 +23,7 @@ from tests.workflow.projects import (
     work,
     work_in,
 )
+from vidgraph.models.card import ModelCard
 
 pytestmark = pytest.mark.workflow
 RELEASE = "6c78d27"
@@ -105,13 +106,18 @@ def test_a_rate_that_the_preset_has_changed_since_repeats_no_training(released, 
     config = yaml.safe_load((own / "config.yaml").read_text()) | {"preset": "laptop"}
     del config["hast"]["train"]["learning_rate"]
     (own / "config.yaml").write_text(yaml.safe_dump(config))
-    long = {"extends": "temporal-attention", "train": {"epochs": 150}}
+    long = {"extends": "temporal-attention", "train": {"epochs": 60}}
     configure(own, seeds=1, run=["temporal-attention"], variants={"long": long})
     model = "results/own/models/temporal-attention/seed0"
     vidgraph(own, "run", model, env=released)
     kill_training(own, released)
+    before = ModelCard.load(own / model).recipe.train.learning_rate
 
     log = vidgraph(own, "run", "train").stderr
 
     assert work_in(log) == {"fit": 1} and re.search(r"fit/own/long/seed0\] resumed at step", log)
-    assert re.search("kept from 0.1.* learning rate 0.002, not 0.0007", log)
+    assert "rate of temporal-attention, long stays 0.002. The preset now has 0.0007" in log
+    vidgraph(own, "clean", "released")
+    assert planned(own, "train") == {}
+    assert work(configure(own, hast={"train": {"learning_rate": 7e-4}}), model) == {"fit": 1}
+    assert (before, ModelCard.load(own / model).recipe.train.learning_rate) == (0.002, 7e-4)

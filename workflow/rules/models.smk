@@ -49,7 +49,6 @@ rule fit:
         curves=lambda w: RUN.results / f"tensorboard/{w.dataset}/{w.variant}/seed{w.seed}",
         kept=planned(lambda plan, _: plan.kept / "trained"),
         released=planned(lambda plan, _: plan.kept / "released"),
-        released_training=planned(lambda plan, w: plan.released_training(w.variant)),
     log:
         "results/logs/fit/{dataset}/{variant}/seed{seed}.log",
     benchmark:

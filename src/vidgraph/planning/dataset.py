@@ -255,13 +255,6 @@ class DatasetPlan:
         score = self.config.min_region_score
         return {name: Training.of(variant.recipe, score) for name, variant in self.variants.items()}
 
-    def released_training(self, variant: str) -> Training | None:
-        """What the same config meant to 0.1, if its presets made that something else."""
-        if former := self.dataset.as_released.get(variant):
-            training = Training.of(former.recipe, self.config.min_region_score)
-            return None if training == self.trainings[variant] else training
-        return None
-
     def trained_as(self, variant: str) -> str:
         """The first variant with the same training, which is therefore done once."""
         return next(name for name, t in self.trainings.items() if t == self.trainings[variant])

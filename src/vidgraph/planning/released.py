@@ -203,8 +203,7 @@ def _fit_request(plan: DatasetPlan, old: Path, variant: str, seed: int) -> str:
     else:
         code = frozen["families"][family]
     # 0.1 gave every family all settings, as a user's own class still gets them.
-    written = (plan.variants | plan.dataset.as_released)[variant].written
-    whole = build_recipe(written | {"family": "any.py:Class"})
+    whole = build_recipe(plan.variants[variant].written | {"family": "any.py:Class"})
     recipe = _as_released("recipe", whole) | {"family": family}
     recipe["decode"] = frozen["defaults"]["recipe"]["decode"]
     arguments = {"dataset": plan.name, "variant": variant, "seed": seed, "recipe": recipe}

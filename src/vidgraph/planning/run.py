@@ -22,6 +22,7 @@ from vidgraph.planning.file_hashes import FileHashes
 from vidgraph.planning.progress import show_progress
 from vidgraph.planning.reading import announce_reading
 from vidgraph.planning.released import take_over
+from vidgraph.planning.released_presets import with_its_presets
 from vidgraph.project.load import Project, load_project, project_from
 from vidgraph.runtime.environment import (
     ensure_environment,
@@ -71,10 +72,11 @@ class Run:
                 _keep_slurm_conf()
             self.machine = self._project.machine
             hashes = FileHashes(self.jobs / "file-hashes.json")
-            self.datasets = {
-                name: DatasetPlan(dataset, self.results, hashes)
-                for name, dataset in self._project.datasets.items()
-            }
+            self.datasets: dict[str, DatasetPlan] = {}
+            for name, dataset in self._project.datasets.items():
+                if self.leads:
+                    dataset = with_its_presets(dataset, self.results / name, self.dry)
+                self.datasets[name] = DatasetPlan(dataset, self.results, hashes)
             own = own_environment(self.machine.environment)
             if self.leads:
                 self._lead()

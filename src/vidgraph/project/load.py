@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 CONFIG_FILE = Path("config.yaml")
 _RESULT_FOLDERS = ("tables", "figures", "logs", "benchmarks")
 # Where the presets of 0.1 had other values. What it trained with them is not trained again.
-_RELEASED_PRESETS = {"laptop": {"hast": {"train": {"learning_rate": 0.002}}}}
+RELEASED_PRESETS = {"laptop": {"hast": {"train": {"learning_rate": 0.002}}}}
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def _preset(written: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _released_preset(written: Mapping[str, Any]) -> dict[str, Any]:
-    return merge(_preset(written), _RELEASED_PRESETS.get(str(written.get("preset")).lower(), {}))
+    return merge(_preset(written), RELEASED_PRESETS.get(str(written.get("preset")).lower(), {}))
 
 
 def _names(section: type) -> list[str]:

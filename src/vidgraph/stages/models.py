@@ -40,7 +40,6 @@ def fit(
     classes: Path | None = None,
     origin: Path | None = None,
     networks: dict[str, Path] | None = None,
-    released_training: Training | None = None,
 ) -> None:
     usable, opened = Corpus.load(corpus), {name: Store(paths) for name, paths in stores.items()}
     recipe = build_recipe(training.recipe)
@@ -51,7 +50,6 @@ def fit(
     key = _training_key(training, seed, recipe, usable, opened, classes)
     repeat_key = digest([key, "repeat"])
     earlier = ReleasedTrainings(released, training, usable, opened)
-    former = released_training and ReleasedTrainings(released, released_training, usable, opened)
 
     def train(folder: Path) -> None:
         with on_node_disk(stores, job.machine.cluster.node_disk, trained) as files:
@@ -74,11 +72,9 @@ def fit(
     if job.worker:
         train(kept / key)
         return
-    if not (job.repeat or (kept / key).exists()) and (
-        found := earlier.finished(seed) or (former and former.finished(seed))
-    ):
+    if not (job.repeat or (kept / key).exists()) and (found := earlier.finished(seed)):
         link(found, kept / key)
-        _warn_of_kept(found, recipe, usable)
+        _warn_of_kept(recipe, usable)
     for events in curves.glob("events.*"):  # Those of other settings.
         if (kept / key).exists() and events.suffix[1:] not in (key, repeat_key):
             events.unlink()
@@ -90,7 +86,7 @@ def fit(
         remove(checkpoints / name)
 
 
-def _warn_of_kept(folder: Path, recipe: Any, corpus: Corpus) -> None:
+def _warn_of_kept(recipe: Any, corpus: Corpus) -> None:
     """Says how a training of 0.1 differs from what the presets now ask."""
     captions, train = sum(len(clip.captions) for clip in corpus.split("train")), recipe.train
     made, lacks = train.epochs * math.ceil(captions / train.batch_size), []
@@ -98,8 +94,6 @@ def _warn_of_kept(folder: Path, recipe: Any, corpus: Corpus) -> None:
         lacks.append(f"made {made} updates, while new trainings make {train.min_steps}")
     if recipe.text.word_prior:
         lacks.append("had no `text.word_prior`")
-    if (rate := ModelCard.load(folder).recipe.train.learning_rate) != train.learning_rate:
-        lacks.append(f"had the learning rate {rate:g}, not {train.learning_rate:g}")
     if lacks:
         log.warning(
             "This is kept from 0.1, which %s. Before you compare it with new ones, add: "
