@@ -14,7 +14,7 @@ pytestmark = pytest.mark.workflow
     ("name", "data", "trainings"),
     [
         ("msrvtt-stills", "msrvtt-stills", 5 * 3),
-        ("msrvtt-stills-vlm", "msrvtt-stills", 1),
+        ("msrvtt-stills-vlm", "msrvtt-stills", 2),
         ("flickr-entities", "flickr-entities", 6 * 3),
     ],
 )

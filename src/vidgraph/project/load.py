@@ -44,7 +44,8 @@ class Dataset:
     scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
     outside: dict[str, tuple[str, ...]] = field(default_factory=dict)  # System -> its files.
     swept: dict[str, str] = field(default_factory=dict)  # A point or a base -> that base.
-    as_released: dict[str, Variant] = field(default_factory=dict)  # If 0.1's presets differ.
+    # The variants under 0.1's presets, if those make a difference to this config.
+    as_released: dict[str, Variant] = field(default_factory=dict, compare=False)
 
     @property
     def trained(self) -> list[str]:
