@@ -34,5 +34,6 @@ dependencies:
       - psutil==7.*
       - pycocoevalcap==1.2
       - pydantic==2.*
+      - scenedetect-headless==0.7.*
       - simplemma==2.0.*
       - transformers==5.27.*
