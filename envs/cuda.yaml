@@ -28,6 +28,8 @@ dependencies:
   - pip:
       - charset-normalizer==3.*
       - decord==0.6.0
+      - filelock>=3.30
+      - httpx2==2.*
       - huggingface_hub==2.*
       - ijson==3.*
       - jaxtyping==0.3.*
@@ -39,4 +41,5 @@ dependencies:
       - pydantic==2.*
       - scenedetect-headless==0.7.*
       - simplemma==2.0.*
+      - tenacity==9.*
       - transformers==5.27.*

@@ -72,7 +72,7 @@ def _in_environment(words: list[str], device: str) -> int:
     python = ensure_environment(device, machine.environment) / "bin" / "python"
     command = [str(python), "-I", str(LAUNCHER), "vidgraph", *words]
     code = run_child(command, os.environ | {INSIDE: "1"})
-    if code == -signal.SIGKILL:
+    if code < 0 and code == -signal.SIGKILL:  # Windows has neither.
         raise VidgraphError(
             "It was killed, most likely for lack of memory. Choose a smaller model."
         )

@@ -1,6 +1,5 @@
 """Locks that the system releases when their process dies, however it dies."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -12,21 +11,26 @@ class Busy(Exception):
 
 
 def share(lock: IO[str]) -> None:
-    """Holds it along with others. Nobody can then take it alone."""
+    """Hold the lock along with others, so that nobody can take it alone."""
+    import fcntl  # Only a run shares locks, and Windows has neither.
+
     fcntl.flock(lock, fcntl.LOCK_SH)
 
 
 def hold(path: Path, wait: bool) -> IO[str] | None:
-    """Holds the lock until the returned file is closed. None if the file system has no locks."""
+    """Hold the lock until the returned file is closed. None if the file system has no locks."""
+    from filelock import lock_descriptor  # flock, or LockFileEx on Windows.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     file = path.open("a+")
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except OSError as error:
+        taken = lock_descriptor(file.fileno(), blocking=wait, poll_interval=0.02)
+    except OSError:
         file.close()
-        if isinstance(error, BlockingIOError):
-            raise Busy from None
         return None
+    if not taken:
+        file.close()
+        raise Busy
     return file
 
 

@@ -4,7 +4,6 @@ The process is a fresh interpreter: a forked one hangs on FFmpeg's inherited sta
 multiprocessing's would run the caller's main script again.
 """
 
-import fcntl
 import logging
 import os
 import pickle
@@ -19,7 +18,6 @@ from contextlib import AbstractContextManager
 from functools import partial
 from logging.handlers import QueueHandler
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
@@ -27,6 +25,11 @@ from typing import Any, TypeVar
 
 from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError
+
+if sys.platform == "win32":
+    from multiprocessing.connection import PipeConnection as Connection
+else:
+    from multiprocessing.connection import Connection
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -36,8 +39,8 @@ _START_SECONDS = 300.0  # Imports from a cluster's file system can be this slow.
 _REPORT_EVERY_SECONDS = 0.1
 _LAUNCH = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "  # Ctrl-C is the parent's.
-    f"sys.path[:] = sys.argv[2:]; import runpy; runpy.run_path({str(LAUNCHER)!r}); "
-    "from vidgraph.video.worker import serve; serve(int(sys.argv[1]))"
+    f"sys.path[:] = sys.argv[3:]; import runpy; runpy.run_path({str(LAUNCHER)!r}); "
+    "from vidgraph.video.worker import serve; serve(*map(int, sys.argv[1:3]))"
 )
 
 _parent: Connection | None = None  # Set in the decoding process only.
@@ -123,14 +126,24 @@ class DecoderProcess(AbstractContextManager["DecoderProcess"]):
             folders = [str(Path(folder).absolute()) for folder in sys.path]
             isolation = "-I" if sys.flags.isolated else "-P"
             with theirs:
+                numbers = [str(theirs.fileno()), str(os.getpid())]
                 process = subprocess.Popen(
-                    [sys.executable, isolation, "-c", _LAUNCH, str(theirs.fileno()), *folders],
+                    [sys.executable, isolation, "-c", _LAUNCH, *numbers, *folders],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
+                    **_inheriting(theirs.fileno()),
                 )
             self._child = (process, ours)
         return self._child
+
+
+def _inheriting(descriptor: int) -> dict[str, Any]:
+    """Return the arguments of Popen that hand the child one end of a pipe."""
+    if sys.platform == "win32":
+        os.set_handle_inheritable(descriptor, True)
+        handles = {"handle_list": [descriptor]}
+        return {"startupinfo": subprocess.STARTUPINFO(lpAttributeList=handles)}
+    return {"pass_fds": [descriptor]}
 
 
 def report_progress() -> None:
@@ -145,12 +158,12 @@ def _log_warning(path: Path, message: Warning | str, *_: object) -> None:
     log.warning("%s: %s", path, message)
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, parent_id: int) -> None:
     """Run the parent's jobs, one after another. This is the decoding process's main loop."""
     global _parent
     _parent = parent = Connection(descriptor)
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # From here on it is libraries' chatter.
-    _die_with_parent()
+    _die_with_parent(parent_id)
     to_parent: Any = SimpleNamespace(put_nowait=lambda record: parent.send(("log", record)))
     logging.root.addHandler(QueueHandler(to_parent))
     logging.getLogger("vidgraph").setLevel(logging.DEBUG)  # The parent's levels decide.
@@ -177,11 +190,16 @@ def serve(descriptor: int) -> None:
         parent.send(("end", failure))
 
 
-def _die_with_parent() -> None:
+def _die_with_parent(parent_id: int) -> None:
     """Linux sends a fatal SIGIO when our input closes, even if a decoder holds the GIL."""
-    if sys.platform != "linux":
-        Thread(target=lambda: (os.read(sys.stdin.fileno(), 1), os._exit(1)), daemon=True).start()
-        return
-    signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
-    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+    if sys.platform == "linux":
+        import fcntl
+
+        signal.signal(signal.SIGIO, signal.SIG_DFL)
+        fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+    else:
+        import psutil  # On Windows, a thread that reads our input can block the loading of a DLL.
+
+        parent = psutil.Process(parent_id)
+        Thread(target=lambda: (parent.wait(), os._exit(1)), daemon=True).start()
