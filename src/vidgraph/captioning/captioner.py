@@ -25,6 +25,7 @@ from vidgraph.captioning.clips import (
     VideoEnd,
     read_clips,
 )
+from vidgraph.captioning.writers.files import RECORDS
 from vidgraph.corpus.text import words_of
 from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
@@ -52,6 +53,9 @@ class VideoCaptioner:
     Without it, the default pretrained model is used. `prompt` is the instruction to a
     video-language model, and `frames` how many frames of a clip a pretrained one sees.
 
+    `server` is the address of an OpenAI-compatible server, which needs no torch here. The first
+    argument is then its model's name, and `concurrency` the number of requests at once.
+
     `boxes` finds each noun phrase of a caption in the video. `scenes` cuts at shot changes.
 
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
@@ -66,6 +70,8 @@ class VideoCaptioner:
         model_folder: Path | str | None = None,
         device: str = "auto",
         *,
+        server: str | None = None,
+        concurrency: int | None = None,
         prompt: str | None = None,
         frames: int | None = None,
         boxes: bool | BoxOptions = False,
@@ -82,7 +88,7 @@ class VideoCaptioner:
             )
         model = None if model_folder is None else str(model_folder)
         options = BackendOptions(model, device, prompt, frames, trust_code, mixed_precision)
-        self.backend = choose_backend(options)
+        self.backend = choose_backend(replace(options, server=server, concurrency=concurrency))
         box_options = BoxOptions() if boxes is True else boxes
         self.finder = BoxFinder(box_options, device) if box_options else None
         self.libraries = [*self.backend.libraries, *(self.finder.libraries if self.finder else ())]
@@ -91,10 +97,15 @@ class VideoCaptioner:
         if not lazy:
             self.load()
 
-    def check(self) -> None:
-        """Refuse missing libraries and a wrong model, before any weights are fetched."""
+    def check(self, out: Path | None = None) -> None:
+        """Refuse missing libraries and a wrong model, before any weights are fetched.
+
+        `out` is the caption folder to be filled, which knows the model that a server had.
+        """
         if missing := [name for name in dict.fromkeys(self.libraries) if not find_spec(name)]:
             raise VidgraphError(f"This model needs {', '.join(missing)}. {_cure(missing)}")
+        if out:
+            self.backend.resume(out / RECORDS)
         self.result_key(None)
 
     def load(self) -> None:
@@ -156,9 +167,15 @@ class VideoCaptioner:
         coming = (event for task in tasks for event in read_clips(decoder, task, *how))
         # The next clip is decoded while the networks have this one.
         ahead = read_ahead(lambda _: next(coming, None), count(), 1, interrupt=decoder.interrupt)
-        with decoder, DecoderProcess(self.timeout) as second, closing(ahead), _memory_explained():
-            events: Any = takewhile(bool, ahead)
-            for event in self._batcher.captioned(events, across_videos):
+        events: Any = takewhile(bool, ahead)
+        with (
+            decoder,
+            DecoderProcess(self.timeout) as second,
+            closing(ahead),
+            closing(self._batcher.captioned(events, across_videos)) as captioned,
+            _memory_explained(),
+        ):
+            for event in captioned:
                 task = event.task
                 if isinstance(event, DecodedClip):
                     done += task.cache[event.key]
@@ -208,7 +225,8 @@ def _without_repeats(segments: Iterable[Prediction]) -> list[Prediction]:
     """Join neighbours with the same words. The result keeps the first one's objects."""
     joined: list[Prediction] = []
     for segment in segments:
-        if joined and words_of(joined[-1].caption) == words_of(segment.caption):
+        touches = joined and joined[-1].end >= segment.start  # No refused clip lies between.
+        if touches and words_of(joined[-1].caption) == words_of(segment.caption):
             joined[-1] = replace(joined[-1], end=segment.end)
         else:
             joined.append(segment)

@@ -1,4 +1,4 @@
-"""Caption video files, or folders of them, with a pretrained model or one of your own."""
+"""Caption video files, or folders of them, with a pretrained model, a served one or your own."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,7 @@ from vidgraph.captioning.writers.drawn import DRAWING_LIBRARIES
 from vidgraph.captioning.writers.formats import FORMATS, PAGE
 from vidgraph.cli import add_device, add_timeout
 from vidgraph.cli.box_options import add_box_options, box_options
+from vidgraph.settings.served import CONCURRENCY, EXAMPLE_URL, KEY_VARIABLE
 
 if TYPE_CHECKING:
     from vidgraph.captioning.captioner import VideoCaptioner
@@ -19,10 +20,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         help="a model folder of a run, a transformers folder or a name on huggingface.co "
-        "(default: SmolVLM2 500M, a download of 2 GB)",
+        "(default: SmolVLM2 500M, a download of 2 GB); with --server, a model's name there",
     )
+    add(
+        "--server",
+        metavar="URL",
+        help=f"an OpenAI-compatible server, such as {EXAMPLE_URL}; a key goes in {KEY_VARIABLE}",
+    )
+    add("--concurrency", type=int, metavar="N", help=f"requests at once (default: {CONCURRENCY})")
     add("--prompt", metavar="TEXT", help="ask for a style, a length or a language")
-    add("--frames", type=int, metavar="N", help="that a pretrained model sees of each clip")
+    add(
+        "--frames",
+        type=int,
+        metavar="N",
+        help="that a pretrained or served model sees of each clip",
+    )
     add("--format", choices=[*FORMATS, PAGE], default="text", help="default: text")
     add(
         "--out",
@@ -70,6 +82,8 @@ def _captioner(arguments: argparse.Namespace) -> "VideoCaptioner":
     return VideoCaptioner(
         arguments.model,
         arguments.device,
+        server=arguments.server,
+        concurrency=arguments.concurrency,
         prompt=arguments.prompt,
         frames=arguments.frames,
         boxes=boxes and box_options(arguments),

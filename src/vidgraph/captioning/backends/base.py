@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidgraph.corpus.types import Clip
@@ -9,12 +10,16 @@ from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.models.data import Data
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
+from vidgraph.settings.served import MAX_CONCURRENCY, MAX_FRAMES
 
 if TYPE_CHECKING:
     from vidgraph.cache.store import Arrays
 
 FRAMES = "frames"  # The store of sampled frames. `SampledClip` reads its entries.
-MAX_FRAMES = 64
+
+
+class ClipRefused(VidgraphError):
+    """A backend with batches of one has no caption for this clip, but can go on with the next."""
 
 
 def check_frames(frames: int | None) -> None:
@@ -33,11 +38,19 @@ class BackendOptions:
     trust_code: bool = False
     mixed_precision: bool = True
     batch_size: int | None = None
+    server: str | None = None
+    concurrency: int | None = None
 
     def __post_init__(self) -> None:
         check_frames(self.frames)
         if self.prompt is not None and not self.prompt.strip():
             raise VidgraphError("The prompt is empty. Write an instruction, or leave it out.")
+        if self.concurrency is not None and self.server is None:
+            raise VidgraphError("--concurrency counts requests to a server. Add --server URL.")
+        if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:
+            raise VidgraphError(
+                f"The concurrency can't be {self.concurrency}. Give 1 to {MAX_CONCURRENCY}."
+            )
 
 
 class Backend(ABC):
@@ -45,6 +58,7 @@ class Backend(ABC):
 
     reads: tuple[str, ...] = (FRAMES,)  # The stores that `describe` gets.
     batch_size = 1  # The most clips that `describe` takes at once.
+    concurrency = 0  # The most calls of `describe` at once, in threads. 0 is the caller's thread.
     libraries: tuple[str, ...] = ()  # What it imports beside the light package.
 
     def __init__(self, options: BackendOptions) -> None:
@@ -66,7 +80,16 @@ class Backend(ABC):
         The cache key is made from this, so it needs a version that changes when the captions do.
         """
 
-    def load(self, extractors: bool = True) -> None:  # noqa: B027 (a server has nothing to load)
+    def fetch(self) -> None:  # noqa: B027 (a server has nothing to download)
+        """Download the weights that `load` will need, and load none."""
+
+    def resume(self, records: Path) -> None:  # noqa: B027
+        """Keep in this folder the defaults that `settings` would have to ask a server for."""
+
+    def cancel(self) -> None:  # noqa: B027
+        """Have the calls of `describe` that are under way in other threads give up."""
+
+    def load(self, extractors: bool = True) -> None:  # noqa: B027
         """Load the networks, unless they are loaded. Only `extract` needs the `extractors`."""
 
     def extract(self, frames: "Arrays") -> dict[str, "Arrays"]:
