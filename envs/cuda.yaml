@@ -27,7 +27,7 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer==3.*
-      - decord==0.6.0
+      - decord==0.6.0; platform_machine == "x86_64"  # Elsewhere PyAV reads every video.
       - filelock>=3.30
       - httpx2==2.*
       - huggingface_hub==2.*

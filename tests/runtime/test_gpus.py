@@ -26,6 +26,12 @@ def test_jobs_get_different_gpus_and_a_finished_job_frees_its_own():
     assert claim()[1] == "0"
 
 
+def test_a_gpu_is_held_whether_it_is_named_by_its_number_or_its_uuid():
+    _held, _ = claim()
+    del os.environ["CUDA_VISIBLE_DEVICES"]
+    assert gpus.claim_gpus(1) and os.environ["CUDA_VISIBLE_DEVICES"] == "GPU-b"
+
+
 def test_asking_for_more_gpus_than_there_are_is_an_error():
     with pytest.raises(VidgraphError, match="needs 3 GPUs, but this machine shows 2"):
         gpus.claim_gpus(3)

@@ -5,9 +5,11 @@ import importlib.util
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 import yaml
@@ -20,6 +22,9 @@ from vidgraph.system.gpus import visible_gpus
 
 READY = ".vidgraph-ready"
 CUDA_GLIBC = (2, 28)  # conda-forge builds CUDA 12.9 for none older.
+SPACY_MODEL = "en_core_web_sm"  # It is not on PyPI, so no extra can bring it.
+# What conda, rattler and pip say when no build fits. pip says so too after retrying in vain.
+_NO_BUILD = re.compile("PackagesNotFound|Unsatisfiable|Cannot solve|No matching distribution")
 
 
 def uses_cuda(device: str) -> bool:
@@ -58,18 +63,32 @@ def shared_environment(device: str) -> Path:
     return cache_folder() / "envs" / f"{file.stem}-{digest(yaml.safe_load(file.read_bytes()))}"
 
 
-def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
+def how_to_install(missing: Collection[str]) -> str:
+    """Return the advice for getting these libraries into this Python."""
+    if "detectron2" in missing:
+        return "That is only in the conda environment of envs/, which needs Linux."
+    spacy = f"`python -m spacy download {SPACY_MODEL}`"
+    if set(missing) == {SPACY_MODEL}:
+        return f"Install it with {spacy}."
+    extra = 'Install vidgraph with its `torch` extra: in its clone, `pip install ".[torch]"`'
+    return f"{extra}, and then {spacy}." if SPACY_MODEL in missing else f"{extra}."
+
+
+def ensure_environment(
+    device: str = "auto", own: str | None = None, missing: Collection[str] = ()
+) -> Path:
+    """Return the environment's folder, after installing it if need be.
+
+    `missing` are the libraries that a command lacks in this Python. A run gives none.
+    """
     if chosen := own_environment(own):
         return chosen
     prefix = shared_environment(device)
     if not (prefix / READY).exists():
-        if sys.platform != "linux":
+        if set(missing) == {SPACY_MODEL} or (missing and sys.platform != "linux"):
             raise VidgraphError(
-                "vidgraph installs its environment only on Linux. For `vidgraph caption`, "
-                'run `pip install ".[torch]"` in its clone. For a run, name an `environment`.'
+                f"This needs {', '.join(dict.fromkeys(missing))}. {how_to_install(missing)}"
             )
-        if uses_cuda(device):
-            _check_glibc()
         try:
             lock = hold(prefix.with_suffix(".lock"), wait=True)
         except OSError as error:
@@ -78,14 +97,21 @@ def ensure_environment(device: str = "auto", own: str | None = None) -> Path:
                 "Set VIDGRAPH_CACHE to a folder that you can write to, with 10 GB free."
             ) from error
         if not (prefix / READY).exists():
-            _create(environment_file(device), prefix)
+            install_environment(device, prefix)
+            (prefix / READY).touch()
         del lock
     return prefix
 
 
-def _check_glibc() -> None:
+def _check_platform(device: str) -> None:
+    if sys.platform != "linux":
+        raise VidgraphError(
+            "vidgraph installs its environment only on Linux. Name one of your own with "
+            "`environment:`, or caption through a server."
+        )
     name, version = platform.libc_ver()
-    if name == "glibc" and tuple(map(int, version.split(".")[:2])) < CUDA_GLIBC:
+    old = name == "glibc" and tuple(map(int, version.split(".")[:2])) < CUDA_GLIBC
+    if old and uses_cuda(device):
         raise VidgraphError(
             f"The CUDA environment needs glibc {CUDA_GLIBC[0]}.{CUDA_GLIBC[1]} or later, and this "
             f"machine has {version}. Use a newer node or a container (such as Apptainer with "
@@ -93,7 +119,10 @@ def _check_glibc() -> None:
         )
 
 
-def _create(file: Path, prefix: Path) -> None:
+def install_environment(device: str, prefix: Path) -> None:
+    """Install the device's file of envs/ at `prefix`, from that file's channels alone."""
+    _check_platform(device)
+    file = environment_file(device)
     print(f"Installing {file.name} into {prefix}. This takes minutes, once.", file=sys.stderr)
     declared = yaml.safe_load(file.read_bytes())
     packages = [entry for entry in declared["dependencies"] if isinstance(entry, str)]
@@ -118,11 +147,20 @@ def _create(file: Path, prefix: Path) -> None:
     except Exception as error:
         detail = getattr(error, "stderr", None) or str(error)
         raise VidgraphError(
-            f"Could not install {file}:\n{detail[-2000:]}\n"
-            "Check the network and the free disk, and run the same command again. "
+            f"Could not install {file}:\n{detail[-2000:]}\n{_cure(detail, device)} "
             "Or name an environment of your own with `environment:`."
         ) from error
-    (prefix / READY).touch()
+
+
+def _cure(failure: str, device: str) -> str:
+    if not _NO_BUILD.search(failure) or "Retrying" in failure:
+        return "Check the network and the free disk, and run the same command again."
+    driver = ", or its GPU driver is too old: then choose the device `cpu`"
+    return (
+        f"A package has no build for this machine ({platform.machine()})"
+        f"{driver if uses_cuda(device) else ''}. "
+        "`vidgraph caption` also works through a server, or with the `torch` extra."
+    )
 
 
 def _install_conda_packages(packages: list[str], channels: list[str], prefix: Path) -> None:
