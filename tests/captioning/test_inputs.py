@@ -1,6 +1,7 @@
 from pathlib import Path
 
-from vidgraph.captioning.inputs import distinct_names, find_videos
+from vidgraph.captioning.inputs import find_videos
+from vidgraph.captioning.names import distinct_names
 
 
 def test_folders_give_their_videos_and_no_two_share_an_output_name(tmp_path, monkeypatch):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from vidgraph.cache.fingerprint import content_hash
 from vidgraph.captioning.boxes import BoxFinder
-from vidgraph.captioning.inputs import distinct_names, without_drawings
+from vidgraph.captioning.inputs import without_drawings
+from vidgraph.captioning.names import distinct_names
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
 from vidgraph.captioning.writers.drawn import draw

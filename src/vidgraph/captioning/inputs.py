@@ -1,20 +1,17 @@
-"""Finds the videos that a user names, and gives each a name for the files made from it."""
+"""Finds the videos that a user names."""
 
 import logging
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from vidgraph.captioning.writers.drawn import drawings_among
 from vidgraph.corpus.locate import VideoFolder, files_under
 from vidgraph.io.escaping import one_line
-from vidgraph.io.files import digest
 from vidgraph.io.picture_clips import frame_files, numbered_frames
 from vidgraph.tables.names import clip_stem
 
 log = logging.getLogger(__name__)
-_LONGEST_STEM = 200  # Bytes. A file's name may have 255, with its ending and a draft's prefix.
 _NAMED = 20
 
 
@@ -77,33 +74,3 @@ def _listing(names: list[str]) -> str:
 def _is_text(name: str) -> bool:
     """Such a file is seldom the one that its owner took for a video."""
     return name.lower().endswith((".txt", ".srt", ".vtt", ".json", ".jsonl", ".csv", ".html"))
-
-
-def distinct_names(stems: Mapping[Path, str]) -> dict[Path, str]:
-    """Number the stems that collide. In a caption folder, its store does this, for good."""
-    names, taken = {}, set()  # Without case, as on macOS's disks.
-    uses: Counter[str] = Counter()
-    for video, stem in stems.items():
-        name = short = shortened(stem)
-        while name.casefold() in taken:
-            uses[short] += 1
-            name = f"{short}-{uses[short] + 1}"
-        taken.add(name.casefold())
-        names[video] = name
-        announce_name(video, stem, name)
-    return names
-
-
-def announce_name(video: Path, stem: str, name: str) -> None:
-    if name != stem:
-        why = "too long" if name == shortened(stem) else "another video's"
-        log.warning("%s: its name is %s, so its files are named %s.", video, why, name)
-
-
-def shortened(stem: str) -> str:
-    """Return the stem, cut to a length that every file system takes."""
-    folders, slash, name = stem.rpartition("/")
-    if len(encoded := os.fsencode(name)) <= _LONGEST_STEM:
-        return stem
-    start = encoded[: _LONGEST_STEM - 9].decode(errors="ignore")
-    return f"{folders}{slash}{start}-{digest(name)[:8]}"

@@ -4,16 +4,19 @@ import logging
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import IO
 
 from vidgraph.cache.fingerprint import content_hash
 from vidgraph.captioning.captioner import VideoCaptioner
 from vidgraph.captioning.clips import Segment, Task
 from vidgraph.captioning.folder.fill import FolderFiller
 from vidgraph.captioning.folder.store import FolderStore
-from vidgraph.captioning.inputs import common_folder, distinct_names, find_videos
+from vidgraph.captioning.inputs import common_folder, find_videos
+from vidgraph.captioning.names import distinct_names
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
 from vidgraph.captioning.segment_table import read_segments
+from vidgraph.captioning.shards import Shard, shard_number
 from vidgraph.captioning.writers.drawn import draw
 from vidgraph.captioning.writers.files import check_writable
 from vidgraph.captioning.writers.formats import PAGE, SUBTITLES, View
@@ -21,6 +24,8 @@ from vidgraph.captioning.writers.stdout import Printer
 from vidgraph.errors import VidgraphError
 from vidgraph.migrate.captions import migrate_folder, rekey_results
 from vidgraph.predictions import Prediction, labelled
+from vidgraph.system.environment import uses_cuda
+from vidgraph.system.gpus import claim_gpus
 from vidgraph.video.worker import DecoderProcess
 
 log = logging.getLogger(__name__)
@@ -31,6 +36,7 @@ class CaptionJob:
 
     `videos` are files or folders. `out` is the caption folder to fill; without it, the captions
     are printed. `draw` is a folder for drawings, and `segments` a table of segments to caption.
+    With `shard`, as in "0/3", it does that part of the videos. The parts may run at once.
     """
 
     def __init__(
@@ -42,12 +48,16 @@ class CaptionJob:
         format: str = "text",
         draw: Path | str | None = None,
         segments: Path | str | None = None,
+        shard: str | None = None,
     ) -> None:
         given = [*map(Path, [videos] if isinstance(videos, Path | str) else videos)]
         self.captioner, self.view = captioner, View(format, readable=captioner.cutting.scenes)
         self.out, self.draw = (Path(path).expanduser() if path else None for path in (out, draw))
         if captioner.cutting.scenes and segments:
             raise VidgraphError("--scenes and --segments both say where to cut. Leave one out.")
+        self.shard = None if shard is None else Shard.parse(shard)
+        if self.shard and not out:
+            raise VidgraphError("The shards of a job fill one caption folder. Add --out DIR.")
         self.stems, self._refused = find_videos(given)
         self.videos: dict[Path, Sequence[Segment] | None] = dict.fromkeys(self.stems)
         if self.stems and segments:
@@ -63,9 +73,30 @@ class CaptionJob:
                 "Add --out DIR, to get a file for each."
             )
         self.root = common_folder(path for path in given if path.exists())
+        self.stems = {video: self.stems[video] for video in self.videos} if segments else self.stems
+        self._gpus: list[IO[str]] = []
+        if self.shard:
+            self._keep_shard(self.shard)
 
-    def run(self) -> dict[Path, list[str]]:
-        """Caption the videos, and return the problems by video. A bad one costs only itself."""
+    def _keep_shard(self, shard: Shard) -> None:
+        def is_own(path: Path) -> bool:
+            return shard_number(path, self.root, shard.total) == shard.number
+
+        self.videos = {video: rows for video, rows in self.videos.items() if is_own(video)}
+        self._refused = {path: why for path, why in self._refused.items() if is_own(path)}
+
+    def claim_gpu(self) -> None:
+        """Wait for a GPU that no other job holds, if the model needs one and is not yet loaded."""
+        if "torch" in self.captioner.libraries and uses_cuda(self.captioner.backend.options.device):
+            self._gpus = claim_gpus(1)
+
+    def run(self, *, defer_page: bool = False) -> dict[Path, list[str]]:
+        """Caption the videos, and return the problems by video. A bad one costs only itself.
+
+        With `defer_page`, it makes the review page's thumbnails, and leaves the page to the caller.
+        """
+        if self.shard:
+            log.info("Shard %s has %d of %d videos.", self.shard, len(self.videos), len(self.stems))
         self.captioner.check()
         check_writable(self.out)
         check_writable(self.draw)
@@ -77,7 +108,7 @@ class CaptionJob:
                 migrate_folder(store := FolderStore(self.out))
                 rekey_results(store, self.captioner, self.videos)
                 filler = FolderFiller(
-                    store, self.captioner, self.view, self.draw, decoder, problems
+                    store, self.captioner, self.view, self.draw, decoder, problems, defer_page
                 )
                 filler.fill(self.videos, self.stems, self.root)
             else:

@@ -14,9 +14,10 @@ from tqdm import tqdm
 from vidgraph.cache.keys import step_key
 from vidgraph.captioning.captioner import CaptionedVideo, VideoCaptioner
 from vidgraph.captioning.clips import Segment, Task
-from vidgraph.captioning.folder.store import Entry, FolderStore, Output
+from vidgraph.captioning.folder.results import ResultLog, may_hold
+from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output
 from vidgraph.captioning.folder.views import cached_stills, has_page, publish, write_page
-from vidgraph.captioning.inputs import announce_name, shortened
+from vidgraph.captioning.names import announce_name, contested
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
 from vidgraph.captioning.writers.drawn import draw
@@ -41,14 +42,18 @@ class FolderFiller:
     draw: Path | None
     decoder: DecoderProcess
     problems: Problems
+    defers_page: bool = False  # A later job writes the page, and this one only its thumbnails.
     _names: dict[Path, str] = field(default_factory=dict)
 
     def fill(self, videos: Videos, stems: Mapping[Path, str], root: Path) -> None:
-        """Caption what is not done. `root` is the folder from which the page names the videos."""
-        self._claim_names({video: stems[video] for video in videos})
+        """Caption those of `videos` that are not done.
+
+        `stems` has the videos of all shards. The page names them by their paths from `root`.
+        """
+        self._claim_names(videos, stems)
         asks_page = self.view.format == PAGE
         try:
-            left = self._unfinished({video: videos[video] for video in self._names})
+            left = self._unfinished({v: given for v, given in videos.items() if v in self._names})
             if done := len(self._names) - len(left):
                 log.info(
                     "Skipped %d of %d videos, which are done and unchanged.", done, len(videos)
@@ -57,25 +62,33 @@ class FolderFiller:
                 while left:
                     left = self._unfinished(self._caption(left, progress), progress)
         finally:
-            if asks_page or has_page(self.store):
+            if (asks_page or has_page(self.store)) and not self.defers_page:
                 write_page(self.store, self.decoder, root if asks_page else None, self.problems)
         if asks_page and has_page(self.store):
             log.info("Open %s to review the captions.", self.store.path / PAGE_FILE)
 
-    def _claim_names(self, stems: Mapping[Path, str]) -> None:
-        paths: dict[Path, str] = {}
-        by_stem: dict[str, dict[str, str]] = defaultdict(dict)
-        for video in tqdm(stems, "Hashing videos", disable=None, leave=False, delay=2):
-            with self.problems.log_and_skip(video):
-                entry = self.store.current_entry(video)
-                paths[video], by_stem[shortened(stems[video])][entry.path] = (
-                    entry.path,
-                    entry.content,
-                )
-        names = {stem: self.store.claim_names(stem, contents) for stem, contents in by_stem.items()}
-        for video, path in paths.items():
-            self._names[video] = names[shortened(stems[video])][path]
-            announce_name(video, stems[video], self._names[video])
+    def _claim_names(self, own: Videos, stems: Mapping[Path, str]) -> None:
+        """Every shard claims all contested names, in one order, so they are those of one job."""
+        wanted = {video: self._unreserved(stem) for video, stem in stems.items()}
+        shared = contested(wanted)
+        by_stem: dict[str, list[Path]] = defaultdict(list)
+        for video, stem in wanted.items():
+            if video in own or video in shared:
+                by_stem[stem].append(video)
+        for stem in tqdm(by_stem, "Hashing videos", disable=None, leave=False, delay=2):
+            entries = {}
+            for video in by_stem[stem]:
+                ignoring = suppress(VidgraphError, OSError)  # Its own shard reports it.
+                with self.problems.log_and_skip(video) if video in own else ignoring:
+                    entries[video] = self.store.current_entry(video)
+            names = self.store.claim_names(stem, {e.path: e.content for e in entries.values()})
+            for video in filter(own.__contains__, entries):
+                self._names[video] = names[entries[video].path]
+                announce_name(video, stems[video], self._names[video])
+
+    def _unreserved(self, stem: str) -> str:
+        reserved = self.view.file_name(stem).casefold() == CORRECTIONS_FILE
+        return f"{stem}-video" if reserved else stem
 
     def _unfinished(self, videos: Videos, progress: Progress | None = None) -> Videos:
         """Return the videos that need work. The others get their files."""
@@ -83,9 +96,10 @@ class FolderFiller:
         for video, segments in videos.items():
             with self.problems.log_and_skip(video):
                 entry, key = self.store.current_entry(video), self.captioner.result_key(segments)
-                if key in self.store.results(entry.content):
+                file = self.store.results_file(entry.content)
+                if may_hold(file, key) and key in (results := ResultLog(file)):
                     with progress.finishing(video) if progress else nullcontext():
-                        self._publish(video, entry, Output(self.view, entry.content, key))
+                        self._publish(video, entry, results, Output(self.view, entry.content, key))
                 else:
                     left[video] = segments
         return left
@@ -93,19 +107,17 @@ class FolderFiller:
     def _caption(self, videos: Videos, progress: Progress) -> Videos:
         """Caption the videos that no other job has taken. Return the others, once one is free."""
         taken: dict[Path, Path] = {}  # With their locks' files.
-        held: dict[Path, tuple[Entry, IO[str] | None]] = {}
+        held: dict[Path, tuple[Entry, ResultLog, IO[str] | None]] = {}
 
         def tasks() -> Iterator[Task]:
             for video, segments in videos.items():
                 with self.problems.log_and_skip(video), suppress(Busy):
                     entry = self.store.current_entry(video)
                     taken[video] = self.store.results_file(entry.content).with_suffix(".lock")
-                    lock, results = (
-                        hold(taken[video], wait=False),
-                        self.store.results(entry.content),
-                    )
+                    lock = hold(taken[video], wait=False)
+                    results = self.store.results(entry.content)
                     if self.captioner.result_key(segments) not in results:
-                        held[video] = entry, lock
+                        held[video] = entry, results, lock
                         del taken[video]
                         if not video.is_dir():  # That would cost frames × segments.
                             results.is_stale = partial(self.store.has_changed, entry)
@@ -116,11 +128,11 @@ class FolderFiller:
         try:
             with closing(self.captioner.run(tasks(), on_progress=progress.show)) as finished:
                 for done in finished:
-                    entry, lock = held.pop(done.path)
+                    entry, results, lock = held.pop(done.path)
                     with lock or nullcontext(), progress.finishing(done.path):
-                        self._finish(done, entry, videos[done.path])
+                        self._finish(done, entry, results, videos[done.path])
         finally:
-            for _, lock in held.values():
+            for *_, lock in held.values():
                 if lock:
                     lock.close()
         if taken := {video: file for video, file in taken.items() if video not in self.problems}:
@@ -128,11 +140,16 @@ class FolderFiller:
                 pass
         return {video: videos[video] for video in taken}
 
-    def _finish(self, done: CaptionedVideo, entry: Entry, given: Sequence[Segment] | None) -> None:
+    def _finish(
+        self,
+        done: CaptionedVideo,
+        entry: Entry,
+        results: ResultLog,
+        given: Sequence[Segment] | None,
+    ) -> None:
         with self.problems.log_and_skip(done.path):
             output = Output(self.view, entry.content, self.captioner.result_key(given))
-            results = self.store.results(entry.content)
-            if self.store.has_changed(entry) or not (done.problems or output.result_key in results):
+            if results.spoilt or self.store.has_changed(entry):
                 raise VidgraphError(f"{done.path} changed while it was read. Caption it again.")
             for problem in done.problems:
                 self.problems.add(done.path, problem)
@@ -140,12 +157,12 @@ class FolderFiller:
             if done.problems and (segments := labelled(done.segments, "")):
                 output = Output(self.view, "", step_key("partial", as_jsonl(segments)))
                 results[output.result_key] = segments
-            self._publish(done.path, entry, output)
+            self._publish(done.path, entry, results, output)
 
-    def _publish(self, video: Path, entry: Entry, output: Output) -> None:
-        publish(self.store, entry, self._names[video], output)
-        if segments := self.store.results(entry.content).get(output.result_key):
-            if self.view.format == PAGE or has_page(self.store):
+    def _publish(self, video: Path, entry: Entry, results: ResultLog, output: Output) -> None:
+        publish(self.store, entry, results, self._names[video], output)
+        if segments := results.get(output.result_key):
+            if self.view.format == PAGE or self.defers_page or has_page(self.store):
                 cached_stills(self.store, self.decoder, entry, segments)
             if self.draw:
                 draw(self.decoder, video, entry.content, segments, self.draw / self._names[video])

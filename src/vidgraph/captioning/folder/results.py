@@ -24,21 +24,37 @@ class ResultLog(UserDict[str, list[Prediction]]):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.path, self._spoilt = path, False
-        # Nothing more is stored once this says that the video has other content.
+        self.path = path
+        self._known = 0  # How many of the file's bytes are in `data`.
+        # Once this says that the video has other content, the log is spoilt, and stores no more.
         self.is_stale: Callable[[], bool] = lambda: False
-        for line in path.read_bytes().splitlines() if path.exists() else ():
-            with suppress(ValueError):
-                RESULTS_FORMAT.check(path, record := json.loads(line))
-                self.data[record["key"]] = _SEGMENTS.validate_python(record["segments"])
+        self.spoilt = False
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the lines that other jobs have added."""
+        with suppress(FileNotFoundError), self.path.open("rb") as stream:
+            stream.seek(self._known)
+            for line in stream:
+                with suppress(ValueError):  # The last line may be half written.
+                    RESULTS_FORMAT.check(self.path, record := json.loads(line))
+                    self.data[record["key"]] = _SEGMENTS.validate_python(record["segments"])
+                    self._known = stream.tell()
 
     def __setitem__(self, key: str, segments: list[Prediction]) -> None:
-        self._spoilt = self._spoilt or self.is_stale()
-        if self.data.get(key) != segments and not self._spoilt:
+        self.spoilt = self.spoilt or self.is_stale()
+        if self.data.get(key) != segments and not self.spoilt:
             stored = _SEGMENTS.dump_python(segments, exclude_defaults=True)
             line = json.dumps(RESULTS_FORMAT.header | {"key": key, "segments": stored})
             with disk_full_explained(self.path):
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 with self.path.open("a") as stream:
                     stream.write(f"\n{line}")  # The line before may have been cut short.
+                    if stream.tell() == self._known + 1 + len(line):  # No other job has written.
+                        self._known = stream.tell()
         self.data[key] = segments
+
+
+def may_hold(log: Path, key: str) -> bool:
+    """Return False if the log lacks the key, without parsing it."""
+    return log.exists() and key.encode() in log.read_bytes()

@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 
 from vidgraph.cache.fingerprint import content_hash, file_status
 from vidgraph.captioning.folder.results import ResultLog
+from vidgraph.captioning.names import candidate_names
 from vidgraph.captioning.writers.files import RECORDS, OutputFiles
 from vidgraph.captioning.writers.formats import View
 from vidgraph.errors import VidgraphError
@@ -23,6 +24,7 @@ from vidgraph.io.records import read_record, write_record
 from vidgraph.predictions import Prediction, labelled
 
 ENTRY_FORMAT, NAME_FORMAT = Format("caption-entry", 1), Format("caption-name", 1)
+CORRECTIONS_FILE = "captions.csv"  # It is a person's to write, so no video's file has this name.
 
 
 @dataclass(frozen=True)
@@ -124,11 +126,11 @@ class FolderStore:
         return labelled(self.results(entry.content).get(entry.result_key, []), entry.label)
 
     def claim_names(self, stem: str, contents: Mapping[str, str]) -> dict[str, str]:
-        """Give each video, by path, an output name for good: `stem`, `stem-2` and so on.
+        """Give each video, by path, an output name for good.
 
         A name stays with its video, which may have changed or moved, but not both.
         """
-        candidates = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        candidates = candidate_names(stem)
         names: dict[str, str] = {}
         elsewhere: dict[str, list[tuple[str, str]]] = defaultdict(list)  # By content.
         with self.lock():

@@ -2,17 +2,19 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.cache.keys import step_key
-from vidgraph.captioning.folder.store import Entry, FolderStore, Output
+from vidgraph.captioning.folder.results import ResultLog
+from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.writers import review
 from vidgraph.captioning.writers.formats import PAGE
 from vidgraph.captioning.writers.review import PAGE_FILE, Reviewed, Stills
-from vidgraph.io.files import Format, digest
+from vidgraph.errors import disk_full_explained
+from vidgraph.io.files import Format, digest, file_digest
 from vidgraph.io.locks import locked
 from vidgraph.io.records import read_record, write_record
 from vidgraph.predictions import Prediction, labelled
@@ -22,20 +24,22 @@ PAGE_FORMAT, STILLS_FORMAT = Format("caption-page", 1), Format("caption-stills",
 log = logging.getLogger(__name__)
 
 
-def publish(store: FolderStore, entry: Entry, name: str, new: Output) -> None:
+def publish(store: FolderStore, entry: Entry, results: ResultLog, name: str, new: Output) -> None:
     """Make a result the video's latest, give it a file named `name`, and update its other files.
 
     A file keeps showing the result that it was written for, until the video changes.
     An empty `result_key` says that this content got no captions, which removes the files.
     """
     with store.lock():
-        now, results = store.entry(entry.path), store.results(entry.content)
+        now = store.entry(entry.path)
         if now is None or now.content != entry.content:
             return  # It has changed again, and another job has seen that.
+        results.refresh()
         now.outputs = {
             file: one if one.content == now.content else replace(new, view=one.view)
             for file, one in now.outputs.items()
-            if one.content != now.content or (store.path / file).exists()
+            if file.casefold() != CORRECTIONS_FILE  # Version 0.2 could write it.
+            and (one.content != now.content or (store.path / file).exists())
         }
         if new.result_key:
             is_page = new.view.format == PAGE
@@ -81,26 +85,44 @@ def write_page(
 
     Their names count from `root`, or without it from the root that the page had before.
     """
-    reviewed, away, settings = [], [], store.records / "page.json"
+    settings = store.records / "page.json"
     with locked(store.records / "page.lock"):  # So the last page to be written has all jobs' work.
+        shown, away = [], []
         for entry in store.captioned():
-            if not (video := store.absolute(entry.path)).exists():
-                away.append(video)
-                continue
-            with problems.log_and_skip(video):
-                stills = cached_stills(store, decoder, entry, segments := store.latest(entry))
-                reviewed.append(Reviewed(video, segments, stills))
+            (shown if store.absolute(entry.path).exists() else away).append(entry)
         if away:
+            first = store.absolute(away[0].path)
             log.info(
-                "Videos that are gone, and so not on the page: %d, such as %s.", len(away), away[0]
+                "Videos that are gone, and so not on the page: %d, such as %s.", len(away), first
             )
         if root:
             PAGE_FORMAT.write(settings, {"root": store.relative(root)})
-        if reviewed or has_page(store):
-            folders = [one.video.parent for one in reviewed]
+        if shown or has_page(store):
+            folders = {store.absolute(entry.path).parent for entry in shown}
             if settings.exists():
-                folders.append(store.absolute(PAGE_FORMAT.read(settings)["root"]))
-            text = review.review_page(
-                reviewed, store.path, Path(os.path.commonpath(folders or [store.path]))
-            )
-            store.files.write(PAGE_FILE, text, captions_hash=digest(text))
+                folders.add(store.absolute(PAGE_FORMAT.read(settings)["root"]))
+            top = Path(os.path.commonpath([*folders] or [store.path]))
+            reviewed = _reviewed(store, decoder, shown, problems)
+            _replace_page(store, [review.review_page([*reviewed], store.path, top)])
+
+
+def _replace_page(store: FolderStore, parts: Iterable[str]) -> None:
+    """Stream the page to disk, since it takes 6 kB for every caption."""
+    draft = store.records / "page.draft"
+    try:
+        with disk_full_explained(store.path / PAGE_FILE), draft.open("wb") as stream:
+            stream.writelines(part.encode() for part in parts)
+        if not store.files.is_current(PAGE_FILE, key := file_digest(draft)):
+            with store.files.replacing(PAGE_FILE, key, captions_hash=key) as drafts:
+                draft.replace(drafts / PAGE_FILE)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _reviewed(
+    store: FolderStore, decoder: DecoderProcess, entries: Iterable[Entry], problems: Problems
+) -> Iterator[Reviewed]:
+    for entry in entries:
+        with problems.log_and_skip(video := store.absolute(entry.path)):
+            segments = store.latest(entry)
+            yield Reviewed(video, segments, cached_stills(store, decoder, entry, segments))
