@@ -3,7 +3,8 @@
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.captioning import backends
 from vidgraph.captioning.backends.base import FRAMES, Backend, BackendOptions
-from vidgraph.captioning.backends.predict import BATCH_SIZE, predict_splits
+from vidgraph.captioning.backends.predict import predict_splits
+from vidgraph.models.data import BATCH_CLIPS
 from vidgraph.predictions import GroundedWord, Prediction
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.video.sampled import SampledClip
@@ -55,7 +56,7 @@ def say_colours(patch, before=lambda said: None):
 
 def predict(folder, data, explain):
     """What the workflow's `predict` stage gives for a model folder."""
-    options = BackendOptions(str(folder), "cpu", trust_code=True, batch_size=BATCH_SIZE)
+    options = BackendOptions(str(folder), "cpu", trust_code=True, batch_size=BATCH_CLIPS)
     return predict_splits(backends.choose_backend(options), data, explain)
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from vidgraph.features.detector_classes import DetectorClasses
 
 Stores = Mapping[str, "Store"]  # Those that a model reads, by stage.
+BATCH_CLIPS = 32  # That a run decodes at once, for validation or predictions.
 
 
 class Data(NamedTuple):

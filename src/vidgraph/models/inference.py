@@ -13,14 +13,13 @@ from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.models.base import TextCaptioner, on_device
 from vidgraph.models.card import CARD_FILE, FAMILY_FILE, ModelCard
-from vidgraph.models.data import Data
+from vidgraph.models.data import BATCH_CLIPS, Data
 from vidgraph.models.families import family_of, own_file, stages_read
 from vidgraph.models.settings import BaseRecipe
 from vidgraph.predictions import Predictions
 from vidgraph.system.devices import has_bfloat16
 from vidgraph.system.onednn import faster_products
 
-BATCH_CLIPS = 32
 Item = TypeVar("Item")
 
 
@@ -93,8 +92,8 @@ class TrainedModel:
     @torch.no_grad()
     @faster_products()
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> Predictions:
-        data, said = data.only(self.stages), []
-        for some in batches_of(clips):
-            batch = self.captioner.collate_clips(data.stores, [c.id for c in some], self.device)
-            said += self.captioner.predict_clips(some, on_device(batch, self.device), data, explain)
+        """Caption the clips as one batch."""
+        data = data.only(self.stages)
+        batch = self.captioner.collate_clips(data.stores, [clip.id for clip in clips], self.device)
+        said = self.captioner.predict_clips(clips, on_device(batch, self.device), data, explain)
         return {clip.id: prediction for clip, prediction in zip(clips, said, strict=True)}

@@ -4,8 +4,6 @@ from vidgraph.captioning.backends.base import Backend, describe_in_batches
 from vidgraph.models.data import Data
 from vidgraph.predictions import Predictions, example_clips
 
-BATCH_SIZE = 32  # Nobody waits for a run's first caption, so small models get batches too.
-
 
 def predict_splits(backend: Backend, data: Data, explain: bool) -> dict[str, Predictions]:
     """Return the predictions by split. `explain` gives the example clips insights."""

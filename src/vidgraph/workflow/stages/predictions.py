@@ -22,15 +22,15 @@ def predict(
 ) -> None:
     from vidgraph.captioning.backends import choose_backend
     from vidgraph.captioning.backends.base import BackendOptions
-    from vidgraph.captioning.backends.predict import BATCH_SIZE, predict_splits
-    from vidgraph.models.data import Data
+    from vidgraph.captioning.backends.predict import predict_splits
+    from vidgraph.models.data import BATCH_CLIPS, Data
 
     options = BackendOptions(
         str(model),
         job.machine.device,
         trust_code=True,  # The run itself put the code there.
         mixed_precision=job.machine.compute.mixed_precision,
-        batch_size=BATCH_SIZE,
+        batch_size=BATCH_CLIPS,  # Nobody waits for a first caption, so small models batch too.
     )
     opened = {name: Store(paths) for name, paths in stores.items()}
     data = Data(Corpus.load(corpus), opened, DetectorClasses.load(classes) if classes else None)
