@@ -18,6 +18,7 @@ from vidgraph.project.load import choices
 from vidgraph.project.variants import paper_defaults, papers
 from vidgraph.settings.config import Config
 from vidgraph.settings.fields import build, to_json
+from vidgraph.settings.served import ServedSettings
 from vidgraph.training.objectives import OBJECTIVES
 
 SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
@@ -36,8 +37,12 @@ def schema() -> dict[str, Any]:
     _at(recipe, "family")["anyOf"] = [{"enum": list(FAMILIES)}, {"pattern": r"\.py:"}]
     variant = {key: {"$ref": f"{_RECIPE}/properties/{key}"} for key in recipe["properties"]}
     extends = {"type": "string", "examples": [*papers(), *paper_defaults()["variants"]]}
+    outside = {
+        "predictions": {"type": ["string", "array"]},
+        **_schema_of(ServedSettings)["properties"],
+    }
     _at(config, "variants")["additionalProperties"] = recipe | {
-        "properties": {"extends": extends, "predictions": {"type": ["string", "array"]}, **variant}
+        "properties": {"extends": extends, **outside, **variant}
     }
     for name, paper in papers().items():
         meaning = f"The recipe that {paper.title}'s variants start from."

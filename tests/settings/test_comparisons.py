@@ -85,6 +85,10 @@ def test_any_value_gives_a_name_of_its_own_that_suits_a_folder(tmp_path):
         ("variants: {x: {predictions: a.json, extends: lsg}}", "line 3.*Choose from: predictions"),
         ("variants: {lsg: {predictions: a.json}}", "line 3.*reserved"),
         ("variants: {x: {predictions: }}", "line 3.*found nothing"),
+        ("variants: {x: {served_model: big}}", "line 3.*it needs an address"),
+        ("variants: {x: {server: 'localhost:80'}}", "line 3.*not a server's address"),
+        ("variants: {x: {server: 'http://a/v1', model: big}}", "line 3.*closest: served_model"),
+        ("variants: {x: {server: 'http://a/v1', frames: 0}}", "line 3.*frames"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, text, message):

@@ -149,6 +149,36 @@ rule predict:
         stage("predictions:predict", GPU)
 
 
+# It decodes and waits, so it needs no GPU. Its answers are kept, and a rerun asks only for new ones.
+rule predict_served:
+    input:
+        corpus="results/{dataset}/usable.json",
+        indexes=planned(
+            lambda plan, _: [f"results/{plan.name}/stores/index/{s}.h5" for s in plan.shards]
+        ),
+    output:
+        val="results/{dataset}/served/{name}/val.json",
+        test="results/{dataset}/served/{name}/test.json",
+    params:
+        settings=planned(lambda plan, w: plan.dataset.outside[w.name]),
+        root=root,
+        kept=planned(lambda plan, w: plan.root / "served-answers" / w.name),
+    log:
+        "results/logs/predict_served/{dataset}/{name}.log",
+    benchmark:
+        "results/benchmarks/predict_served/{dataset}/{name}.tsv"
+    wildcard_constraints:
+        name=any_of(name for plan in PLANS.values() for name in plan.dataset.outside),
+    localrule: True  # A cluster's nodes may not reach the server.
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(4000),
+        runtime=minutes(720, resumes=True),
+    shell:
+        stage("served:predict_served")
+
+
 rule ground:
     input:
         unpack(

@@ -58,7 +58,8 @@ rule outside:
 
 def prediction_files(plan, _):
     outside = {
-        f"predictions/{name}/0/{split}": f"results/{plan.name}/outside/{name}/{split}.json"
+        f"predictions/{name}/0/{split}": f"results/{plan.name}/"
+        + f"{plan.tables.outside_folder(name)}/{split}.json"
         for name in plan.dataset.outside
         for split in SPLITS
     }
@@ -159,7 +160,8 @@ def files_shown(captions=False, models=False):
                     seeds = plan.models.seeds
                     own[f"models/{variant}"] = [f"models/{variant}/seed{s}" for s in seeds]
             for name in plan.dataset.outside if captions and paper is None else ():
-                own |= {f"predictions/{name}/{s}": f"outside/{name}/{s}.json" for s in SPLITS}
+                folder = plan.tables.outside_folder(name)
+                own |= {f"predictions/{name}/{s}": f"{folder}/{s}.json" for s in SPLITS}
             if models:
                 own["networks"] = [f"weights/{name}.json" for name in plan.networks.used]
             for name, paths in own.items():

@@ -14,7 +14,7 @@ from vidgraph.features.extractors import EXTRACTORS, check_extractors
 from vidgraph.features.importers import IMPORTED_STORES
 from vidgraph.models.families import family_of, stages_read
 from vidgraph.models.settings import exact_epochs
-from vidgraph.project.outside import without_outside
+from vidgraph.project.outside import Outside, without_outside
 from vidgraph.project.sweeps import sweep_points
 from vidgraph.project.variants import (
     Variant,
@@ -42,7 +42,7 @@ class Dataset:
     chosen: tuple[str, ...]  # Those that a whole run trains.
     full_models: dict[str, str]  # Paper -> the variant that its others are compared with.
     scored_on_boxes: tuple[str, ...]  # The papers whose variants get grounding scores.
-    outside: dict[str, tuple[str, ...]]  # System -> its files.
+    outside: Outside
     swept: dict[str, str]  # A point or a base -> that base.
     presets: Layers = field(compare=False)
     given: Layers = field(compare=False)  # The user's own settings, which override `presets`.

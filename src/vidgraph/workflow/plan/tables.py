@@ -6,6 +6,7 @@ from typing import Any
 from vidgraph.errors import VidgraphError
 from vidgraph.report.dataset_run import GROUNDED, OUTSIDE, VariantRun
 from vidgraph.settings.fields import to_json
+from vidgraph.settings.served import ServedSettings
 from vidgraph.workflow.plan.data import DataPlan
 from vidgraph.workflow.plan.models import ModelPlan
 
@@ -44,8 +45,15 @@ class TablePlan:
         full = {name: self._dataset.full_models[paper] for name, paper in self._paper_of.items()}
         return {name: other for name, other in full.items() if other in full and other != name}
 
+    def outside_folder(self, name: str) -> str:
+        """Returns where another system's predictions go, within the data set's folder."""
+        served = isinstance(self._dataset.outside[name], ServedSettings)
+        return f"{'served' if served else 'outside'}/{name}"
+
     def outside_files(self, name: str) -> list[str]:
-        files = [Path(file).expanduser() for file in self._dataset.outside[name]]
+        if isinstance(given := self._dataset.outside[name], ServedSettings):
+            raise VidgraphError(f"{name} is a served model. Ask for {self.outside_folder(name)}.")
+        files = [Path(file).expanduser() for file in given]
         if absent := [file for file in files if not file.is_file()]:
             raise VidgraphError(
                 f"There is no file {absent[0]}. Check `variants.{name}.predictions`."
@@ -60,8 +68,10 @@ class TablePlan:
             traits = models.is_grounded(name), family.trains, family.pretrained
             shared = models.predicted_as(name)
             variants[name] = VariantRun(self._paper_of[name], shared, recipe, *traits)
-        for name, files in self._dataset.outside.items() if paper is None else ():
-            variants[name] = VariantRun(OUTSIDE, name, {"predictions": files}, trains=False)
+        for name, source in self._dataset.outside.items() if paper is None else ():
+            served = isinstance(source, ServedSettings)
+            recipe = to_json(source) if served else {"predictions": source}
+            variants[name] = VariantRun(OUTSIDE, name, recipe, trains=False, pretrained=served)
         return self._summary(variants)
 
     def sweep_summary(self) -> dict[str, Any]:
