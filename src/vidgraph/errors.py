@@ -45,7 +45,8 @@ def is_disk_full(error: BaseException | None) -> bool:
 def is_out_of_memory(error: BaseException) -> bool:
     """torch's allocator and safetensors raise errors of their own, with the system's words."""
     by_kind = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
-    return by_kind or os.strerror(errno.ENOMEM) in str(error)
+    phrases = (os.strerror(errno.ENOMEM), "MPS backend out of memory")
+    return by_kind or any(phrase in str(error) for phrase in phrases)
 
 
 def explained(error: BaseException) -> str:

@@ -12,6 +12,7 @@ import torch
 from tests.training.small_run import DLSG, HAST, small_data, train
 from vidgraph.errors import VidgraphError
 from vidgraph.models.card import History, ModelCard, weights_file
+from vidgraph.models.interface import Captioner
 from vidgraph.training import checkpoints, fit, supervised
 from vidgraph.weights.files import load_weights
 
@@ -150,3 +151,31 @@ def test_added_epochs_stretch_the_schedule_and_are_seldom_validated(monkeypatch)
     )
     assert epochs == [0] * 30 + [1] * 30
     assert [one.epoch for one in history.epochs if one.cider is not None] == [*range(3, 61, 3)]
+
+
+def test_validation_halves_its_batch_when_memory_runs_out(monkeypatch):
+    generate, sizes = Captioner.generate_captions, []
+
+    def one_clip_fits(model, clips, decode):
+        sizes.append(len(clips.appearance))
+        if sizes[-1] > 1:
+            raise torch.OutOfMemoryError
+        return generate(model, clips, decode)
+
+    roomy = train("roomy")
+    monkeypatch.setattr(Captioner, "generate_captions", one_clip_fits)
+    assert same_files(train("tight"), roomy)
+    assert sizes == [2] + [1] * 6  # It is not tried again in later epochs.
+
+
+@pytest.mark.parametrize(
+    ("accumulate", "cure"),
+    [(1, "2 clips. Raise `train.accumulate` from 1"), (2, "one clip. Lower `sampling.frames`")],
+)
+def test_out_of_memory_advises_accumulation_only_where_it_helps(monkeypatch, accumulate, cure):
+    def allocate(*_):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(supervised.Objective, "sums", allocate)
+    with pytest.raises(VidgraphError, match=cure):
+        train("tight", {"train": {"clips_per_step": 2, "accumulate": accumulate}})

@@ -93,6 +93,10 @@ class TextCaptioner(nn.Module, ABC):
     def collate_captions(self, examples: list[tuple[int, Any]], clips: Any) -> Any:
         """Each example comes with the place of its clip in `clips`."""
 
+    def split_captions(self, captions: Any) -> list[Any]:
+        """Split a batch's captions into parts that fit in memory, each for the same clips."""
+        return [captions]
+
     def cast_clips(self, clips: Any, dtype: torch.dtype) -> Any:
         """With the features in the precision of a training step."""
         return clips

@@ -3,6 +3,7 @@
 import logging
 import os
 
+import psutil
 import torch
 
 from vidgraph.errors import VidgraphError
@@ -16,6 +17,14 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def free_memory(device: torch.device) -> int:
+    """Return the bytes that new tensors can take. Apple's GPU shares the machine's memory."""
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + cached
 
 
 def choose_device(name: str) -> torch.device:

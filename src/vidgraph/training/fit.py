@@ -13,7 +13,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from vidgraph.errors import VidgraphError
+from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.io.escaping import one_line
 from vidgraph.io.files import atomic, remove
 from vidgraph.metrics.cider import quick_cider
@@ -21,13 +21,14 @@ from vidgraph.models.base import on_device
 from vidgraph.models.card import FAMILY_FILE, NETWORKS, Epoch, History, ModelCard
 from vidgraph.models.data import Data, Stores
 from vidgraph.models.families import own_file, stages_read
-from vidgraph.models.inference import batches_of, family_class
+from vidgraph.models.inference import BATCH_CLIPS, batches_of, family_class
 from vidgraph.models.settings import DecodeSettings
 from vidgraph.settings.config import ComputeSettings, Machine
 from vidgraph.system.devices import choose_device
+from vidgraph.system.memory import HalvingBatches
 from vidgraph.system.onednn import faster_products
 from vidgraph.system.pace import Pace
-from vidgraph.training.batches import Batches
+from vidgraph.training.batches import Batches, MicroBatch
 from vidgraph.training.checkpoints import load_checkpoint, save_checkpoint
 from vidgraph.training.curves import Curves
 from vidgraph.training.distributed import process_count, process_group
@@ -101,7 +102,7 @@ class Training:
         self.total = batches.epochs * batches.steps
         self.objective = build_objective(self.model, device, self.total, compute, corpus)
         self.rank, self.processes = dist.get_rank() if dist.is_initialized() else 0, process_count()
-        self.progress = Progress()
+        self.progress, self.validation_batches = Progress(), HalvingBatches(BATCH_CLIPS)
         # Where `min_steps` adds many short epochs, only one in so many is validated and saved.
         self.stride = max(batches.epochs // max(self.settings.epochs, _MOST_ADDED_STOPS), 1)
         self.told_to_stop = False
@@ -137,7 +138,7 @@ class Training:
         scheduled = epoch * self.settings.epochs // self.batches.epochs  # As if none were added.
         for batches in self.batches.epoch(epoch, first, device, self.rank, self.processes):
             self._seed_step()
-            for name, loss in self.objective.step(batches, scheduled, progress.step).items():
+            for name, loss in self._step(batches, scheduled).items():
                 progress.sums[name] = progress.sums.get(name, 0) + loss
             progress.step += 1
             now = time.monotonic()
@@ -149,6 +150,27 @@ class Training:
                 self.curves.add_losses(means, progress.step)
                 left = self.pace.left(progress.step)
                 log.info("step %d/%d  %s  (%s)", progress.step, self.total, _losses(means), left)
+
+    def _step(self, batches: list[MicroBatch], epoch: int) -> dict[str, Tensor]:
+        try:
+            return self.objective.step(batches, epoch, self.progress.step)
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            raise VidgraphError(
+                f"Out of memory at step {self.progress.step}. {self._memory_cure(batches)}"
+            ) from error
+
+    def _memory_cure(self, batches: list[MicroBatch]) -> str:
+        if (clips := max(len(batch.ids) for batch in batches)) > 1:
+            return (
+                f"A micro-batch has {clips} clips. "
+                f"Raise `train.accumulate` from {self.settings.accumulate}, to make it smaller."
+            )
+        return (
+            "A micro-batch has only one clip. Lower `sampling.frames` or `sampling.short_side`, "
+            "choose a smaller model, or give the job more memory."
+        )
 
     def _seed_step(self) -> None:
         """The random state follows from the step, so it resumes with it, in every process."""
@@ -198,11 +220,13 @@ class Training:
     def _describe_validation(self) -> dict[str, str]:
         model, ids = self.model.eval(), [clip.id for clip in self.validation]
         greedy = DecodeSettings(beam_size=1)  # Training never depends on `decode`.
-        said: dict[str, str] = {}
-        for batch in batches_of(ids)[self.rank :: self.processes]:
+
+        def describe(batch: list[str]) -> list[str]:
             clips = model.collate_clips(self.batches.data.stores, batch, self.device)
-            captions = model.generate_captions(on_device(clips, self.device), greedy)
-            said |= zip(batch, captions, strict=True)
+            return model.generate_captions(on_device(clips, self.device), greedy)
+
+        own = [clip for batch in batches_of(ids)[self.rank :: self.processes] for clip in batch]
+        said = dict(zip(own, self.validation_batches.map(describe, own), strict=True))
         if self.processes > 1:
             shares: list[Any] = [None] * self.processes
             dist.all_gather_object(shares, said)

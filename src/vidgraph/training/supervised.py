@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -79,6 +80,9 @@ class Objective:
     def step(self, batches: list[MicroBatch], epoch: int, step: int) -> dict[str, Tensor]:
         """One update from this process's micro-batches. Returns the whole batch's mean losses."""
         self.model.train()
+        if self.method == "losses":  # The others read no captions.
+            split = self.model.split_captions
+            batches = [replace(b, captions=part) for b in batches for part in split(b.captions)]
         counts, rate = self._total_counts(batches), self._learning_rate(epoch, step)
 
         def shares(batch: MicroBatch) -> dict[str, Tensor]:

@@ -20,15 +20,15 @@ ASKED = "Describe it, s'il vous plaît."
 CAPTIONS = {"clip0": ["A Dog!", "two cats, sleeping", "猫"], "clip1": ["Ein Hund läuft."]}
 
 
-def adapted(tiny, prompt=ASKED):
+def adapted(tiny, prompt=ASKED, placed=True):
     """With adapters that do something: peft starts them at zero."""
     recipe = build_recipe({"family": "vlm", "model": {"prompt": prompt, "lora_layers": "all"}})
     torch.manual_seed(0)
-    model = Finetuned(ModelCard(recipe, 0), tiny.record).place_model(CPU)
+    model = Finetuned(ModelCard(recipe, 0), tiny.record)
     model.restore_weights(
         {k: 0.1 * torch.randn_like(w) for k, w in model.checkpoint_weights().items()}
     )
-    return model
+    return model.place_model(CPU) if placed else model
 
 
 def exact_store(tiny, monkeypatch):
@@ -41,6 +41,11 @@ def batch_of(model, stores, captions):
     clips = on_device(model.collate_clips(stores, list(captions), CPU), CPU)
     examples = [(place, text) for place, own in enumerate(captions.values()) for text in own]
     return clips, model.collate_captions(examples, clips)
+
+
+def answer_logits(model, clips, answers):
+    states, targets = model.answer_states(clips, answers)
+    return model.network.lm_head(states), targets
 
 
 def plain_logits(plain, tiny, clip, caption):
@@ -62,12 +67,12 @@ def test_stored_tokens_give_the_logits_of_pixels(tiny, tmp_path, monkeypatch, pr
     stores = exact_store(tiny, monkeypatch) if exact else tiny.data.stores
     pairs = [plain_logits(plain, tiny, c, text) for c, own in CAPTIONS.items() for text in own]
 
-    logits, targets = model.answer_logits(*batch_of(model, stores, CAPTIONS))
+    logits, targets = answer_logits(model, *batch_of(model, stores, CAPTIONS))
 
     assert targets.tolist() == torch.cat([ids for _, ids in pairs]).tolist()
     expected = torch.cat([one for one, _ in pairs])
     torch.testing.assert_close(logits, expected, rtol=0, atol=1e-4 if exact else 2e-2)
-    other, _ = model.answer_logits(*batch_of(model, tiny.data.stores, {"clip3": ["A Dog!"]}))
+    other, _ = answer_logits(model, *batch_of(model, tiny.data.stores, {"clip3": ["A Dog!"]}))
     assert (other - logits[: len(other)]).abs().max() > 0.2  # It is not blind.
 
 
@@ -122,7 +127,7 @@ def test_samples_come_from_the_whole_distribution_with_their_log_probabilities(t
     model = adapted(tiny)
     model.longest = 1
     clips, _ = batch_of(model, tiny.data.stores, {"clip0": []})
-    logits, _ = model.answer_logits(clips, [[torch.tensor([0])]])
+    logits, _ = answer_logits(model, clips, [[torch.tensor([0])]])
     expected = logits[0].index_fill(0, torch.tensor(model._banned), -torch.inf).softmax(0).detach()
     torch.manual_seed(0)
 

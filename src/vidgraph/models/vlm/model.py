@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -9,7 +10,6 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from torch.nn import functional
 from transformers import GenerationConfig, StoppingCriteriaList
 from transformers.models.qwen3_vl.modeling_qwen3_vl import BaseModelOutputWithDeepstackFeatures
 
@@ -20,9 +20,10 @@ from vidgraph.models.base import Samples, TextCaptioner
 from vidgraph.models.card import ModelCard, network_record
 from vidgraph.models.data import Stores
 from vidgraph.models.settings import DecodeSettings
-from vidgraph.models.vlm import DEFAULT_PROMPT, STORE, ZeroShotRecipe
+from vidgraph.models.vlm import DEFAULT_PROMPT, STORE, ZeroShotRecipe, memory
 from vidgraph.models.vlm.prompts import PROMPT, Packed, Prompt, Text, left_padded
 from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
+from vidgraph.system.devices import free_memory
 from vidgraph.weights.pretrained import place
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the 
 class Pretrained(TextCaptioner):
     made_for_bfloat16 = True
     recipe: ZeroShotRecipe
+    activation_budget = 0.0  # Bytes. A pass that would keep more uses gradient checkpointing.
 
     def __init__(self, card: ModelCard, folder: Path) -> None:
         """`folder` holds the pretrained model."""
@@ -56,7 +58,18 @@ class Pretrained(TextCaptioner):
         return cls(card, locate_network(network_record(folder, STORE)))
 
     def place_model(self, device: torch.device, dtype: torch.dtype | None = None) -> Self:
-        place(self.network, device, dtype or torch.float32)
+        dtype = dtype or torch.float32
+        frozen = [weight for weight in self.network.parameters() if not weight.requires_grad]
+        too_large = 4 * sum(weight.numel() for weight in frozen) > 0.75 * free_memory(device)
+        if dtype == torch.float32 and too_large and {w.dtype for w in frozen} == {torch.bfloat16}:
+            log.info("To fit the memory, weights stay in bfloat16 and are upcast at each use.")
+            place(self.network, device, torch.bfloat16)
+            memory.upcast_on_use(self.network)
+            return self  # Without a budget, since a pass would keep the upcast weights.
+        place(self.network, device, dtype)
+        self.activation_budget = free_memory(device) / 2
+        if device.type == "cpu":
+            self.activation_budget = min(self.activation_budget, memory.CPU_ACTIVATION_BYTES)
         return self
 
     def collate_clips(self, stores: Stores, ids: list[str], device: torch.device) -> list[Prompt]:
@@ -84,43 +97,49 @@ class Pretrained(TextCaptioner):
             answers[clip].append(torch.tensor(self.text.answer(caption)))
         return answers
 
+    def split_captions(self, captions: Answers) -> list[Answers]:
+        passes = zip_longest(*map(memory.split_answers, captions), fillvalue=list[Tensor]())
+        return [list(one) for one in passes]
+
     def losses(
         self, clips: list[Prompt], captions: Answers, teacher: float = 1.0
     ) -> dict[str, Tensor]:
-        logits, targets = self.answer_logits(clips, captions)
-        return {"tokens": functional.cross_entropy(logits, targets, reduction="sum")}
+        return {"tokens": self._token_losses(clips, captions, banned=[]).sum()}
 
     def loss_counts(self, captions: Answers) -> Mapping[str, Tensor | int]:
         return {"tokens": sum(len(answer) for own in captions for answer in own)}
 
-    def answer_logits(
+    def _token_losses(
+        self, clips: list[Prompt], answers: Answers, banned: list[int]
+    ) -> Float[Tensor, " answer"]:
+        head, config = self.network.lm_head, self.network.config.text_config
+        states, targets = self.answer_states(clips, answers)
+        return memory.token_losses(head, states, targets, config.vocab_size, banned)
+
+    def answer_states(
         self, clips: list[Prompt], answers: Answers
-    ) -> tuple[Float[Tensor, "answer vocabulary"], Int[Tensor, " answer"]]:
-        """And their targets, from one pass over each clip's prompt."""
-        packed = Packed.of(clips, answers)
-        output = self._read(
-            clips,
-            packed.ids,
-            packed.positions,
-            attention_mask=packed.visible,
-            logits_to_keep=packed.blocks > PROMPT,
-            use_cache=False,
-        )
-        dtype = torch.promote_types(output.logits.dtype, torch.float)
-        return output.logits.to(dtype), packed.targets
+    ) -> tuple[Float[Tensor, "answer dim"], Int[Tensor, " answer"]]:
+        """Return the last hidden states and their targets, from one pass over each prompt."""
+        packed, decoder = Packed.of(clips, answers), self.network.get_decoder()
+        memory.checkpoint_if_needed(decoder, packed.ids.numel(), self.activation_budget)
+        inputs = self._inputs(clips, packed.ids, packed.positions)
+        output = self.network.model(**inputs, attention_mask=packed.visible, use_cache=False)
+        return output.last_hidden_state[packed.blocks > PROMPT], packed.targets
 
     def _read(self, clips: list[Prompt], ids: Tensor, positions: Tensor, **options: Any) -> Any:
+        return self.network(**self._inputs(clips, ids, positions), **options)
+
+    def _inputs(self, clips: list[Prompt], ids: Tensor, positions: Tensor) -> dict[str, Any]:
         """The network refuses tokens whose number is not that of the placeholders."""
         width = self.network.config.text_config.hidden_size
         layers = zip(*(clip.visual.split(width, dim=1) for clip in clips), strict=True)
         first, *deeper = cast(list[Any], list(layers))  # For each layer, a tensor a clip.
         seen = BaseModelOutputWithDeepstackFeatures(pooler_output=first, deepstack_features=deeper)
-        return self.network(
-            input_ids=ids,
-            position_ids=positions.squeeze(0),
-            mm_encoder_outputs={self.architecture.modality: seen},
-            **options,
-        )
+        return {
+            "input_ids": ids,
+            "position_ids": positions.squeeze(0),
+            "mm_encoder_outputs": {self.architecture.modality: seen},
+        }
 
     def generate_captions(self, clips: list[Prompt], decode: DecodeSettings) -> list[str]:
         each = decode.beam_size * (max(len(clip.ids) for clip in clips) + SENTENCE_TOKENS)
@@ -156,9 +175,7 @@ class Pretrained(TextCaptioner):
         answers = [
             [torch.tensor(ids, device=device) for ids in drawn[s : s + count]] for s in starts
         ]
-        logits, targets = self.answer_logits(clips, answers)
-        logits = logits.index_fill(1, targets.new_tensor(self._banned), -torch.inf)
-        tokens = -functional.cross_entropy(logits, targets, reduction="none")
+        tokens = -self._token_losses(clips, answers, self._banned)
         sums = torch.stack([own.sum() for own in tokens.split([len(ids) for ids in drawn])])
         texts = [[self.text.decode(ids).strip() for ids in drawn[s : s + count]] for s in starts]
         return Samples(texts, sums.view(-1, count))

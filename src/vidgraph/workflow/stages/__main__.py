@@ -134,7 +134,7 @@ def _explain(error: BaseException, path: Path) -> str:
     if isinstance(error, ModuleNotFoundError):
         return f"The environment {sys.prefix} lacks `{error.name}`. Install it there."
     if is_out_of_memory(error):
-        return "Out of memory. Give the job more, or for a training raise `train.accumulate`."
+        return "Out of memory. Give the job more, or choose fewer frames or a smaller model."
     with suppress(OSError):
         traceback.print_exception(error)
     return f"{type(error).__name__}: {error}\nThis was not expected. The details are in {path}."
