@@ -78,3 +78,16 @@ def save_tiny(kind, folder, prepare=lambda model: model, **options):
 
 def save_detector(kind, folder, prepare=lambda model: model):
     return save_model(*DETECTORS[kind](), folder, prepare)
+
+
+def save_thinking(kind, folder):
+    """A Qwen whose template opens a thought, and gives a finished answer an empty one."""
+    processor, config = VLMS[kind]()
+    processor.tokenizer.add_tokens(["<think>", "</think>"])
+    config.text_config.vocab_size = len(processor.tokenizer)
+    empty = "{{ '<think>\\n\\n</think>\\n\\n' if turn.role == 'assistant' else '' }}"
+    template = processor.chat_template.replace("{% for part", empty + "{% for part")
+    processor.chat_template = template.replace(
+        "assistant\n{% endif", "assistant\n<think>\n{% endif"
+    )
+    return save_vlm(processor, config, folder, lambda model: model)

@@ -9,7 +9,7 @@ from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.backends.local import LocalBackend
 from vidgraph.captioning.clips import Task
 from vidgraph.errors import VidgraphError
-from vidgraph.models.vlm import model as vlm
+from vidgraph.models.vlm import sentences
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def batch_sizes(patch, fitting=8, backend=Colours):
 
 
 def test_a_batch_gives_each_clip_the_caption_that_it_gets_alone(model, videos, monkeypatch):
-    monkeypatch.setattr(vlm, "SENTENCE_TOKENS", 8)
+    monkeypatch.setattr(sentences, "SENTENCE_TOKENS", 8)
     captioner = VideoCaptioner(model, "cpu", mixed_precision=False)
     sizes = batch_sizes(monkeypatch, backend=LocalBackend)
     alone = [captioner.caption(video) for video in videos]

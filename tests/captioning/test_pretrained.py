@@ -22,6 +22,7 @@ from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
 from vidgraph.features.vlm import tokens
 from vidgraph.models.vlm import model as vlm
+from vidgraph.models.vlm import sentences
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.weights import pretrained
 
@@ -40,8 +41,8 @@ def files(tmp_path_factory):
 def isolated(files, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(files)
     monkeypatch.setenv("VIDGRAPH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(vlm, "SENTENCE_TOKENS", 4)
-    monkeypatch.setattr(vlm, "FREE_TOKENS", 6)
+    monkeypatch.setattr(sentences, "SENTENCE_TOKENS", 4)
+    monkeypatch.setattr(sentences, "FREE_TOKENS", 6)
     caplog.set_level(logging.INFO, "vidgraph")
 
 

@@ -42,15 +42,27 @@ def test_owl_gives_the_scores_and_boxes_of_transformers(folders, kind):
     np.testing.assert_allclose(answer.boxes, expected, atol=1e-5)
 
 
-def test_grounding_dino_scores_each_phrase_by_its_own_tokens(folders):
+def test_grounding_dino_scores_each_phrase_by_the_best_of_its_own_tokens(folders):
     detector = load_detector(folders["grounding-dino"], CPU)
     [answer] = detector.ask(detector.look(PICTURE), [QUERIES])
     output, found = plain(folders["grounding-dino"], "a dog. the red ball.")
     by_token = output.logits[0].sigmoid()  # A token is a letter: [CLS] adog . theredball . [SEP]
-    expected = [by_token[:, 1:5].mean(dim=1), by_token[:, 6:16].mean(dim=1)]
+    expected = [by_token[:, 1:5].amax(dim=1), by_token[:, 6:16].amax(dim=1)]
     np.testing.assert_allclose(answer.scores, torch.stack(expected), atol=1e-5)
     expected = (found["boxes"] / torch.tensor([48, 30] * 2)).clamp(0, 1)
     np.testing.assert_allclose(answer.boxes, expected, atol=1e-5)
+
+
+def test_a_threshold_keeps_the_boxes_that_grounding_dinos_own_processor_keeps(folders):
+    folder = folders["grounding-dino"]
+    detector, (output, _) = load_detector(folder, CPU), plain(folder, "the red ball.")
+    [answer] = detector.ask(detector.look(PICTURE), [["the red ball"]])
+    output.logits[..., [0, 11, 12]] = -torch.inf  # Training teaches it that of [CLS] . [SEP].
+    threshold = float(np.median(answer.scores))
+    processor = tf.AutoProcessor.from_pretrained(folder)
+    [kept] = processor.post_process_grounded_object_detection(output, threshold=threshold)
+    assert len(kept["scores"]) == 3
+    np.testing.assert_allclose(answer.scores[answer.scores > threshold], kept["scores"], atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", DETECTORS)

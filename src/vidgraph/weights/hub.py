@@ -183,9 +183,10 @@ def _hub_errors(model: str) -> Iterator[None]:
         if is_unwritable(error):
             raise cannot_keep(model, constants.HF_HUB_CACHE, error, "HF_HOME") from error
         raise VidgraphError(
-            f"{model} is not a folder here, and could not be fetched from huggingface.co "
-            f"({_reason(error)}).\nCheck the network and run again. Without internet, copy the "
-            "model's folder here and give its path as the `model`."
+            f"{model} is not a folder here, nor whole in {constants.HF_HUB_CACHE}, and could not "
+            f"be fetched from huggingface.co ({_reason(error)}).\nCheck the network and run again. "
+            "Without internet, copy the model's folder here and give its path as the `model`. "
+            "A cluster's nodes must see the same HF_HOME as the machine that downloaded it."
         ) from error
 
 

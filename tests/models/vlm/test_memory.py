@@ -68,8 +68,9 @@ def test_weights_that_fit_only_in_bfloat16_still_compute_in_float32(tiny, tmp_pa
         frozen = {weight.dtype for weight in model.parameters() if not weight.requires_grad}
         return model.generate_captions(clips, DecodeSettings(1)), one_step(half)[:2], frozen
 
-    said, step, _ = outcome()
+    said, step, frozen = outcome()
+    assert frozen == {torch.float32}
     monkeypatch.setattr(vlm, "free_memory", lambda _: 1000)
     said_again, step_again, frozen = outcome()
-    assert said_again == said and frozen == {torch.bfloat16}
+    assert said_again == said and torch.bfloat16 in frozen
     torch.testing.assert_close(step_again, step)

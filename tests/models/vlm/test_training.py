@@ -132,7 +132,7 @@ def test_self_critical_training_raises_the_reward(smol, monkeypatch):
 def test_the_untrained_model_needs_no_training_split_and_a_changed_base_is_refused(
     smol, monkeypatch
 ):
-    monkeypatch.setattr("vidgraph.models.vlm.model.SENTENCE_TOKENS", 4)
+    monkeypatch.setattr("vidgraph.models.vlm.sentences.SENTENCE_TOKENS", 4)
     recipe = build_recipe({"family": "vlm-zero-shot"})
     assemble(None, recipe, EXTRACTION, smol.data.networks, None, Path("model"))
     corpus = replace(smol.data.corpus, clips=tuple(smol.data.corpus.split("test")))

@@ -12,7 +12,7 @@ from vidgraph.cache.keys import non_defaults
 from vidgraph.captioning.backends.base import Backend, BackendOptions
 from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
-from vidgraph.features.fetch import load_extractor
+from vidgraph.features.fetch import load_extractor, locate_network
 from vidgraph.graphs import GRAPHS
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import Data
@@ -80,6 +80,11 @@ class LocalBackend(Backend):
     @cached_property
     def graphs(self) -> dict[str, Callable[["Arrays"], "np.ndarray"]]:
         return {stage: self.load_graph(stage) for stage in self.reads if stage in GRAPHS}
+
+    def fetch(self) -> None:
+        for stage in self.reads:
+            if stage not in GRAPHS:
+                locate_network(self.network(stage))
 
     def load(self, extractors: bool = True) -> None:
         for part in ("model", "graphs", "extractors") if extractors else ("model",):

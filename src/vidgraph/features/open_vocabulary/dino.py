@@ -46,12 +46,12 @@ class GroundingDino(Detector):
             self.network.model.backbone = backbone
 
     def _answer(self, pixels: Any, queries: Sequence[str]) -> Answer:
-        """A query scores as the mean of its own tokens. Decoded labels can be fragments."""
+        """A query scores as the best of its own tokens, as the published thresholds assume."""
         boxes, scores = [], []
         for ids, spans in self._texts(queries):
             output = self.network(input_ids=torch.tensor([ids], device=self.device), **pixels)
             by_token = output.logits[0].sigmoid()  # [box, token]
-            scores.append(torch.stack([by_token[:, span].mean(dim=1) for span in spans]))
+            scores.append(torch.stack([by_token[:, span].amax(dim=1) for span in spans]))
             boxes.append(box_convert(output.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1))
         return Answer(torch.cat(boxes).cpu().numpy(), torch.block_diag(*scores).cpu().numpy())
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from peft import (
     LoraConfig,
@@ -20,8 +20,8 @@ from vidgraph.io.files import atomic
 from vidgraph.models.card import ADAPTER_FILE, ModelCard, network_record
 from vidgraph.models.data import Data
 from vidgraph.models.vlm import STORE, LoraRecipe
-from vidgraph.models.vlm.model import SENTENCE_TOKENS, Pretrained
-from vidgraph.models.vlm.sentences import sentence_count
+from vidgraph.models.vlm.model import Pretrained
+from vidgraph.models.vlm.sentences import SENTENCE_TOKENS, sentence_count
 from vidgraph.weights.files import load_weights, save_weights
 from vidgraph.weights.network_folder import NetworkRecord
 
@@ -35,6 +35,8 @@ class Finetuned(Pretrained):
     def __init__(self, card: ModelCard, base: NetworkRecord) -> None:
         super().__init__(card, locate_network(base))
         settings, on_hub = card.recipe_as(LoraRecipe).model, not base.folder.is_absolute()
+        # An adapter is asked as it was trained.
+        self.closes_thought = bool(card.details.get("closes_thought"))
         # A bare `q_proj` would match the vision tower too.
         layers = (
             rf"{re.escape(self.architecture.decoder)}\..*\.({_LAYERS[settings.lora_layers]})_proj"
@@ -59,7 +61,10 @@ class Finetuned(Pretrained):
         # A caption may be as long as the longest that it learns from.
         model.sentences = max(map(sentence_count, typed))
         model.longest = max(SENTENCE_TOKENS, 2 * len(model.text.answer(max(typed, key=len))))
-        details = {"limits": [model.sentences, model.longest], "base": base.digest}
+        details: dict[str, Any] = {"limits": [model.sentences, model.longest], "base": base.digest}
+        template = data.stores[STORE].read(data.corpus.split("train")[0].id, "prompt").tolist()
+        if model.text.without_thinking(template) != template:
+            details["closes_thought"] = model.closes_thought = True
         model.model_card = replace(card, details=details)
         if origin := card.recipe.train.start_from:
             model._take_over(Path(origin).expanduser())

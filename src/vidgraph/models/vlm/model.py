@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self, cast
@@ -20,14 +21,20 @@ from vidgraph.models.base import Samples, TextCaptioner
 from vidgraph.models.card import ModelCard, network_record
 from vidgraph.models.data import Stores
 from vidgraph.models.settings import DecodeSettings
-from vidgraph.models.vlm import DEFAULT_PROMPT, STORE, ZeroShotRecipe, memory
+from vidgraph.models.vlm import STORE, ZeroShotRecipe, memory
 from vidgraph.models.vlm.prompts import PROMPT, Packed, Prompt, Text, left_padded
-from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
+from vidgraph.models.vlm.sentences import (
+    NO_REPEAT_NGRAM,
+    SENTENCE_TOKENS,
+    Draft,
+    caption_of,
+    limits_for,
+    sentence_count,
+)
 from vidgraph.system.devices import free_memory
-from vidgraph.weights.pretrained import place
+from vidgraph.weights.pretrained import load_processor, place
 
 log = logging.getLogger(__name__)
-SENTENCE_TOKENS, FREE_TOKENS = 120, 400  # The most for a sentence, and for a prompt of one's own.
 CPU_TOKENS, GPU_TOKENS = 4096, 32_768  # At once in generation, over all clips and beams.
 Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the end token.
 
@@ -35,6 +42,7 @@ Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the 
 class Pretrained(TextCaptioner):
     made_for_bfloat16 = True
     recipe: ZeroShotRecipe
+    closes_thought = True  # That a Thinking model's template opens.
     activation_budget = 0.0  # Bytes. A pass that would keep more uses gradient checkpointing.
 
     def __init__(self, card: ModelCard, folder: Path) -> None:
@@ -42,15 +50,14 @@ class Pretrained(TextCaptioner):
         super().__init__(card.recipe_as(ZeroShotRecipe))
         self.model_card, self.network = card, load_tower(folder, "language")
         self.architecture = ARCHITECTURES[self.network.config.model_type]
-        self.text = Text(folder, self.architecture)
+        self.text = Text(load_processor(folder).tokenizer.backend_tokenizer, self.architecture)
         self.placeholder = getattr(self.network.config, f"{self.architecture.modality}_token_id")
         # The publishers' own would sample, or penalise repetition, wherever ours is silent.
         self.network.generation_config = GenerationConfig(
             eos_token_id=self.text.end, pad_token_id=self.text.end, use_cache=True
         )
         # The most sentences and tokens in a caption.
-        plain = (1, SENTENCE_TOKENS) if self.recipe.model.prompt == DEFAULT_PROMPT else None
-        limits: Any = card.details.get("limits") or plain or (None, FREE_TOKENS)
+        limits: Any = card.details.get("limits") or limits_for(self.recipe.model.prompt)
         self.sentences, self.longest = limits
 
     @classmethod
@@ -80,6 +87,8 @@ class Pretrained(TextCaptioner):
             return torch.from_numpy(np.array(store.read(clip, name)))
 
         template = stored("prompt").tolist()
+        if self.closes_thought:
+            template = self.text.without_thinking(template)
         ids = torch.tensor(self.text.instructed(template, self.recipe.model.prompt))
         if self.architecture.modality == "image":
             return Prompt(ids, torch.arange(len(ids))[None], stored("features"))
@@ -147,24 +156,19 @@ class Pretrained(TextCaptioner):
         batches = (clips[first : first + count] for first in range(0, len(clips), count))
         return [caption for batch in batches for caption in self._captions(batch, decode)]
 
-    def _captions(
-        self, clips: list[Prompt], decode: DecodeSettings, again: bool = False
-    ) -> list[str]:
-        """A first sentence that never ends is going in circles, so it is written again without."""
-        options: dict[str, Any] = {"num_beams": decode.beam_size, "no_repeat_ngram_size": 3 * again}
+    def _captions(self, clips: list[Prompt], decode: DecodeSettings) -> list[str]:
+        def again(clip: Prompt) -> Draft:
+            return self._drafts([clip], decode, NO_REPEAT_NGRAM)[0]
+
+        drafts = zip(self._drafts(clips, decode), clips, strict=True)
+        return [caption_of(draft, self.sentences, partial(again, clip)) for draft, clip in drafts]
+
+    def _drafts(self, clips: list[Prompt], decode: DecodeSettings, ngram: int = 0) -> list[Draft]:
+        options: dict[str, Any] = {"num_beams": decode.beam_size, "no_repeat_ngram_size": ngram}
         if decode.beam_size > 1:
             options["length_penalty"] = decode.length_penalty
-        captions, written = [], self._generate(clips, decode.beam_size, **options)
-        for clip, ids in zip(clips, written, strict=True):
-            text = self.text.decode(ids)
-            caption = whole_sentences(text, self.sentences, finished=ids[-1] == self.text.end)
-            if caption is None and not again:
-                [caption] = self._captions([clip], decode, again=True)
-            elif caption is None:
-                log.warning("A caption had no end after %d tokens, so it ends in `…`.", len(ids))
-                caption = f"{text.strip()}…"
-            captions.append(caption)
-        return captions
+        written = self._generate(clips, decode.beam_size, **options)
+        return [Draft(self.text.decode(ids), len(ids), ids[-1] == self.text.end) for ids in written]
 
     def sample_captions(self, clips: list[Prompt], count: int) -> Samples:
         """Drawn without gradients, and then scored in one shared pass."""

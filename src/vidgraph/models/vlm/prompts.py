@@ -1,16 +1,16 @@
 """Text as token ids, and the sequences that the language model reads."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 from jaxtyping import Bool, Float, Int
+from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from vidgraph.features.vlm import Architecture
-from vidgraph.weights.pretrained import load_processor
+from vidgraph.models.vlm import thoughts
 
 PROMPT, PADDING = 0, -1  # Blocks of a packed sequence. Its captions count from 1.
 
@@ -27,9 +27,9 @@ class Prompt:
 class Text:
     """Users' text stays text: `<image>` in a caption is seven characters, not a control token."""
 
-    def __init__(self, folder: Path, architecture: Architecture) -> None:
-        # The backend itself, since the wrapper changes it in each call, and threads share it.
-        self._backend = load_processor(folder).tokenizer.backend_tokenizer
+    def __init__(self, tokenizer: Tokenizer, architecture: Architecture) -> None:
+        # Not transformers' wrapper, which changes it in each call, and threads share it.
+        self._backend = tokenizer
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
@@ -49,10 +49,20 @@ class Text:
     def decode(self, ids: list[int]) -> str:
         return str(self._backend.decode(ids, skip_special_tokens=True))
 
+    def without_thinking(self, template: list[int]) -> list[int]:
+        """Close the thought that a Thinking model's template opens."""
+        start = 1 + self._last_control(template)
+        tail = self.decode(template[start:])
+        closing = thoughts.closing(tail)
+        return [*template[:start], *self._encode(tail + closing)] if closing else template
+
+    def _last_control(self, ids: list[int]) -> int:
+        return max(place for place, token in enumerate(ids) if token in self.control)
+
     def instructed(self, template: list[int], instruction: str) -> list[int]:
         """The instruction ends the user's turn. The text before it is tokenised again with it."""
         end = len(template) - 1 - template[::-1].index(self.end)
-        start = 1 + max(place for place in range(end) if template[place] in self.control)
+        start = 1 + self._last_control(template[:end])
         words = self._encode(self.decode(template[start:end]) + instruction)
         return [*template[:start], *words, *template[end:]]
 

@@ -1,7 +1,15 @@
 """Where a model's sentences end, so that a caption can stop after a whole one."""
 
+import logging
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
+from vidgraph.models.vlm import DEFAULT_PROMPT
+
+log = logging.getLogger(__name__)
+SENTENCE_TOKENS, FREE_TOKENS = 120, 400  # The most for a sentence, and for a prompt of one's own.
+NO_REPEAT_NGRAM = 3  # In a second draft.
 _END = re.compile(r"""[.!?…।؟]+["”’')»]*(?=\s+\S|\s*\Z)|[。！？]+[”」』）]*""")
 _ABBREVIATION = re.compile(
     r"\b(?:[A-Z]|Mrs?|Ms|Mme|Dr|Prof|Gov|Sen|Rep|Rev|Pres|Gen|Col|Capt|Lt|Sgt|St|Mt|Ft|Jr|Sr|No|Nr"
@@ -12,6 +20,33 @@ _ABBREVIATION = re.compile(
 _OPEN_QUOTE = re.compile(
     r"""(?<![^\s(:])(?:"(?=\w)[^"]*|['‘](?=[^\W\d])(?:[^'’]|['’]\w)*)\Z|“[^”]*\Z"""
 )
+
+
+class Draft(NamedTuple):
+    """An answer as the model wrote it."""
+
+    text: str
+    tokens: int
+    finished: bool  # By the model's end token.
+
+
+def limits_for(prompt: str) -> tuple[int | None, int]:
+    """Return the most sentences and tokens in an untrained model's answer to this prompt."""
+    return (1, SENTENCE_TOKENS) if prompt == DEFAULT_PROMPT else (None, FREE_TOKENS)
+
+
+def caption_of(draft: Draft, most: int | None, without_repeats: Callable[[], Draft]) -> str:
+    """Return up to `most` whole sentences of an answer.
+
+    A first sentence that never ends is going in circles, so it is written again without repeats.
+    """
+    if (caption := whole_sentences(draft.text, most, draft.finished)) is not None:
+        return caption
+    draft = without_repeats()
+    if (caption := whole_sentences(draft.text, most, draft.finished)) is not None:
+        return caption
+    log.warning("A caption had no end after %d tokens, so it ends in `…`.", draft.tokens)
+    return f"{draft.text.strip()}…"
 
 
 def sentence_ends(text: str) -> list[int]:
