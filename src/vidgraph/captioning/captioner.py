@@ -30,6 +30,7 @@ from vidgraph.corpus.text import words_of
 from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
 from vidgraph.predictions import Prediction, labelled
+from vidgraph.system.environment import how_to_install
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 log = logging.getLogger(__name__)
@@ -103,7 +104,7 @@ class VideoCaptioner:
         `out` is the caption folder to be filled, which knows the model that a server had.
         """
         if missing := [name for name in dict.fromkeys(self.libraries) if not find_spec(name)]:
-            raise VidgraphError(f"This model needs {', '.join(missing)}. {_cure(missing)}")
+            raise VidgraphError(f"This model needs {', '.join(missing)}. {how_to_install(missing)}")
         if out:
             self.backend.resume(out / RECORDS)
         self.result_key(None)
@@ -231,14 +232,6 @@ def _without_repeats(segments: Iterable[Prediction]) -> list[Prediction]:
         else:
             joined.append(segment)
     return joined
-
-
-def _cure(missing: list[str]) -> str:
-    if missing == ["en_core_web_sm"]:
-        return "Install it with `python -m spacy download en_core_web_sm`."
-    if "detectron2" in missing:
-        return "Use the environment in envs/."
-    return 'Install vidgraph with its `torch` extra: in its clone, `pip install ".[torch]"`.'
 
 
 @contextmanager

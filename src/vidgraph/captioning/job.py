@@ -97,7 +97,7 @@ class CaptionJob:
         """
         if self.shard:
             log.info("Shard %s has %d of %d videos.", self.shard, len(self.videos), len(self.stems))
-        self.captioner.check()
+        self.captioner.check(self.out)
         check_writable(self.out)
         check_writable(self.draw)
         problems = Problems()

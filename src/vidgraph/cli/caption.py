@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="write a file for each video; skip those that are done",
     )
+    add("--shard", metavar="I/N", help="with --out: do part I of N, counted from 0, on its own GPU")
     add(
         "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
     )
@@ -106,5 +107,8 @@ def main(arguments: argparse.Namespace) -> int:
         format=arguments.format,
         draw=arguments.draw,
         segments=arguments.segments,
+        shard=arguments.shard,
     )
+    if arguments.shard:
+        job.claim_gpu()
     return 1 if job.run() else 0

@@ -60,16 +60,16 @@ def _dispatch(words: list[str]) -> int:
         raise VidgraphError(
             f"The environment {sys.prefix} lacks {', '.join(missing)}. Install them there."
         )
-    return _in_environment(words, getattr(arguments, "device", "auto"))
+    return _in_environment(words, getattr(arguments, "device", "auto"), missing)
 
 
-def _in_environment(words: list[str], device: str) -> int:
+def _in_environment(words: list[str], device: str, missing: list[str]) -> int:
     from vidgraph.project.load import machine_settings
     from vidgraph.system.environment import ensure_environment
 
     machine = machine_settings()
     device = machine.device if device == "auto" else device
-    python = ensure_environment(device, machine.environment) / "bin" / "python"
+    python = ensure_environment(device, machine.environment, missing) / "bin" / "python"
     command = [str(python), "-I", str(LAUNCHER), "vidgraph", *words]
     code = run_child(command, os.environ | {INSIDE: "1"})
     if code < 0 and code == -signal.SIGKILL:  # Windows has neither.

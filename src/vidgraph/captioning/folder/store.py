@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -62,6 +63,7 @@ class FolderStore:
     def __init__(self, path: Path) -> None:
         self.path, self.records, self.files = path, path / RECORDS, OutputFiles(path)
         self._resolved = path.resolve()
+        self._relative_folder = lru_cache(64)(self._relative)  # Resolving links is slow.
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.records / "lock")
@@ -72,7 +74,12 @@ class FolderStore:
         Links on that way are resolved. Those inside the project keep their names.
         """
         path = Path(os.path.abspath(video))  # noqa: PTH100 (it leaves links alone)
-        project = {self._resolved, *self._resolved.parents, Path.cwd(), *Path.cwd().parents}
+        if path.is_dir():
+            return self._relative(path, Path.cwd())
+        return str(Path(self._relative_folder(path.parent, Path.cwd()), path.name))
+
+    def _relative(self, path: Path, cwd: Path) -> str:
+        project = {self._resolved, *self._resolved.parents, cwd, *cwd.parents}
         way = next(parent for parent in (path, *path.parents) if parent.resolve() in project)
         return os.path.relpath(way.resolve() / path.relative_to(way), self._resolved)
 
@@ -102,7 +109,8 @@ class FolderStore:
         """Return whether the entry's video has other content now. One that is away has not."""
         video = self.absolute(entry.path)
         try:
-            return self.current_entry(video).content != entry.content
+            touched = file_status(video) != entry.status
+            return touched and self.current_entry(video).content != entry.content
         except (OSError, VidgraphError):  # A read-only folder can't keep a new hash.
             return os.access(video, os.R_OK) and content_hash(video) != entry.content
 
