@@ -1,6 +1,7 @@
 """The shards of a folder job end as one job does."""
 
 import shutil
+import tracemalloc
 from collections import Counter
 from pathlib import Path
 
@@ -12,9 +13,14 @@ from tests.captioning.test_folder_jobs import files
 from vidgraph.captioning.api import CaptionFolder, CaptionJob, VideoCaptioner
 from vidgraph.captioning.folder import results
 from vidgraph.captioning.shards import shard_number
+from vidgraph.captioning.writers import review
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
+from vidgraph.predictions import Prediction
+from vidgraph.settings.data import SamplingSettings
 from vidgraph.system import gpus
+from vidgraph.video import probe, sampling
+from vidgraph.video.index import Span
 from vidgraph.video.worker import DecoderProcess
 
 # Several want the same name, or the one that another would be given.
@@ -148,3 +154,27 @@ def test_a_log_reads_on_past_a_line_that_was_half_written():
     Path("log").write_bytes(whole)
     ours.refresh()
     assert ours.keys() == {"one", "two", "three"}
+
+
+def test_memory_holds_neither_results_nor_thumbnails_of_finished_videos(films, monkeypatch):
+    large, index = "x" * 200_000, probe.index_video(films[0])
+    clips = [*sampling.sample_video(films[0], index, [Span(0, 1)], SamplingSettings(2), None)]
+    monkeypatch.setattr(DecoderProcess, "stream", lambda *_: iter(clips))
+    monkeypatch.setattr("vidgraph.captioning.clips.index_video", lambda _: index)
+    monkeypatch.setattr(review, "stills_of", lambda *_: review.Stills([1, 1], 1, [[(0, large)]]))
+    monkeypatch.setattr(Colours, "_describe", lambda *_: Prediction(large + "."))
+
+    def peak(count):
+        Path(f"in{count}").mkdir()
+        for number in range(count):
+            Path(f"in{count}/{number}.mp4").write_text(str(number))
+        tracemalloc.start()
+        try:
+            assert run(f"out{count}", "html", f"in{count}") == {}
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # It imports the rest.
+    assert peak(64) - peak(16) < 48 * len(large) / 2
+    assert Path("out64/review.html").stat().st_size > 64 * 2 * len(large)

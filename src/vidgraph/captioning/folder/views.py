@@ -103,7 +103,7 @@ def write_page(
                 folders.add(store.absolute(PAGE_FORMAT.read(settings)["root"]))
             top = Path(os.path.commonpath([*folders] or [store.path]))
             reviewed = _reviewed(store, decoder, shown, problems)
-            _replace_page(store, [review.review_page([*reviewed], store.path, top)])
+            _replace_page(store, review.page_parts(reviewed, store.path, top))
 
 
 def _replace_page(store: FolderStore, parts: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -71,16 +71,28 @@ def review_page(
     reviewed: Sequence[Reviewed], folder: Path, root: Path, splits: dict[Path, str] | None = None
 ) -> str:
     """The page will lie in `folder`. Names count from `root`. `splits` come with a table's rows."""
-    clips = [
+    return "".join(page_parts(reviewed, folder, root, splits))
+
+
+def page_parts(
+    reviewed: Iterable[Reviewed], folder: Path, root: Path, splits: dict[Path, str] | None = None
+) -> Iterator[str]:
+    """Yield the page's text a clip at a time, so that memory doesn't grow with the folder."""
+    clips = (
         clip if splits is None else clip | {"typed": True, "split": splits[one.video]}
         for one in reviewed
         for clip in _clips(one, folder, root)
-    ]
-    data = json.dumps(clips, separators=(",", ":")).replace("<", "\\u003c")
+    )
     style, script, page = (
         (_FILES / f"review.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html")
     )
-    return Template(page).substitute(style=style, script=script, data=data)
+    halves = map(Template, page.split("$data"))
+    start, end = (half.substitute(style=style, script=script) for half in halves)
+    yield f"{start}["
+    for number, clip in enumerate(clips):
+        data = json.dumps(clip, separators=(",", ":")).replace("<", "\\u003c")
+        yield f",{data}" if number else data
+    yield f"]{end}"
 
 
 def _clips(reviewed: Reviewed, folder: Path, root: Path) -> list[dict[str, Any]]:
