@@ -10,7 +10,6 @@ from vidgraph.bundle import PACKAGE
 
 LAYERS = [
     "__init__",
-    "launcher",
     "bundle",
     "errors",
     "io",
@@ -36,6 +35,7 @@ LAYERS = [
     "workflow",
     "migrate",
     "cli",
+    "launcher",
     "__main__",
 ]
 HEAVY = {"torch", "numpy", "h5py", "pandas", "av", "PIL", "matplotlib", "openpyxl", "tqdm"}

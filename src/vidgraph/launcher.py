@@ -22,5 +22,8 @@ def _adopt_package() -> None:
 
 _adopt_package()  # Also in spawned processes, which import this file again.
 if __name__ == "__main__":
+    from vidgraph.system.garbage import tune_garbage_collector
+
+    tune_garbage_collector()
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     runpy.run_module(sys.argv.pop(1), run_name="__main__")

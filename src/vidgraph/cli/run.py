@@ -39,8 +39,8 @@ def main(arguments: argparse.Namespace) -> int:
     if not {"-d", "--directory"} & set(words):
         _check_room(Path(".snakemake"))
     _spare_a_read_only_home()
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(BUNDLE / "Snakefile"), *words]
-    os.execv(sys.executable, command)
+    snakemake = [sys.executable, "-m", "vidgraph.workflow.start"]
+    os.execv(sys.executable, [*snakemake, "--snakefile", str(BUNDLE / "Snakefile"), *words])
 
 
 def _for_snakemake(given: list[str]) -> tuple[list[str], list[str]]:

@@ -3,26 +3,51 @@
 import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from vidgraph.bundle import PACKAGE
 from vidgraph.errors import VidgraphError
-from vidgraph.io.files import digest, file_digest
+from vidgraph.io.files import Format, cache_folder, digest, file_digest
+
+DIGESTS_FORMAT = Format("source-digests", 1)
 
 # These shape no result. The settings' values reach each job as its params.
 _PLUMBING = ("errors.py", "bundle.py", "io", "cache", "system", "settings")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-@cache
 def source_digest(*modules: str, named: bool = False, own_package: bool = False) -> str:
     """Of these modules, vidgraph's modules that they import, and the data files that they name.
 
     `named` also follows the "module:name" of specs within a package. `own_package` stays within
     the packages of `modules`. Other modules than vidgraph's are passed over.
     """
+    path, known = _cached_digests()
+    if (key := digest([modules, named, own_package])) not in known:
+        known[key] = _parsed_digest(modules, named, own_package)
+        with suppress(OSError, VidgraphError):  # Only a saving; another run may be at it too.
+            DIGESTS_FORMAT.write(path, {"digests": known})
+    return known[key]
+
+
+@cache
+def _cached_digests() -> tuple[Path, dict[str, str]]:
+    """Returns the cache file for the package's present bytes, and the digests that it holds.
+
+    Hashing the package takes a fiftieth of the time of parsing it, which every run would repeat.
+    """
+    files = (f for f in PACKAGE.rglob("[!.]*") if f.parent.name != "__pycache__" and f.is_file())
+    content = digest({str(file.relative_to(PACKAGE)): file_digest(file) for file in files})
+    path = cache_folder() / "sources" / f"{content}.json"
+    with suppress(VidgraphError):
+        return path, DIGESTS_FORMAT.read(path)["digests"]
+    return path, {}
+
+
+def _parsed_digest(modules: tuple[str, ...], named: bool, own_package: bool) -> str:
     seen = {file for name in modules if (file := _module_file(name.partition(":")[0]))}
     packages, waiting = {_package(file) for file in seen}, list(seen)
     while waiting:
