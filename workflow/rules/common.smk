@@ -15,7 +15,11 @@ _package = _root / "src" / "vidgraph" if (_root / "src").is_dir() else _root.par
 if getattr(sys.modules.get("vidgraph"), "__path__", None) != [str(_package)]:
     runpy.run_path(str(_package / "launcher.py"))
 
-from vidgraph.migrate.params import legacy_params
+from vidgraph.system.garbage import tune_garbage_collector
+
+tune_garbage_collector()  # For a Snakemake that `vidgraph run` did not start, as on a cluster.
+
+from vidgraph.migrate.params import has_legacy_jobs, legacy_params
 from vidgraph.migrate.project import migrate
 from vidgraph.workflow.adapter import Snakemake
 from vidgraph.workflow.requests import Requests
@@ -24,7 +28,7 @@ from vidgraph.workflow.sources import source_digest
 
 RUN = Run(Snakemake(workflow), config, migrate)
 PLANS = RUN.datasets  # By name. See vidgraph/workflow/dataset.py.
-REQUESTS = Requests(RUN, legacy_params)
+REQUESTS = Requests(RUN, legacy_params if has_legacy_jobs(PLANS.values()) else None)
 stage = REQUESTS.command
 GPU = RUN.gpu
 PROCESSES = RUN.machine.training_processes

@@ -1,10 +1,18 @@
 """Spells a job's params as 0.2 did, so that a job which it finished does not run again."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from vidgraph.migrate.aliases import REFRAMED
+from vidgraph.migrate.origin import Origin
+from vidgraph.workflow.dataset import DatasetPlan
+
+
+def has_legacy_jobs(plans: Iterable[DatasetPlan]) -> bool:
+    """Returns whether an earlier release may have finished a job of any of these data sets."""
+    return any(Origin.of(plan.root).oldest < 3 for plan in plans)
 
 
 def legacy_params(rule: str, params: dict[str, Any]) -> dict[str, Any]:

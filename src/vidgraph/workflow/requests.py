@@ -31,7 +31,7 @@ class _Planned:
 
 
 class Requests:
-    def __init__(self, run: Run, equivalent: Callable[[str, Params], Params]) -> None:
+    def __init__(self, run: Run, equivalent: Callable[[str, Params], Params] | None) -> None:
         """`equivalent` gives another form of a rule's params that a finished job may have had."""
         self._equivalent = equivalent
         self._run, self._snakemake, self._commands = run, run.snakemake, set[str]()
@@ -67,7 +67,8 @@ class Requests:
         if (name := _job_name(rule, wildcards)) not in self._planned:
             with plain_errors():
                 options = _acceptable(self._snakemake.params(rule, wildcards))
-                options += [self._equivalent(rule, params) for params in options]
+                if self._equivalent:
+                    options += [self._equivalent(rule, params) for params in options]
                 current = any(map(self._files(rule, wildcards).finished_with, map(digest, options)))
                 self._planned[name] = _Planned(options[0], self._trigger(name, current))
         return self._planned[name]
