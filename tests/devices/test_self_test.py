@@ -7,8 +7,7 @@ import torch
 
 from tests.workflow.projects import CLONE, call
 from vidgraph.cache import store_writer
-from vidgraph.cli import doctor
-from vidgraph.errors import VidgraphError
+from vidgraph.cli.main import main
 from vidgraph.selftest import checks, run, speed
 from vidgraph.selftest.checks import CHECKS, CPU
 from vidgraph.selftest.data import Shape, random_data
@@ -63,17 +62,17 @@ def test_a_wrong_result_or_an_error_is_a_problem_and_stops_no_other_check(monkey
     }
     monkeypatch.setattr(run, "CHECKS", made_up)
     monkeypatch.setattr(run, "FULL_SIZE", {})
-    assert doctor._self_test("cpu") == 1
+    assert main(["doctor", "--device", "cpu"]) == 1
     lines = capsys.readouterr().out.splitlines()
     assert [line.split()[0] for line in lines[:-1]] == ["ok", *["problem"] * 3, "ok"]
     assert lines[0].endswith("by 2.0%") and lines[1].endswith("by 80.0%")
 
 
-def test_it_does_not_pass_without_training_anything(monkeypatch):
+def test_it_does_not_pass_without_training_anything(monkeypatch, capsys):
     monkeypatch.setattr(run, "CHECKS", {"train lsg": lambda folder: __import__("no_such_library")})
     monkeypatch.setattr(run, "FULL_SIZE", {})
-    with pytest.raises(VidgraphError, match="No model was trained"):
-        doctor._self_test("cpu")
+    assert main(["doctor", "--device", "cpu"]) == 1
+    assert "No model was trained" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("family", [name for name in checks.TRAINED if name != "vlm"])

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from vidgraph.cache.store import Arrays
+from vidgraph.errors import VidgraphError
 from vidgraph.selftest.checks import CHECKS, CPU
 from vidgraph.selftest.speed import FULL_SIZE, training_speed
 
@@ -54,6 +55,19 @@ def self_test(device: torch.device) -> Iterator[tuple[str, Outcome]]:
         yield name, _attempt(partial(agreement, name))
     for name in FULL_SIZE:
         yield f"speed {name}", _attempt(partial(speed, name))
+
+
+def print_self_test(device: torch.device) -> bool:
+    """Prints each outcome as it comes and then their counts. Returns whether none is a problem."""
+    states, trained = [], False
+    for subject, (state, detail) in self_test(device):
+        print(f"{state:<8}{subject:<33}{detail}", flush=True)
+        states.append(state)
+        trained |= subject.startswith("train") and state != "skipped"
+    print(", ".join(f"{states.count(state)} {state}" for state in ("ok", "skipped", "problem")))
+    if not trained:
+        raise VidgraphError("No model was trained, so this says little. Install what they need.")
+    return "problem" not in states
 
 
 def _attempt(work: Callable[[Path], Outcome]) -> Outcome:
