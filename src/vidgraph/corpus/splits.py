@@ -12,7 +12,7 @@ from pathlib import Path
 from vidgraph.corpus.types import CORPUS_FORMAT, SPLITS, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format
-from vidgraph.io.locks import hold
+from vidgraph.io.locks import locked
 from vidgraph.tables.names import normal_name, without_extension
 
 SPLITS_FORMAT = Format("splits", 1)
@@ -48,8 +48,7 @@ def split_corpus(
     keys = {video: [f"content:{content}"] for video, content in contents.items()}
     for video in dict.fromkeys(corpus.files or (clip.video for clip in corpus.clips)):
         keys.setdefault(video, []).append(_name_key(video))
-    lock = hold(folder / f".{SPLITS_FILE}.lock", wait=True) if folder and save else None
-    with lock or nullcontext():
+    with locked(folder / f".{SPLITS_FILE}.lock") if folder and save else nullcontext():
         recorded = recorded_splits(folder) if folder else {}
         recorded = recorded or {_name_key(video): split for video, split in (earlier or {}).items()}
         splits = assign_splits(keys, recorded)
