@@ -13,13 +13,16 @@ from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, PAD, UNKNOWN, Captions, Clips, Sizes
 from vidgraph.models.search import Beams, Tensors, search
+from vidgraph.project.variants import papers
 from vidgraph.settings.config import ComputeSettings
+from vidgraph.settings.fields import build
 from vidgraph.system.onednn import faster_products
 from vidgraph.training.batches import MicroBatch
 from vidgraph.training.objectives import build_objective
 from vidgraph.training.optimiser import teacher_forcing
 
 SIZES = Sizes(vocabulary=7500, appearance=1536, motion=1024, regions=2048, classes=0)
+RECIPE = build(Recipe, papers()["dlsg"].recipe)
 FRAMES, REGIONS, STEPS = 26, 36, 26
 EPOCH = 30  # Half way, where scheduled sampling replaces about a fifth of the words.
 AUTHORS_GFLOP = 31.6  # Their code's count for a caption, at these sizes.
@@ -79,7 +82,7 @@ def search_to_lengths(model: DLSG, clips: Clips, lengths: Tensor) -> list[list[i
 
 def training_steps(critic: bool, count: int, device: torch.device) -> tuple[Work, Work]:
     torch.manual_seed(0)
-    recipe = Recipe(critic=CriticSettings(enabled=critic))
+    recipe = replace(RECIPE, critic=CriticSettings(enabled=critic))
     objective = build_objective(DLSG(recipe, SIZES), device, 1000, ComputeSettings())
     trainer = PlainTrainer(objective.model, getattr(objective, "critic", None), objective.half)
     clips = random_clips(count // recipe.train.captions_per_clip, device)
@@ -107,7 +110,7 @@ def train(critic: bool, device: torch.device) -> Result:
 def beam(device: torch.device) -> Result:
     torch.manual_seed(0)
     count = batch_size(device)
-    model = DLSG(Recipe(), SIZES).to(device).eval()
+    model = DLSG(RECIPE, SIZES).to(device).eval()
     plain = PlainLSG(model).eval()
     clips, lengths = random_clips(count, device), msvd_lengths(count).to(device)
     result = race(
@@ -121,7 +124,7 @@ def beam(device: torch.device) -> Result:
 
 def gflop(device: torch.device) -> Result:
     """A caption's count doesn't depend on the batch, so one clip's captions will do."""
-    steps = training_steps(False, Recipe().train.captions_per_clip, device)
+    steps = training_steps(False, RECIPE.train.captions_per_clip, device)
     ours, plain = (count_gflop(step) for step in steps)
     notes: dict[str, float | str] = {"timed_baseline_gflop": plain}
     return Result("GFLOP/caption", ours, AUTHORS_GFLOP, AUTHORS_GFLOP / ours, notes=notes)

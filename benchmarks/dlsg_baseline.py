@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from vidgraph.models.dlsg.critic import KERNEL, RESIDUAL_SCALE, Critic
 from vidgraph.models.dlsg.decoder import PackedLSTM
+from vidgraph.models.dlsg.encoder import REGION_EPSILON
 from vidgraph.models.dlsg.layers import affinity
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.interface import END, PAD, START, UNKNOWN, Clips
@@ -51,13 +52,16 @@ class PlainLSG(nn.Module):
         """The visual words and their attention keys, as [2, clip, word, dim]."""
         graph, latent = self.encoder.graph, self.encoder.aggregation
         frames, regions = self.encoder.frames(clips), clips.regions.flatten(1, 2)
+        if graph.normalise:
+            regions = functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
         keys, absent = graph.phi(regions).tanh(), ~clips.region_mask.flatten(1)[:, None]
         messages = [
             affinity(queries, keys, absent) @ (regions @ weight)
             for queries, weight in zip(graph.psi(frames).tanh(), graph.project.weight, strict=True)
         ]
         frames = graph.norm(frames + torch.stack(messages))
-        weights = affinity(latent.psi(latent.theta).tanh(), latent.phi(frames).tanh(), None)
+        queries, keys = latent.psi(latent.theta).tanh(), latent.phi(frames).tanh()
+        weights = affinity(queries, keys, None, latent.scaled)
         words = latent.norm(weights @ latent.project(frames))
         return words, self.key(words)
 

@@ -20,6 +20,7 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.migrate import aliases
 from vidgraph.migrate.fingerprint import fingerprint
+from vidgraph.migrate.origin import LAYOUT, Origin
 from vidgraph.migrate.project import migrate
 from vidgraph.migrate.stale import edited_files
 from vidgraph.project.load import load_project
@@ -293,6 +294,24 @@ def test_only_a_paper_that_was_trained_keeps_old_defaults(tmp_path):
     assert (recipe("lsg").train.min_steps, recipe("knn-hast").train.min_steps) == (300, 0)
 
 
+@pytest.mark.parametrize("trained", ["lsg", "knn-hast"])
+def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, tmp_path, capsys):
+    def equations():
+        model = migrated("shapes").models.recipe("d-lsg").model
+        return model.normalise_regions, model.scale_aggregation
+
+    configure(tmp_path)
+    (RESULTS / "shapes/trained" / trained).mkdir(parents=True)
+    Origin(layout=3, oldest=3, found=3).save(RESULTS / "shapes")
+    kept = trained == "lsg"
+
+    for first in (True, False):
+        assert equations() == (not kept, kept)
+        assert ("delete results/shapes/overrides.yaml" in capsys.readouterr().err) == (kept & first)
+    (RESULTS / "shapes/overrides.yaml").unlink(missing_ok=True)
+    assert equations() == (True, False)
+
+
 def test_a_new_project_is_never_taken_for_a_legacy_one(tmp_path, capsys):
     configure(tmp_path)
     migrated("shapes")
@@ -303,7 +322,7 @@ def test_a_new_project_is_never_taken_for_a_legacy_one(tmp_path, capsys):
 def test_the_layout_of_a_later_release_is_refused(tmp_path):
     configure(tmp_path)
     path = migrated("shapes").root / "layout.json"
-    path.write_text(path.read_text().replace('"layout": 3', '"layout": 99'))
+    path.write_text(path.read_text().replace(f'"layout": {LAYOUT}', '"layout": 99'))
     with pytest.raises(VidgraphError, match="later release. Upgrade"):
         migrated("shapes")
 

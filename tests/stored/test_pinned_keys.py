@@ -22,6 +22,7 @@ from vidgraph.features.importers.run import import_shard
 from vidgraph.features.shards import extract_shard
 from vidgraph.graphs.shards import graph_shard
 from vidgraph.io.files import digest
+from vidgraph.migrate.defaults import CHANGES
 from vidgraph.migrate.fingerprint import fingerprint
 from vidgraph.models.card import ModelCard
 from vidgraph.project.load import project_from
@@ -157,8 +158,9 @@ def test_a_training_keeps_its_key(variant):
 
 
 def test_the_presets_keep_their_trainings(tmp_path):
-    """A preset that changes needs a migration, which records the earlier value as an override."""
+    """A default that changes needs a migration, which records the earlier value as an override."""
+    earlier = {change.place: change.old for change in CHANGES if change.layout > 3}
     for preset in ("demo", "laptop", "own-videos", "finetune", "msvd", "msrvtt", "activitynet"):
-        trainings = plan_of(tmp_path, {"preset": preset}).models.trainings
+        trainings = plan_of(tmp_path, {"preset": preset} | earlier).models.trainings
         names = ("baseline", "lsg", "d-lsg", "knn-hast", "rg-hast", "temporal-attention", "vlm")
         assert digest([vars(trainings[name]) for name in names]) == PINNED[f"preset {preset}"]

@@ -119,7 +119,7 @@ def test_a_saved_state_continues_bit_for_bit(monkeypatch, critic, half):
 def test_d_lsg_learns_a_sentence_for_each_clip():
     model = tiny_model(model={"hidden_width": 16}, critic={"enabled": True, "steps": 1})
     objective = objective_of(model)
-    for step in range(60):
+    for step in range(100):
         objective.step([part_of([0, 1, 2])], 0, step)
     with torch.no_grad():
         said = model.eval().describe(tiny_clips(), DecodeSettings()).words

@@ -22,6 +22,8 @@ CHANGES = (
     Change(2, "laptop", "dlsg.train.min_steps", 0),
     Change(2, "own-videos", "hast.train.min_steps", 0),
     Change(2, "own-videos", "dlsg.train.min_steps", 0),
+    Change(4, None, "dlsg.model.normalise_regions", False),
+    Change(4, None, "dlsg.model.scale_aggregation", True),
 )
 
 

@@ -8,12 +8,12 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format
 
 LAYOUT_FORMAT, LAYOUT_FILE = Format("layout", 1), "layout.json"
-LAYOUT = 3  # That of 0.3. Raise it with each step or changed default that a release adds.
+LAYOUT = 4  # Raise it with each new migration step or changed default.
 
 
 @dataclass
 class Origin:
-    """Layouts are numbered as their releases: 1 is that of 0.1."""
+    """Layout 1 is that of 0.1, and 2 that of 0.2. From 3 on, a project records its own."""
 
     layout: int = LAYOUT  # The present one.
     oldest: int = LAYOUT  # Of any result here.
@@ -30,17 +30,24 @@ class Origin:
             stored = LAYOUT_FORMAT.read(root / LAYOUT_FILE)
             if stored["layout"] > LAYOUT:
                 raise VidgraphError(f"{root} was written by a later release. Upgrade vidgraph.")
-            return cls(**stored)
+            origin = cls(**stored)
+            if origin.layout < LAYOUT:
+                origin.begun = sorted({*origin.begun, *_begun(root)})
+            return origin
         if (kept / ALIASES_FILE).exists():  # Only the record was lost.
             return cls(oldest=2 if FileKeys(kept=kept).aliases else LAYOUT)
         if not any((root / name).exists() for name in ("kept", "stores", "trained")):
             return cls()
         layout = 2 if kept.exists() else 1
-        begun = {p.name for name in ("trained", "checkpoints") for p in root.glob(f"{name}/*")}
         oldest = 1 if (kept / "released").exists() else layout
-        return cls(layout, oldest, layout, sorted(begun), (root / "released-presets.json").exists())
+        return cls(layout, oldest, layout, _begun(root), (root / "released-presets.json").exists())
 
     def save(self, root: Path) -> None:
         path = root / LAYOUT_FILE
         if not path.exists() or LAYOUT_FORMAT.read(path) != vars(self):
             LAYOUT_FORMAT.write(path, vars(self))
+
+
+def _begun(root: Path) -> list[str]:
+    """Return the variants that have weights or a checkpoint."""
+    return sorted({p.name for name in ("trained", "checkpoints") for p in root.glob(f"{name}/*")})

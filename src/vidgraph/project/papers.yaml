@@ -5,7 +5,9 @@ dlsg:
   default: true
   full_model: d-lsg
   optional: [d-lsg-scst]
-  recipe: {family: dlsg}
+  recipe:
+    family: dlsg
+    model: {normalise_regions: true, scale_aggregation: false}
   variants:
     d-lsg: {extends: dlsg, critic: {enabled: true}}
     lsg: {extends: dlsg}

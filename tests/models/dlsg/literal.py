@@ -27,8 +27,9 @@ def channel_norm(layer, c, x):
     return norm(x, layer.weight[c, 0, 0], layer.bias[c, 0, 0])
 
 
-def softmax_of_products(query, keys):
-    exponentials = [(query @ key / math.sqrt(len(query))).exp() for key in keys]
+def softmax_of_products(query, keys, scaled=True):
+    divisor = math.sqrt(len(query)) if scaled else 1
+    exponentials = [(query @ key / divisor).exp() for key in keys]
     return [value / sum(exponentials) for value in exponentials]
 
 
@@ -80,12 +81,12 @@ def conditional_graph(layer, c, frames, regions):
     return enhanced
 
 
-def latent_aggregation(layer, c, frames):
+def latent_aggregation(layer, c, frames, scaled):
     """Eq. 4, and its weights."""
     keys = [channel_linear(layer.phi, c, frame).tanh() for frame in frames]
     values = [channel_linear(layer.project, c, frame) for frame in frames]
     kernels = [
-        softmax_of_products(channel_linear(layer.psi, c, theta).tanh(), keys)
+        softmax_of_products(channel_linear(layer.psi, c, theta).tanh(), keys, scaled)
         for theta in layer.theta[c, 0]
     ]
     words = [channel_norm(layer.norm, c, weighted_sum(kernel, values)) for kernel in kernels]
@@ -98,10 +99,13 @@ def visual_words(model, clips, clip):
     nodes = frame_nodes(encoder.frames, clips.appearance[clip, :rows], clips.motion[clip, :rows])
     if model.recipe.model.conditional_graph:
         regions = clips.regions[clip][clips.region_mask[clip]]
+        if model.recipe.model.normalise_regions:
+            regions = [(r - r.mean()) / r.std(correction=0) for r in regions]
         nodes = [conditional_graph(encoder.graph, c, nodes[c], regions) for c in (0, 1)]
     if not model.recipe.model.latent_aggregation:
         return nodes, None
-    return zip(*(latent_aggregation(encoder.aggregation, c, nodes[c]) for c in (0, 1)), strict=True)
+    layer, scaled = encoder.aggregation, model.recipe.model.scale_aggregation
+    return zip(*(latent_aggregation(layer, c, nodes[c], scaled) for c in (0, 1)), strict=True)
 
 
 def decode(decoder, visual, read):

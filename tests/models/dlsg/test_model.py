@@ -20,6 +20,7 @@ ABLATIONS = {
     "lsg": {},
     "lsg-k1": {"visual_words": 1},
     "lsg-k12": {"visual_words": 12},
+    "lsg of 0.2": {"normalise_regions": False, "scale_aggregation": True},
 }
 
 

@@ -7,12 +7,15 @@ import torch
 from vidgraph.models.dlsg.model import DLSG
 from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, Captions, Clips, Sizes
+from vidgraph.project.variants import papers
 from vidgraph.settings.fields import build, merge
 
 SIZES = Sizes(vocabulary=11, appearance=5, motion=4, regions=7, classes=0)
+DEFAULTS = papers()["dlsg"].recipe
 SETTINGS = {
     "text": {"max_words": 6},
     "model": {
+        **DEFAULTS["model"],
         "word_width": 3,
         "hidden_width": 6,
         "graph_width": 8,

@@ -12,6 +12,9 @@ class DlsgSettings(NodeSettings, LstmSettings):
     conditional_graph: bool = setting(True, "D-LSG: pass regions to the frames (Eq. 3).")
     latent_aggregation: bool = setting(True, "D-LSG: sum frames up as visual words (Eq. 4).")
     visual_words: int = setting(8, "D-LSG: K.", 1)
+    # A stored model without these two has the values below. papers.yaml has those of a new one.
+    normalise_regions: bool = setting(False, "D-LSG: layer norm on the regions, before Eq. 3.")
+    scale_aggregation: bool = setting(True, "D-LSG: divide the logits of Eq. 4 by √D_g.")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ def _uses(recipe: DlsgRecipe) -> dict[str, object]:
     return {
         "critic": recipe.critic.enabled,
         "model.visual_words": recipe.model.latent_aggregation,
+        "model.scale_aggregation": recipe.model.latent_aggregation,
         "model.mask_weak_regions": recipe.model.conditional_graph,
+        "model.normalise_regions": recipe.model.conditional_graph,
     }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
+from torch.nn import functional
 
 from vidgraph.models.bilstm import read_packed, read_whole
 from vidgraph.models.dlsg import DlsgSettings
@@ -14,6 +15,8 @@ from vidgraph.models.interface import Clips, Sizes
 
 Frames = Float[Tensor, "2 clip row dim"]
 Absent = Bool[Tensor, "clip 1 item"]  # True at padding.
+# Layer norm's usual 1e-5 would let the scale of small features through.
+REGION_EPSILON = 1e-12
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,9 @@ class FrameNodes(nn.Module):
 class ConditionalGraph(nn.Module):
     """Passes all regions of a clip to each of its frames (Eq. 1 to 3)."""
 
-    def __init__(self, region_width: int, width: int) -> None:
+    def __init__(self, settings: DlsgSettings, region_width: int) -> None:
         super().__init__()
+        width, self.normalise = settings.graph_width, settings.normalise_regions
         self.psi = ChannelLinear(width, width)
         self.phi = nn.Linear(region_width, width)
         self.project = ChannelLinear(region_width, width, bias=False)
@@ -66,6 +70,10 @@ class ConditionalGraph(nn.Module):
     def forward(
         self, frames: Frames, regions: Float[Tensor, "clip region dim"], absent: Absent
     ) -> Frames:
+        if self.normalise:
+            # Autocast would make a float32 copy of the largest tensor. The kernel sums in float32.
+            with torch.autocast(regions.device.type, enabled=False):
+                regions = functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
         weights = affinity(queries, self.phi(regions).tanh_(), absent)
@@ -78,8 +86,10 @@ class ConditionalGraph(nn.Module):
 class LatentAggregation(nn.Module):
     """Sums the frames up as K visual words (Eq. 4)."""
 
-    def __init__(self, count: int, width: int) -> None:
+    def __init__(self, settings: DlsgSettings) -> None:
         super().__init__()
+        count, width = settings.visual_words, settings.graph_width
+        self.scaled = settings.scale_aggregation
         self.theta = nn.Parameter(torch.randn(CHANNELS, 1, count, width))
         self.psi = ChannelLinear(width, width)
         self.phi = ChannelLinear(width, width)
@@ -89,18 +99,19 @@ class LatentAggregation(nn.Module):
     def forward(
         self, frames: Frames, absent: Absent | None
     ) -> tuple[Float[Tensor, "2 clip word dim"], Float[Tensor, "2 clip word row"]]:
-        weights = affinity(self.psi(self.theta).tanh(), self.phi(frames).tanh(), absent)
+        queries, keys = self.psi(self.theta).tanh(), self.phi(frames).tanh()
+        weights = affinity(queries, keys, absent, self.scaled)
         return self.norm(self.project(weights @ frames)), weights
 
 
 class Encoder(nn.Module):
     def __init__(self, settings: DlsgSettings, sizes: Sizes) -> None:
         super().__init__()
-        width = settings.graph_width
         self.frames = FrameNodes(settings, sizes)
-        self.graph = ConditionalGraph(sizes.regions, width) if settings.conditional_graph else None
-        words = settings.visual_words
-        self.aggregation = LatentAggregation(words, width) if settings.latent_aggregation else None
+        self.graph = (
+            ConditionalGraph(settings, sizes.regions) if settings.conditional_graph else None
+        )
+        self.aggregation = LatentAggregation(settings) if settings.latent_aggregation else None
 
     def forward(self, clips: Clips) -> VisualWords:
         frames = self.frames(clips)

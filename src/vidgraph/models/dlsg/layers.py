@@ -38,9 +38,13 @@ def affinity(
     queries: Float[Tensor, "*any query dim"],
     keys: Float[Tensor, "*any key dim"],
     absent: Bool[Tensor, "*any 1 key"] | None,
+    scaled: bool = True,
 ) -> Float[Tensor, "*any query key"]:
-    """A softmax of scaled products. With every key absent it is uniform, never NaN."""
-    logits = (queries * queries.shape[-1] ** -0.5) @ keys.mT
+    """Return the softmax of dot products, which are divided by √dim if `scaled`.
+
+    With every key absent it is uniform, never NaN.
+    """
+    logits = (queries * queries.shape[-1] ** -0.5 if scaled else queries) @ keys.mT
     if absent is not None:
         logits = logits.masked_fill(absent, torch.finfo(logits.dtype).min)
     return logits.softmax(dim=-1)

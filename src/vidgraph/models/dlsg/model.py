@@ -1,12 +1,16 @@
 """D-LSG's captioner (Bai et al., 2021) and its ablations. The validator is in `critic`."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
+from vidgraph.models.card import ModelCard
+from vidgraph.models.data import Data
 from vidgraph.models.dlsg import DlsgRecipe
 from vidgraph.models.dlsg.decoder import Attended, Decoder
 from vidgraph.models.dlsg.encoder import Encoder, VisualWords
@@ -37,6 +41,21 @@ class DLSG(Captioner):
             )
         self.encoder = Encoder(recipe.model, sizes)
         self.decoder = Decoder(recipe.model, sizes.vocabulary)
+
+    @classmethod
+    def start_model(cls, card: ModelCard, data: Data) -> Self:
+        """A model that is fine-tuned keeps the equations that its weights were trained in."""
+        recipe = card.recipe_as(DlsgRecipe)
+        if origin := recipe.train.start_from:
+            earlier = ModelCard.load(Path(origin).expanduser()).recipe
+            if isinstance(earlier, DlsgRecipe):  # Another family is refused for its layers.
+                model = replace(
+                    recipe.model,
+                    normalise_regions=earlier.model.normalise_regions,
+                    scale_aggregation=earlier.model.scale_aggregation,
+                )
+                card = replace(card, recipe=replace(recipe, model=model))
+        return super().start_model(card, data)
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         logits, _ = self.decoder.teacher_force(self.encoder(clips), captions, teacher)

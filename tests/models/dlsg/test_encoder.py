@@ -1,0 +1,56 @@
+"""The graph layers keep what their inputs hold, whatever the features' scale."""
+
+import itertools
+from dataclasses import replace
+
+import pytest
+import torch
+
+from tests.models.dlsg.tiny import DEFAULTS, tiny_clips, tiny_model
+from vidgraph.models.dlsg import DlsgSettings
+from vidgraph.models.dlsg.encoder import Encoder
+from vidgraph.models.interface import Clips, Sizes
+from vidgraph.settings.fields import build
+
+PAPER = Sizes(vocabulary=0, appearance=1536, motion=1024, regions=2048, classes=0)
+
+
+@torch.no_grad()
+def starting_cosines(**settings):
+    """Return each channel's mean cosine between different visual words, at the paper's sizes."""
+    torch.manual_seed(0)
+    encoder = Encoder(build(DlsgSettings, DEFAULTS["model"] | settings), PAPER).eval()
+    shapes = [(26, PAPER.appearance), (26, PAPER.motion), (26, 36, PAPER.regions)]
+    appearance, motion, regions = (torch.randn(1, *shape) for shape in shapes)
+    clips = Clips(appearance, motion, torch.tensor([26]), regions, torch.ones(1, 26, 36).bool())
+    pairs = itertools.combinations(encoder(clips).words[:, 0].unbind(dim=1), 2)
+    return torch.stack([torch.cosine_similarity(*pair) for pair in pairs]).mean(dim=0)
+
+
+def test_the_visual_words_start_apart_at_the_papers_sizes():
+    assert starting_cosines().max() < 0.5
+    assert starting_cosines(scale_aggregation=True).min() > 0.9
+
+
+@pytest.mark.parametrize("factor", [10, 0.001])
+@torch.no_grad()
+def test_equation_3_does_not_depend_on_the_scale_of_the_regions(factor):
+    encoder, clips = tiny_model(model={"latent_aggregation": False}).encoder, tiny_clips()
+    frames = encoder(clips).words
+    torch.testing.assert_close(
+        encoder(replace(clips, regions=factor * clips.regions)).words, frames, atol=1e-5, rtol=0
+    )
+    assert not torch.allclose(encoder(replace(clips, regions=-clips.regions)).words, frames)
+
+
+def test_regions_of_zeros_give_finite_words_and_gradients():
+    encoder, clips = tiny_model().float().encoder, tiny_clips()
+    clips = Clips(
+        clips.appearance.float(),
+        clips.motion.float(),
+        clips.row_counts,
+        torch.zeros(clips.regions.shape),
+        clips.region_mask,
+    )
+    encoder(clips).words.square().sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in encoder.parameters())
