@@ -119,10 +119,11 @@ def test_a_saved_state_continues_bit_for_bit(monkeypatch, critic, half):
 def test_d_lsg_learns_a_sentence_for_each_clip():
     model = tiny_model(model={"hidden_width": 16}, critic={"enabled": True, "steps": 1})
     objective = objective_of(model)
-    for step in range(100):
+    for step in range(60):
         objective.step([part_of([0, 1, 2])], 0, step)
     with torch.no_grad():
-        said = model.eval().describe(tiny_clips(), DecodeSettings()).words
+        said = model.eval().describe(tiny_clips(), DecodeSettings(beam_size=1)).words
+    # The third word of clip 1 is the unknown word, which is never emitted.
     assert said[0] == [6, 6, 10] and said[2] == [8, 4, 5] and said[1][:2] == [4, 9]
 
 

@@ -18,7 +18,8 @@ from vidgraph.importance.spoiling import spoilings_of, spoilt
 from vidgraph.models.base import on_device
 from vidgraph.models.data import Data
 from vidgraph.models.dlsg.encoder import LatentAggregation
-from vidgraph.models.inference import TrainedModel, batches_of
+from vidgraph.models.inference import BATCH_CLIPS, TrainedModel, batches_of
+from vidgraph.system.memory import HalvingBatches
 from vidgraph.system.onednn import faster_products
 
 Sums = dict[str, list[list[float]]]  # By metric: [block, 2], each block's total and count.
@@ -58,12 +59,15 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
             count += float(terms)
         return [total, count]
 
+    batches = HalvingBatches(BATCH_CLIPS)
+
     def ciders(spoiling: str | None) -> list[list[float]]:
-        scores: dict[str, float] = {}
-        for ids in batches_of([*sample.donors]):
+        def describe(ids: list[str]) -> list[str]:
             clips = on_device(collate(ids, spoiling), device)
-            said = captioner.generate_captions(clips, captioner.recipe.decode)
-            scores |= {clip: sample.cider(clip, text) for clip, text in zip(ids, said, strict=True)}
+            return captioner.generate_captions(clips, captioner.recipe.decode)
+
+        said = zip(sample.donors, batches.map(describe, [*sample.donors]), strict=True)
+        scores = {clip: sample.cider(clip, text) for clip, text in said}
         return [[sum(scores[clip] for clip in block), len(block)] for block in sample.blocks]
 
     def losses(spoiling: str | None) -> list[list[float]]:
