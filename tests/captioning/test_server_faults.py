@@ -1,6 +1,9 @@
 """Each way in which a server fails, or misleads, ends in the right one of: retry, skip, stop."""
 
 import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Lock
 
 import pytest
 from PIL import Image
@@ -182,6 +185,24 @@ def test_a_busy_server_is_retried_for_as_long_as_it_asks_but_not_for_ever(server
     server.answer = lambda _: error(503, "Full")
     stops_the_job(chat, "stays busy")
     assert 500 < sum(waits[4:]) <= 600
+
+
+def test_requests_that_overfill_a_shared_context_together_then_take_turns(server, chat):
+    together, context = Barrier(3, timeout=60), Lock()
+
+    def crowded(request):
+        if any(request is one for one in server.requests[:3]):
+            together.wait()
+        elif context.acquire(blocking=False):
+            time.sleep(0.1)
+            context.release()
+            return completion(request)
+        return error(500, "Context size has been exceeded.")
+
+    server.answer = crowded
+    with ThreadPoolExecutor(3) as pool:
+        assert [*pool.map(chat.caption, [frames()] * 3)] == ["A red ball."] * 3
+    assert len(server.asked) == 6
 
 
 def ollama(context):

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidgraph.corpus.types import Clip
-from vidgraph.errors import VidgraphError, is_out_of_memory
+from vidgraph.errors import VidgraphError
 from vidgraph.models.data import Data
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.served import MAX_CONCURRENCY, MAX_FRAMES
+from vidgraph.system.memory import HalvingBatches
 
 if TYPE_CHECKING:
     from vidgraph.cache.store import Arrays
@@ -105,14 +106,7 @@ def describe_in_batches(
     backend: Backend, clips: list[Clip], data: Data, explain: bool = False
 ) -> list[Prediction]:
     """Caption any number of clips. The batch size is halved for good when memory runs out."""
-    predictions: list[Prediction] = []
-    while batch := clips[len(predictions) : len(predictions) + backend.batch_size]:
-        try:
-            described = backend.describe(batch, data, explain)
-        except Exception as error:
-            if len(batch) == 1 or not is_out_of_memory(error):
-                raise
-            backend.batch_size = len(batch) // 2
-        else:
-            predictions += [one for _, one in zip(batch, described, strict=True)]
+    batches = HalvingBatches(backend.batch_size)
+    predictions = batches.map(lambda batch: backend.describe(batch, data, explain), clips)
+    backend.batch_size = batches.size
     return predictions

@@ -79,7 +79,7 @@ class Chat:
         self.server, self.model, self.prompt = server, model, prompt
         self._optional, self._limit_name = dict(OPTIONAL), "max_tokens"
         self._limit = ANSWER_TOKENS
-        self._accepted: Frames | None = None  # The latest that the server took.
+        self._accepted: dict[int, Frames] = {}  # By their number, the last that the server took.
         self._counts_tokens = True
         self._whole: dict[tuple[int, int, int], float] = {}  # By shape, tokens that show all read.
         self._checking = Lock()
@@ -89,7 +89,7 @@ class Chat:
         parts, limit = frames.parts(self.prompt), self._limit
         try:
             answer = self._ask(parts, limit)
-            self._accepted = frames
+            self._accepted[len(frames.jpegs)] = frames
             self._check_all_read(frames, answer.prompt_tokens)
         except Rejected as error:
             self._check_server(frames)
@@ -118,7 +118,7 @@ class Chat:
 
     def _adapts(self, error: Rejected, optional: dict[str, Any], limit_name: str) -> bool:
         """Stop sending what an error objects to. Return whether the next request will differ."""
-        if self._accepted is None:
+        if not self._accepted:
             # Ollama calls `reasoning_effort` by other names.
             words = re.sub(
                 r"\b(think|reasoning) (value|effort)", "reasoning_effort", error.words, flags=re.I
@@ -133,7 +133,7 @@ class Chat:
     def _check_server(self, frames: Frames) -> None:
         """Stop the job if the server refuses plain frames too, since no clip is then to blame."""
         try:
-            self._ask((self._accepted or frames).grey().parts(self.prompt), 1)
+            self._ask(self._accepted.get(len(frames.jpegs), frames).grey().parts(self.prompt), 1)
         except Rejected as error:
             raise VidgraphError(f"{error} {self._cure(error)}") from None
 

@@ -3,9 +3,10 @@
 import logging
 import os
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 import httpx2
@@ -28,6 +29,8 @@ BUSY_SECONDS = 600.0  # How long one request waits for a server that is busy or 
 FAULT_RETRIES = 2  # After a 5xx or a broken connection, either of which may be permanent.
 BACKOFF = wait_exponential(0.25, max=30) + wait_random(0, 0.25)
 _BUSY = (408, 409, 429, 503, 529)
+# llama-server's slots share one context, and these are its words when they overfill it together.
+_CROWDED = re.compile("Context size has been exceeded|failed to process image")
 _QUOTED = 400  # Characters of an error. Some servers repeat the whole request in it.
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -101,6 +104,8 @@ class Server:
     url: str
     _cancelled: Event = field(default_factory=Event)
     _said_busy: bool = False
+    _turn: AbstractContextManager[object] = nullcontext()  # A lock, once requests must take turns.
+    _lock: AbstractContextManager[object] = field(default_factory=Lock)
 
     def models(self) -> list[str]:
         """Return the names of its models and adapters."""
@@ -164,11 +169,12 @@ class Server:
         self._cancelled.wait(seconds)
 
     def _send(self, path: str, request: dict[str, Any] | None) -> httpx2.Response:
-        if self._cancelled.is_set():
-            raise VidgraphError(f"The request to {self.url} was cancelled.")
+        method = "GET" if request is None else "POST"
         try:
-            method = "GET" if request is None else "POST"
-            response = self._client.request(method, f"{self.url}/{path}", json=request)
+            with self._turn:
+                if self._cancelled.is_set():
+                    raise VidgraphError(f"The request to {self.url} was cancelled.")
+                response = self._client.request(method, f"{self.url}/{path}", json=request)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.InvalidURL) as error:
             cure = "Start the server, or correct its address."
             if "certificate" in str(error).lower():
@@ -207,6 +213,11 @@ class Server:
             after = response.headers.get("retry-after", "")
             error = VidgraphError(f"{rejected} It stays busy. Try later, or lower the concurrency.")
             return _Retry(error, True, float(after) if re.fullmatch(r"\d+(\.\d+)?", after) else 0)
+        if status == 500 and _CROWDED.search(rejected.words) and self._turn is not self._lock:
+            self._turn = self._lock
+            log.warning(
+                "%s Requests now go one at a time. For more, raise its --ctx-size.", rejected
+            )
         return _Retry(rejected) if status >= 500 else rejected
 
     @property
