@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from vidgraph.errors import closest
 from vidgraph.features.motion import Window, kinetics_window
+from vidgraph.features.vlm.sizes import DEFAULT_SIZE, size_of
 from vidgraph.io.text import read_text
 from vidgraph.settings.data import MotionRun
 from vidgraph.settings.extractors import (
@@ -18,6 +19,7 @@ from vidgraph.settings.extractors import (
     ExtractorSettings,
     MotionSettings,
     RegionSettings,
+    TokenSettings,
 )
 from vidgraph.settings.fields import SettingError
 from vidgraph.weights.network_folder import NetworkRecord, settings_of
@@ -30,9 +32,10 @@ class Cost(NamedTuple):
     """What one frame or time step costs in an extractor's usual model, for `vidgraph run -n`."""
 
     gflop: float = 0.5
-    stored_bytes: int = 2 * FEATURE_WIDTH
+    stored_bytes: float = 2 * FEATURE_WIDTH
     max_frames: float = math.inf  # Of a clip's sampled frames, it reads no more than these.
     training_clips: bool = True  # Whether it runs on the training split too.
+    by_pixel: bool = False  # The first two are for each pixel of a frame.
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,13 @@ class ExtractorSpec:
 
 def _regions(settings: RegionSettings, gflop: float) -> Cost:
     return Cost(gflop, settings.count * (2 * FEATURE_WIDTH + 22))  # With a box, class and score.
+
+
+def _tokens(settings: TokenSettings) -> Cost:
+    size = size_of(settings.model) or DEFAULT_SIZE
+    tokens = size.tokens(pixels=1)
+    gflop = 2.5 * size.vision * size.patches * tokens / 1e9  # A fifth of it is attention.
+    return Cost(gflop, 2 * size.width * tokens, settings.frames, by_pixel=not size.frame_tokens)
 
 
 def _area(settings: RegionSettings) -> float:
@@ -147,8 +157,7 @@ EXTRACTORS: dict[str, dict[str, ExtractorSpec]] = {
         "vlm": ExtractorSpec(
             "vidgraph.features.vlm.tokens:VisualTokens",
             in_place="vidgraph.features.vlm:architecture_of",
-            # SmolVLM2 500M's. Qwen stores ten to fifty times as much.
-            cost=lambda own: Cost(215, 64 * 960 * 2, max_frames=own.frames),
+            cost=_tokens,
             libraries=("transformers", "torchvision", "peft", "num2words"),
         ),
     },

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from vidgraph.features.extractors import FEATURE_WIDTH
+from vidgraph.features.vlm.sizes import DEFAULT_SIZE, VlmSize
 
 
 class Workload(NamedTuple):
@@ -13,6 +14,8 @@ class Workload(NamedTuple):
     time_steps: float
     regions: float  # Over all frames. 0 if the model reads none.
     vocabulary: int
+    frame_pixels: float = 0.0
+    vlm: VlmSize = DEFAULT_SIZE  # Of the model that `tokens.model` names.
 
 
 class ModelCost(NamedTuple):

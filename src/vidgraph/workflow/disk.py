@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from vidgraph.corpus.types import Clip, Corpus
-from vidgraph.features.extractors import EXTRACTORS, run_of
+from vidgraph.features.extractors import EXTRACTORS, Cost, run_of
 from vidgraph.graphs import GRAPHS
 from vidgraph.models.settings import TEMPORAL
 from vidgraph.project.load import Dataset
@@ -32,16 +33,21 @@ def estimate_disk(
         config = replace(config, sampling=replace(config.sampling, rows_per_second=None))
     graphs = len(GRAPHS.keys() & dataset.stores)
     edge_bytes = 2 * graphs * config.sampling.frames * config.regions.count * config.kept_neighbours
-    costs = {stage: stage_cost(config, stage) for stage in dataset.stores if stage in EXTRACTORS}
+
+    @cache
+    def costs(*video: tuple[int, int]) -> dict[str, Cost]:
+        return {s: stage_cost(config, s, *video) for s in dataset.stores if s in EXTRACTORS}
+
     frames = features = 0.0
     for clip in corpus.clips:
         index = indexes.get(clip.video) if indexes else None
         if index or not indexes:
             span = clip_span(clip, index)
             steps = len(span.step_times(config.sampling))
+            own = costs((index.width, index.height)) if index else costs()
             features += edge_bytes + sum(
                 cost.stored_bytes * inputs_per_clip(config, stage, cost, steps)
-                for stage, cost in costs.items()
+                for stage, cost in own.items()
                 if cost.training_clips or clip.split != "train"
             )
             if index:

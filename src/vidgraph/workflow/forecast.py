@@ -9,11 +9,13 @@ from pathlib import Path
 
 import psutil
 
+from vidgraph.models.vlm import STORE
 from vidgraph.system.pace import rough_duration
 from vidgraph.system.speed import core_gflops, gpu_gflops, reading_speed
 from vidgraph.workflow.costs import Costs, Work
 from vidgraph.workflow.dataset import DatasetPlan
 from vidgraph.workflow.disk import estimate_disk
+from vidgraph.workflow.sizes import vlm_assumption
 
 # The share of a large product's speed that whole networks reach. The GPU's is a guess.
 CPU_SHARE, GPU_SHARE = 0.55, 0.15
@@ -66,6 +68,8 @@ def forecast(
         f"Disk: about {_size(sizes.total())} for all results ({parts}). "
         f"{shutil.disk_usage('.').free / 1e9:,.0f} GB are free."
     )
+    configs = (plan.config for plan in plans.values() if STORE in plan.dataset.stores)
+    disk = " ".join([disk, *filter(None, dict.fromkeys(map(vlm_assumption, configs)))])
     peak = gpu_gflops(gpu_python) if gpu_python else core_gflops()
     share, unit = (GPU_SHARE, "GPU") if gpu_python else (CPU_SHARE, "core")
     gflops = share * peak if peak else math.inf

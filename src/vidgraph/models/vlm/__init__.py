@@ -9,6 +9,7 @@ from vidgraph.settings.fields import setting
 
 STORE = "tokens"  # The stage whose visual tokens these families read.
 DEFAULT_PROMPT = "What is happening in this video? Answer in one short sentence."
+_TEXT_TOKENS = 31  # Of the prompt, for each frame.
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,11 @@ def _stores(recipe: BaseRecipe) -> tuple[str, ...]:
 
 
 def _cost(recipe: BaseRecipe, load: Workload) -> ModelCost:
-    """Estimate SmolVLM2 500M's language model. Its frozen weights get no gradient."""
-    token_gflop, tokens = 0.72, 95 * load.frames[STORE]
-    return ModelCost(tokens * token_gflop, token_gflop, training_factor=2, decoding=50)
+    """Estimate the language model. Its frozen weights get no gradient."""
+    token_gflop = 2 * load.vlm.language / 1e9
+    tokens = (load.vlm.tokens(load.frame_pixels) + _TEXT_TOKENS) * load.frames[STORE]
+    passes = 3 if load.vlm.language > 1e9 else 2  # Gradient checkpointing adds one.
+    return ModelCost(tokens * token_gflop, token_gflop, 0, passes, decoding=70 * token_gflop)
 
 
 ZERO_SHOT = FamilySpec(
