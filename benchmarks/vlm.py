@@ -20,7 +20,8 @@ from benchmarks.clips import middling_videos
 from benchmarks.measure import Result, race
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.backends.local import LARGE_MODEL_BATCH
-from vidgraph.captioning.backends.pretrained import DEFAULT_FRAMES, SHORT_SIDE
+from vidgraph.captioning.backends.pretrained import DEFAULT_FRAMES
+from vidgraph.captioning.backends.tokens import SHORT_SIDE
 from vidgraph.features.fetch import fetch_network, load_extractor, locate_network
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import InMemory

@@ -73,7 +73,7 @@ DETECTORS = {
 
 
 def save_tiny(kind, folder, prepare=lambda model: model, **options):
-    return save_vlm(*VLMS[kind](), folder, prepare, **options)
+    return save_vlm(*(VLMS | OTHER_VLMS)[kind](), folder, prepare, **options)
 
 
 def save_detector(kind, folder, prepare=lambda model: model):
@@ -82,7 +82,7 @@ def save_detector(kind, folder, prepare=lambda model: model):
 
 def save_thinking(kind, folder):
     """A Qwen whose template opens a thought, and gives a finished answer an empty one."""
-    processor, config = VLMS[kind]()
+    processor, config = (VLMS | OTHER_VLMS)[kind]()
     processor.tokenizer.add_tokens(["<think>", "</think>"])
     config.text_config.vocab_size = len(processor.tokenizer)
     empty = "{{ '<think>\\n\\n</think>\\n\\n' if turn.role == 'assistant' else '' }}"
@@ -91,3 +91,44 @@ def save_thinking(kind, folder):
         "assistant\n{% endif", "assistant\n<think>\n{% endif"
     )
     return save_vlm(processor, config, folder, lambda model: model)
+
+
+_LLAVA_TEMPLATE = (
+    "{% for turn in messages %}<s>{{ turn.role }}: {% for part in turn.content %}"
+    "{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}</s>{% endfor %}"
+    "{% if add_generation_prompt %}<s>assistant: {% endif %}"
+)
+_SIGLIP = VISION | {"image_size": 32, "patch_size": 8, "num_hidden_layers": 2}
+_SIGLIP |= {"num_attention_heads": 2}
+_SQUARE = {"size": {"height": 32, "width": 32}}
+
+
+def _llava():
+    tokenizer = train_tokenizer(["<s>", "</s>", "<image>"])
+    pictures = tf.SiglipImageProcessor(**_SQUARE)
+    processor = tf.LlavaProcessor(pictures, tokenizer, 8, "full", _LLAVA_TEMPLATE)
+    return processor, tf.LlavaConfig(
+        text_config=tf.LlamaConfig(**TEXT, vocab_size=len(tokenizer)),
+        vision_config=tf.SiglipVisionConfig(**_SIGLIP),
+        image_token_index=processor.image_token_id,
+        vision_feature_select_strategy="full",
+    )
+
+
+def _qwen2_vl():
+    classes = tf.Qwen2VLProcessor, tf.Qwen2VLVideoProcessor, tf.Qwen2VLConfig
+    vision = {"embed_dim": 16, "hidden_size": TEXT["hidden_size"]}
+    return qwen(*classes, {"bos_token_id": None, "eos_token_id": None}, vision)
+
+
+def _blip():
+    letters = [*string.ascii_lowercase, ".", *(f"##{one}" for one in string.ascii_lowercase)]
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters]
+    tokenizer = tf.BertTokenizer({token: number for number, token in enumerate(tokens)})
+    text = TEXT | {"vocab_size": len(tokens), "bos_token_id": 2, "sep_token_id": 3}
+    config = tf.BlipConfig(text_config=text, vision_config=_SIGLIP, initializer_range=0.2)
+    return tf.BlipProcessor(tf.BlipImageProcessor(**_SQUARE), tokenizer), config
+
+
+# Families that only caption: by a video, by a series of images, and by one image with no chat.
+OTHER_VLMS = {"qwen2_vl": _qwen2_vl, "llava": _llava, "blip": _blip}

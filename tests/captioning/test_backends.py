@@ -15,10 +15,10 @@ from vidgraph.cache.store import Store
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.backends import pretrained
 from vidgraph.captioning.backends.base import FRAMES, BackendOptions
-from vidgraph.captioning.backends.local import LocalBackend
 from vidgraph.captioning.backends.predict import predict_splits
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.models.data import Data
+from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.video.shards import decode_shard, sample_shard
 
 pytestmark = pytest.mark.usefixtures("workplace")
@@ -64,7 +64,7 @@ def test_a_key_holds_the_frames_that_this_machine_would_use(tiny_models, monkeyp
         return VideoCaptioner(tiny_models.captioner, lazy=True, **options).clip_key(0, 1)
 
     on_cpu = key()
-    assert on_cpu == key(frames=2) == key(prompt=pretrained.DEFAULT_PROMPT) != key(frames=8)
+    assert on_cpu == key(frames=2) == key(prompt=DEFAULT_PROMPT) != key(frames=8)
     monkeypatch.setattr(pretrained, "uses_cuda", lambda device: True)
-    monkeypatch.setattr(LocalBackend, "device", pytest.importorskip("torch").device("cuda"))
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     assert key() == key(frames=8) and key(frames=2) == on_cpu

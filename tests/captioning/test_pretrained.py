@@ -24,7 +24,7 @@ from vidgraph.features.vlm import tokens
 from vidgraph.models.vlm import model as vlm
 from vidgraph.models.vlm import sentences
 from vidgraph.settings.extractors import TokenSettings
-from vidgraph.weights import pretrained
+from vidgraph.system import devices
 
 
 @pytest.fixture(scope="module")
@@ -121,10 +121,10 @@ def test_no_network_is_named(offered):
 
 
 @pytest.mark.parametrize("trusted", [False, True])
-def test_another_family_is_refused_by_name_before_its_weights_or_code_come(offered, trusted):
+def test_a_model_with_code_of_its_own_is_refused_before_its_weights_or_code_come(offered, trusted):
     config = {"model_type": "internvl_chat", "auto_map": {"AutoModel": "evil.Model"}}
     offered.commits[NEW]["config.json"] = json.dumps(config).encode()
-    with pytest.raises(VidgraphError, match="`internvl_chat` model.*never run.*Qwen3-VL"):
+    with pytest.raises(VidgraphError, match="`internvl_chat` model.*never run.*--server"):
         VideoCaptioner(MODEL, trust_code=trusted)
     assert all(path.endswith("config.json") for path in offered.asked)
 
@@ -159,7 +159,7 @@ def test_too_little_memory_is_named_before_loading_and_while_working(monkeypatch
     monkeypatch.setattr(tokens.VisualTokens, "forward", allocate)
     with pytest.raises(VidgraphError, match="too little memory"):
         VideoCaptioner("smol").caption("clip.mp4")
-    monkeypatch.setattr(pretrained.psutil, "virtual_memory", lambda: SimpleNamespace(available=9))
+    monkeypatch.setattr(devices.psutil, "virtual_memory", lambda: SimpleNamespace(available=9))
     with pytest.raises(VidgraphError, match="needs .* GB of memory"):
         VideoCaptioner("smol")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import extractor_of, spec_of
@@ -29,11 +29,11 @@ def fetch_network(stage: str, settings: ExtractorSettings) -> NetworkRecord:
     """Fetch the network that a stage's settings name. Local files are read anew each time."""
     spec, pin, values = extractor_of(stage, settings), _pin(stage, settings), to_json(settings)
     if spec.in_place:
+        # `vidgraph caption` pins models of any family.
+        resolve_name(spec.in_place)(model_config(stage, settings), settings.model)
         record = in_place_record(stage, settings, resolve_revision(stage, settings))
         locate_network(record)
-        if not (pin.exists() or record.folder.is_absolute()):
-            with suppress(OSError, VidgraphError):  # The cache may be read-only.
-                write_text(pin, record.digest)
+        pin_revision(stage, settings, record.digest)
         return record
     assert spec.prepare, f"a `{settings.extractor}` network is made by the run, not fetched"
     refetchable = not (
@@ -50,7 +50,7 @@ def _prepare(function: str, settings: ExtractorSettings, folder: Path) -> None:
     resolve_name(function)(settings, folder)
 
 
-def resolve_revision(stage: str, settings: ExtractorSettings) -> str:
+def resolve_revision(stage: str, settings: ExtractorSettings, any_family: bool = False) -> str:
     """Return the digest that `fetch_network` will record for a model that is used in place.
 
     It refuses a wrong name or family, downloads no weights and imports no torch.
@@ -62,9 +62,28 @@ def resolve_revision(stage: str, settings: ExtractorSettings) -> str:
     if pin.exists() and not local:  # Another program may have moved the hub's cache on.
         return pin.read_text()
     folder = hub.find_model(model)
-    check_family = resolve_name(str(extractor_of(stage, settings).in_place))
-    check_family(hub.read_config(folder), settings.model)
+    if not any_family:
+        check_family = resolve_name(str(extractor_of(stage, settings).in_place))
+        check_family(hub.read_config(folder), settings.model)
     return hub.content_digest(folder) if local else folder.name
+
+
+def model_config(stage: str, settings: ExtractorSettings) -> dict[str, Any]:
+    """Return the config.json of a model that is used in place, at the revision that is pinned."""
+    from vidgraph.weights import hub
+
+    model, pin = settings.model, _pin(stage, settings)
+    if pin.exists() and not hub.is_local(model):
+        model = f"{model.partition('@')[0]}@{pin.read_text()}"
+    return hub.read_config(hub.find_model(model))
+
+
+def pin_revision(stage: str, settings: ExtractorSettings, revision: str) -> None:
+    """Have a name on the hub keep this revision from now on, unless it has one."""
+    pin = _pin(stage, settings)
+    if not (pin.exists() or Path(settings.model).expanduser().is_dir()):
+        with suppress(OSError, VidgraphError):  # The cache may be read-only.
+            write_text(pin, revision)
 
 
 def is_cached(stage: str, settings: ExtractorSettings) -> bool:

@@ -149,7 +149,8 @@ def on_device(batch: Any, device: torch.device) -> Any:
     """Half precision is widened once it is there."""
 
     def move(tensor: Tensor) -> Tensor:
-        tensor = tensor.to(device, non_blocking=True)
+        # Apple's GPU could read the source after it has been freed.
+        tensor = tensor.to(device, non_blocking=device.type != "mps")
         return tensor.float() if tensor.dtype == torch.half else tensor
 
     return map_tensors(move, batch)

@@ -16,6 +16,8 @@ def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
+    if device.type == "mps":
+        return torch.backends.mps.is_macos_or_newer(14, 0)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
@@ -27,7 +29,8 @@ def free_memory(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] + cached
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(name: str, apple_gpu: bool = False) -> torch.device:
+    """Return the device. With `apple_gpu`, for work that is known to run there, `auto` takes it."""
     if name not in ("auto", "cpu", "cuda"):
         raise VidgraphError(f"No device {name!r}. Choose auto, cpu or cuda.")
     if name == "cpu":
@@ -40,6 +43,8 @@ def choose_device(name: str) -> torch.device:
             f"The device is `cuda`, but torch {torch.__version__} finds no GPU here. "
             "Run `vidgraph doctor`, or choose the device `cpu`."
         )
+    if apple_gpu and torch.backends.mps.is_available():
+        return torch.device("mps")
     if visible_gpus():
         log.warning(
             "This environment's torch can't use the machine's GPU, so the CPU does the work."

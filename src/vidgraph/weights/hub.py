@@ -26,6 +26,7 @@ from vidgraph.weights.download import cannot_keep, is_unwritable
 log = logging.getLogger(__name__)
 SAFETENSORS, PICKLE = "model.safetensors", "pytorch_model.bin"
 _SMALL_FILES = ("*.json", "*.txt", "*.jinja")  # Configs, tokenizers and chat templates.
+_SENTENCEPIECE = "*.model"
 _LISTING_SECONDS = 10
 
 hub_logging.set_verbosity_error()
@@ -75,7 +76,7 @@ def fetch_model(model: str, formats: Sequence[str] = (SAFETENSORS,)) -> tuple[Pa
             sizes = _list_files(name, folder, formats)
             patterns = [form.replace(".", "*.") for form in formats]  # With the shards.
             weights = next(filter(None, (_matching(sizes, [one]) for one in patterns)), [])
-            wanted = [*_matching(sizes, _SMALL_FILES), *weights]
+            wanted = [*_matching(sizes, (*_SMALL_FILES, _SENTENCEPIECE)), *weights]
             if missing := {file: sizes[file] for file in wanted if not (folder / file).exists()}:
                 _download(name, folder.name, missing)
                 if damaged := discard_damaged(folder / file for file in weights if file in missing):
@@ -90,7 +91,8 @@ def fetch_model(model: str, formats: Sequence[str] = (SAFETENSORS,)) -> tuple[Pa
 
 def content_digest(folder: Path) -> str:
     """Return a digest of a local model's files, which serves as its revision."""
-    files = (file for one in (*_SMALL_FILES, "model*.safetensors") for file in folder.glob(one))
+    weights = [*folder.glob("model*.safetensors")] or [*folder.glob("pytorch_model*.bin")]
+    files = [*(file for pattern in _SMALL_FILES for file in folder.glob(pattern)), *weights]
     return digest({file.name: weights_digest(file) for file in files})
 
 

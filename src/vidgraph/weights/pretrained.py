@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoImageProcessor, AutoProcessor, PreTrainedConfig
 from transformers.utils import logging as library_logging
 
 from vidgraph.errors import VidgraphError, is_out_of_memory
+from vidgraph.system.devices import free_memory
 from vidgraph.weights.checkpoints import read_model_weights
 from vidgraph.weights.files import refuse_misfits, save_network, without
 from vidgraph.weights.hub import fetch_model, read_config
@@ -31,7 +31,7 @@ def copy_model(
     source, _ = fetch_model(model, formats=())
     for name in ("config.json", "preprocessor_config.json"):
         (folder / name).write_text(json.dumps(read_config(source, name), indent=2))
-    with _explained(f"read {model} as a vision model", "Check `model` and `extractor`."):
+    with explained_failure(f"read {model} as a vision model", "Check `model` and `extractor`."):
         load_config(source)
         load_image_processor(source)
     save_network(without(read_model_weights(model, weights), unused), folder, kind)
@@ -46,20 +46,23 @@ def load_image_processor(folder: Path) -> Any:
 
 
 def load_processor(folder: Path) -> Any:
-    with _explained(f"load the model's processor in {folder}", "Copy or download the model again."):
+    with explained_failure(
+        f"load the model's processor in {folder}", "Copy or download the model again."
+    ):
         processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         # Without its files, transformers makes an empty tokenizer and says nothing.
-        if not processor.tokenizer.backend_tokenizer.encode("a", add_special_tokens=False).ids:
+        if not processor.tokenizer.encode("a", add_special_tokens=False):
             raise ValueError("its tokenizer's files are missing")
     return processor
 
 
 @contextmanager
-def _explained(action: str, cure: str) -> Iterator[None]:
+def explained_failure(action: str, cure: str) -> Iterator[None]:
+    """Replace whatever transformers raises with a message, but for a lack of memory."""
     try:
         yield
     except Exception as error:  # Configs and tokenizers raise no narrower one.
-        if is_out_of_memory(error):
+        if isinstance(error, VidgraphError) or is_out_of_memory(error):
             raise
         reason = str(error).strip().partition("\n")[0]
         raise VidgraphError(f"transformers can't {action} ({reason}). {cure}") from error
@@ -68,7 +71,7 @@ def _explained(action: str, cure: str) -> Iterator[None]:
 def load_network(
     kind: Any, folder: Path, source: str = "", optional: str | None = None, **options: Any
 ) -> Any:
-    """Load a model of the class `kind`, frozen and on the CPU. Refuse weights that don't fit.
+    """Load a model of the class `kind`, frozen. Refuse weights that don't fit.
 
     `source` names what `copy_model` copied, all of whose weights must be used. If the layer
     `optional` has none, the top-level module that holds it becomes None.
@@ -78,10 +81,9 @@ def load_network(
             folder,
             trust_remote_code=False,
             use_kernels=False,  # On a GPU it would fetch code from the hub, and run it.
-            use_safetensors=True,
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # So that they are reported here.
-            **{"dtype": "auto"} | options,
+            **{"dtype": "auto", "use_safetensors": True} | options,
         )
     except (OSError, SafetensorError, json.JSONDecodeError) as error:
         if is_out_of_memory(error):
@@ -104,14 +106,17 @@ def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype) ->
     Only frozen weights take `dtype`: adapters and rotary frequencies need full precision.
     """
     frozen = [weight for weight in network.parameters() if not weight.requires_grad]
-    needed = sum(weight.numel() for weight in frozen) * dtype.itemsize
-    on_gpu = device.type == "cuda"
-    free = torch.cuda.mem_get_info(device)[0] if on_gpu else psutil.virtual_memory().available
-    if needed > free:
-        raise VidgraphError(
-            f"The model needs {needed / 1e9:.1f} GB of memory, but only {free / 1e9:.1f} GB are "
-            f"free on the {device.type.upper()}. Close other programs, or choose a smaller model."
-        )
+    check_memory(sum(weight.numel() for weight in frozen) * dtype.itemsize, device)
     for weight in frozen:
         weight.data = weight.data.to(device, dtype)
     network.to(device)
+
+
+def check_memory(needed: float, device: torch.device) -> None:
+    """Refuse a model of more bytes than the device has free."""
+    if needed > (free := free_memory(device)):
+        raise VidgraphError(
+            f"The model needs {needed / 1e9:.1f} GB of memory, but only {free / 1e9:.1f} GB are "
+            f"free on the {'CPU' if device.type == 'cpu' else 'GPU'}. "
+            "Close other programs, or choose a smaller model."
+        )

@@ -150,12 +150,14 @@ def test_control_tokens_in_a_users_text_stay_text(tiny):
 
 
 @pytest.mark.parametrize("frames", [1, 3])
-def test_any_number_of_frames_gives_a_caption(tiny, frames):
+def test_any_number_of_frames_gives_a_caption(tiny, frames, caplog):
     model = adapted(tiny)
     model.longest = 3
     stores = {"tokens": MemoryStore(odd=tiny.extractor.extract(clip_of(0, frames, seconds=0.04)))}
     [caption] = model.generate_captions(batch_of(model, stores, {"odd": []})[0], DecodeSettings(1))
     assert caption
+    fused = frames == 1 and model.architecture.frames_together == 2
+    assert ("one time step" in caplog.text) == fused
 
 
 def test_the_model_is_shown_evenly_spread_frames_with_their_times_in_the_clip():

@@ -62,7 +62,7 @@ class LocalBackend(Backend):
     def device(self) -> "torch.device":
         from vidgraph.system.devices import choose_device
 
-        return choose_device(self.options.device)
+        return choose_device(self.options.device, apple_gpu=self.family.pretrained)
 
     @cached_property
     def model(self) -> "TrainedModel":

@@ -1,33 +1,40 @@
-"""The backend for a pretrained video-language model, in a folder or on huggingface.co."""
+"""The backend for a pretrained model, in a folder or on huggingface.co.
 
-import logging
+Which code runs a model depends on its config.json, which may need a download. Choosing a backend
+must not, so this one hands all work on to another, which it chooses when it is first needed.
+"""
+
 import re
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vidgraph.captioning.backends.base import BackendOptions
-from vidgraph.captioning.backends.local import TORCH_LIBRARIES, LocalBackend
+from vidgraph.captioning.backends.base import Backend, BackendOptions
+from vidgraph.captioning.backends.local import TORCH_LIBRARIES
+from vidgraph.captioning.backends.pixels import PixelBackend
+from vidgraph.captioning.backends.tokens import TokenBackend
+from vidgraph.corpus.types import Clip
 from vidgraph.features.extractors import extractor_of
-from vidgraph.features.fetch import fetch_network, locate_network, resolve_revision
-from vidgraph.models.card import CARD_FILE, ModelCard
-from vidgraph.models.families import build_recipe
-from vidgraph.models.vlm import DEFAULT_PROMPT, STORE
+from vidgraph.features.fetch import model_config
+from vidgraph.features.vlm import can_fine_tune, fewest_frames
+from vidgraph.models.card import CARD_FILE
+from vidgraph.models.data import Data
+from vidgraph.models.vlm import STORE
+from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.system.environment import uses_cuda
-from vidgraph.weights.network_folder import NetworkRecord
 
 if TYPE_CHECKING:
-    from vidgraph.models.inference import TrainedModel
+    from vidgraph.cache.store import Arrays
 
-log = logging.getLogger(__name__)
 DEFAULT_FRAMES = {"cpu": 2, "cuda": 8}
-SHORT_SIDE = 512  # SmolVLM2's own size. For Qwen it bounds the number of tokens.
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\w[\w./-]*)?")
 
 
-class PretrainedBackend(LocalBackend):
+class PretrainedBackend(Backend):
+    libraries = (*TORCH_LIBRARIES, *extractor_of(STORE, TokenSettings()).libraries)
+
     @classmethod
     def accepts(cls, options: BackendOptions) -> bool:
         if options.model is None:
@@ -38,45 +45,47 @@ class PretrainedBackend(LocalBackend):
         hidden = any(path.parent.glob(f"*/{CARD_FILE}")) or (path.parent / "config.json").exists()
         return bool(_HUB_NAME.fullmatch(options.model)) and not hidden
 
-    def __init__(self, options: BackendOptions) -> None:
-        recipe = build_recipe({"family": "vlm-zero-shot", "decode": {"beam_size": 1}})
-        super().__init__(options, ModelCard(recipe, 0.0))
-        self.name = options.model or TokenSettings.model
-        self.extractor = extractor_of(STORE, TokenSettings())
-        self.libraries = (*TORCH_LIBRARIES, *self.extractor.libraries)
+    @cached_property
+    def route(self) -> Backend:
+        """The backend that runs this model."""
+        name = self.options.model or TokenSettings.model
+        config = model_config(STORE, TokenSettings(model=name))
+        frames = self.options.frames or max(self._usual_frames(), fewest_frames(config))
+        source = TokenSettings(model=name, frames=frames)
+        if not can_fine_tune(config):
+            return PixelBackend(self.options, source)
+        return TokenBackend(self.options, source)
+
+    def _usual_frames(self) -> int:
+        if not uses_cuda(self.options.device):
+            return DEFAULT_FRAMES["cpu"]
+        import torch  # Only a machine with a GPU has to ask whether it can be used.
+
+        usable = self.options.device == "cuda" or torch.cuda.is_available()
+        return DEFAULT_FRAMES["cuda" if usable else "cpu"]
 
     @cached_property
-    def tower(self) -> TokenSettings:
-        """The settings of the vision tower."""
-        # Only a machine with a GPU has to ask torch whether it can be used.
-        device = self.device.type if uses_cuda(self.options.device) else "cpu"
-        return TokenSettings(model=self.name, frames=self.options.frames or DEFAULT_FRAMES[device])
+    def reads(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.route.reads
+
+    @cached_property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return self.route.batch_size
 
     def sampling(self) -> tuple[SamplingSettings, MotionRun | None]:
-        return SamplingSettings(self.tower.frames, short_side=SHORT_SIDE), None
+        return self.route.sampling()
 
     def settings(self) -> dict[str, Any]:
-        return {
-            "version": [self.family.version, self.extractor.version],
-            "revision": resolve_revision(STORE, self.tower),
-            "prompt": self.options.prompt or DEFAULT_PROMPT,
-            "mixed_precision": self.options.mixed_precision,
-        }
+        return self.route.settings()
 
-    @cached_property
-    def record(self) -> NetworkRecord:
-        """The model's record. The model is downloaded if it is not here yet."""
-        record, frames = fetch_network(STORE, self.tower), self.tower.frames
-        log.info("Using %s at revision %s, on %d frames a clip", self.name, record.digest, frames)
-        return record
+    def fetch(self) -> None:
+        self.route.fetch()
 
-    def network(self, stage: str) -> NetworkRecord:
-        return self.record
+    def load(self, extractors: bool = True) -> None:
+        self.route.load(extractors)
 
-    def load_model(self) -> "TrainedModel":
-        from vidgraph.models.inference import TrainedModel
-        from vidgraph.models.vlm.model import Pretrained
+    def extract(self, frames: "Arrays") -> dict[str, "Arrays"]:
+        return self.route.extract(frames)
 
-        device = self.device  # A wrong one is refused before the download.
-        captioner = Pretrained(self.card, locate_network(self.record))
-        return TrainedModel.placed(captioner, self.reads, device, self.options.mixed_precision)
+    def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
+        return self.route.describe(clips, data, explain)

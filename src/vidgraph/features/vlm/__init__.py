@@ -31,14 +31,33 @@ ARCHITECTURES = {
 }
 
 
+def can_fine_tune(config: dict[str, Any]) -> bool:
+    """Return whether the model with this config.json can have its tokens stored, and learn."""
+    return config.get("model_type") in ARCHITECTURES and not is_quantised(config)
+
+
+def is_quantised(config: dict[str, Any]) -> bool:
+    return any(
+        part.get("quantization_config") for part in (config, config.get("text_config") or {})
+    )
+
+
+def fewest_frames(config: dict[str, Any]) -> int:
+    """Return how many frames give two time steps, if the model fuses frames, and otherwise 1."""
+    known = ARCHITECTURES.get(str(config.get("model_type")))
+    stated = (config.get("vision_config") or {}).get("temporal_patch_size") or 1
+    together = known.frames_together if known else stated
+    return 2 * together if together > 1 else 1
+
+
 def architecture_of(config: dict[str, Any], model: str) -> Architecture:
+    """Return the model's architecture, or refuse a model that a run can't use."""
     kind = str(config.get("model_type"))
-    if kind not in ARCHITECTURES:
-        own_code = " It also needs code of its own, which is never run." * ("auto_map" in config)
-        raise VidgraphError(
-            f"{model} is a `{kind}` model, which vidgraph can't show a video to.{own_code} "
-            f"Choose one of these families: {', '.join(a.title for a in ARCHITECTURES.values())}."
-        )
-    if "quantization_config" in config:
-        raise VidgraphError(f"{model} is a quantised model. Choose the one that it was made from.")
-    return ARCHITECTURES[kind]
+    if can_fine_tune(config):
+        return ARCHITECTURES[kind]
+    families = ", ".join(one.title for one in ARCHITECTURES.values())
+    raise VidgraphError(
+        f"{model} is a {'quantised' if kind in ARCHITECTURES else f'`{kind}`'} model, which a run "
+        f"can't store tokens of or fine-tune. Choose an unquantised one of {families}. To caption "
+        "with this one, use `vidgraph caption --model`; for a row in the tables, serve it."
+    )

@@ -42,6 +42,7 @@ Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the 
 class Pretrained(TextCaptioner):
     made_for_bfloat16 = True
     recipe: ZeroShotRecipe
+    _warned_of_frames = False
     closes_thought = True  # That a Thinking model's template opens.
     activation_budget = 0.0  # Bytes. A pass that would keep more uses gradient checkpointing.
 
@@ -92,6 +93,13 @@ class Pretrained(TextCaptioner):
         ids = torch.tensor(self.text.instructed(template, self.recipe.model.prompt))
         if self.architecture.modality == "image":
             return Prompt(ids, torch.arange(len(ids))[None], stored("features"))
+        if stored("grid")[0] == 1 and not self._warned_of_frames:
+            self._warned_of_frames = True
+            log.warning(
+                "%s fuses frames in pairs, so here it sees one time step, and no motion. "
+                "Give it at least 4 frames, with --frames or `sampling.frames`.",
+                self.architecture.title,
+            )
         positions, _ = self.network.model.get_rope_index(
             ids[None],
             mm_token_type_ids=2 * (ids[None] == self.placeholder),  # 2 marks a video's tokens.
