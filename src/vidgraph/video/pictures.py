@@ -11,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 
 from vidgraph.errors import VidgraphError
 from vidgraph.video.container import REPLACE, decode_in_order, decoding_threads
-from vidgraph.video.index import TIME_TOLERANCE, VideoIndex
+from vidgraph.video.index import TIME_TOLERANCE, Orientation, VideoIndex
 from vidgraph.video.picture_files import decode_pictures, is_pictures
 from vidgraph.video.worker import report_progress
 
@@ -114,10 +114,13 @@ class Display:
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame = self._scaler.reformat(frame, self._width, self._height, interpolation="BICUBIC")
             pixels = frame.to_ndarray()
-        if self._orientation.transpose:
-            pixels = pixels.swapaxes(0, 1)
-        if self._orientation.mirror:
-            pixels = pixels[:, ::-1]
-        if self._orientation.flip:
-            pixels = pixels[::-1]
-        return np.ascontiguousarray(pixels)
+        return np.ascontiguousarray(upright(pixels, self._orientation))
+
+
+def upright(pixels: np.ndarray, orientation: Orientation) -> np.ndarray:
+    """Return a view of the [height, width, 3] picture, turned as a player turns it."""
+    if orientation.transpose:
+        pixels = pixels.swapaxes(0, 1)
+    if orientation.mirror:
+        pixels = pixels[:, ::-1]
+    return pixels[::-1] if orientation.flip else pixels

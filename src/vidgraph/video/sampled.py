@@ -46,16 +46,16 @@ class SampledClip:
 
     def without_windows(self, with_steps: bool) -> dict[str, np.ndarray]:
         """Returns the arrays that sampling without frame windows would have given."""
-        frames = [*map(self._jpeg, self.frame_pictures)]
-        steps = [*map(self._jpeg, self._arrays["rows"])] if with_steps else []
+        frames = [*map(self.jpeg, self.frame_pictures)]
+        steps = [*map(self.jpeg, self._arrays["rows"])] if with_steps else []
         return pack_jpegs(frames, steps, [[]] * len(steps), self.times, self.size)
 
-    def _jpeg(self, number: int) -> bytes:
+    def jpeg(self, number: int) -> bytes:
         start, end = self._arrays["offsets"][number : number + 2]
         return self._arrays["jpegs"][start:end].tobytes()
 
     def _picture(self, number: int) -> np.ndarray:
-        with Image.open(io.BytesIO(self._jpeg(number)), formats=["JPEG"]) as jpeg:
+        with Image.open(io.BytesIO(self.jpeg(number)), formats=["JPEG"]) as jpeg:
             return np.array(jpeg)
 
 

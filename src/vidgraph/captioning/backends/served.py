@@ -120,7 +120,7 @@ class ServedBackend(Backend):
         if (chat := self._chat) is None:
             raise VidgraphError(f"The request to {self.url} was cancelled.")
         sampled = SampledClip(data.stores[FRAMES][clip.id])
-        jpegs, times = [*map(sampled._jpeg, sampled.frame_pictures)], sampled.times.tolist()
+        jpegs, times = [*map(sampled.jpeg, sampled.frame_pictures)], sampled.times.tolist()
         frames = Frames(jpegs, [time - (clip.start or 0) for time in times])
         if is_picture(clip.video) and len(set(jpegs)) == 1:
             frames = Frames(jpegs[:1], [])
