@@ -32,10 +32,13 @@ Check = Callable[[Path], Run]
 CPU = torch.device("cpu")
 _WIDTHS = ("word_width", "hidden_width", "graph_width", "attention_width", "position_width")
 # No dropout and no scheduled sampling, since each device draws other numbers.
+# As in project/papers.yaml, which this package may not import.
+DLSG_DEFAULTS = {"normalise_regions": True, "scale_aggregation": False}
 _TINY_RECIPE = {
     "text": {"min_count": 1, "max_words": 6},
     "model": dict.fromkeys(_WIDTHS, 16)
-    | {"dropout": 0, "transformer_dropout": 0, "transformer_heads": 2, "mask_weak_regions": True},
+    | {"dropout": 0, "transformer_dropout": 0, "transformer_heads": 2, "mask_weak_regions": True}
+    | DLSG_DEFAULTS,
     "critic": {"width": 8, "steps": 2},
     "graph": {"initial": "knn"},
     "train": {"batch_size": 8, "captions_per_clip": 2, "accumulate": 2, "teacher_floor": 1},

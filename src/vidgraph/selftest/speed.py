@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from vidgraph.models.families import build_recipe
-from vidgraph.selftest.checks import start
+from vidgraph.selftest.checks import DLSG_DEFAULTS, start
 from vidgraph.selftest.data import ACTIVITYNET, MSVD, Shape, random_data
 from vidgraph.settings.config import ComputeSettings
 from vidgraph.training.batches import Batches
@@ -17,7 +17,7 @@ from vidgraph.training.objectives import build_objective
 
 _HAST = {"family": "hast", "model": {"word_width": 512}, "graph": {"initial": "knn"}}
 FULL_SIZE: dict[str, tuple[Shape, dict[str, Any]]] = {
-    "d-lsg": (MSVD, {"critic": {"enabled": True}}),
+    "d-lsg": (MSVD, {"model": DLSG_DEFAULTS, "critic": {"enabled": True}}),
     "knn-hast": (ACTIVITYNET, _HAST),
 }
 
