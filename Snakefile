@@ -9,6 +9,7 @@ include: "workflow/rules/graphs.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/results.smk"
+include: "workflow/rules/captions.smk"
 include: "workflow/rules/targets.smk"
 
 

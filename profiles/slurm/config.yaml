@@ -3,9 +3,9 @@
 # this folder, edit it, and give its path instead.
 executor: slurm
 jobs: 100
-resources:  # In use at once.
-  gpu: 100
-  trainings: 8  # Each reads all its features in every epoch.
+# resources:  # In use at once. Without this, 8 trainings and any number of GPUs.
+#   trainings: 8
+#   gpu: 100
 local-cores: 2
 retries: 2  # With half as much memory again. Training and extraction resume.
 latency-wait: 60

@@ -6,10 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.workflow.projects import (
-    CLONE,
     COMMAND,
     ENVIRONMENT,
     configure,
@@ -95,11 +93,9 @@ def test_a_third_attempt_asks_for_more_time_only_if_it_starts_anew(tmp_path, lim
     assert (dict(found)["fit"], dict(found)["score"]) == ("1440", str(scoring))
 
 
-def test_the_profile_caps_a_resource_that_trainings_alone_take(tmp_path):
+def test_trainings_alone_take_the_resource_that_a_cluster_caps(tmp_path):
     done = vidgraph(configure(tmp_path), "run", "--dry-run")
     jobs = re.findall(
         r"^\w*rule (\w+):.*?^ +resources: (.*?)$", done.stdout + done.stderr, re.M | re.S
     )
     assert {rule for rule, resources in jobs if "trainings=1" in resources} == {"fit"}
-    profile = yaml.safe_load((CLONE / "profiles/slurm/config.yaml").read_text())
-    assert 0 < profile["resources"]["trainings"] < profile["jobs"]

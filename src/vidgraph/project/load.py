@@ -24,8 +24,9 @@ from vidgraph.project.variants import (
     papers,
     resolve_variants,
 )
-from vidgraph.settings.config import Config, DatasetConfig, Machine
+from vidgraph.settings.config import CAPTIONS_FOLDER, Config, DatasetConfig, Machine
 from vidgraph.settings.fields import SettingError, build, check_keys, choose, merge
+from vidgraph.settings.served import checked_url
 from vidgraph.settings.yaml_file import Written, read_yaml
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,7 @@ class Dataset:
 @dataclass(frozen=True)
 class Project:
     machine: Machine
+    config: Config  # Without any data set's own settings.
     datasets: dict[str, Dataset]
     values: dict[str, Any] = field(compare=False)  # For JSON. `project_from` makes it again.
 
@@ -169,8 +171,14 @@ def _project(sources: list[Written]) -> Project:
     written = merge(_preset(given), given)
     check_keys(written, [*_names(Config), *papers()])
     config = build(Config, _only(_names(Config), written))
+    if config.caption.server:
+        try:
+            checked_url(config.caption.server)
+        except VidgraphError as error:
+            raise SettingError("caption.server", str(error)) from None
+    taken = (*_RESULT_FOLDERS, CAPTIONS_FOLDER) if config.caption.videos else _RESULT_FOLDERS
     for name in config.datasets:
-        check_name(name, "datasets", _RESULT_FOLDERS)
+        check_name(name, "datasets", taken)
     if not config.datasets:
         raise SettingError("datasets", "the list is empty. Name at least one.")
     keys = [*_names(DatasetConfig), *papers()]
@@ -190,7 +198,7 @@ def _project(sources: list[Written]) -> Project:
             if error.place not in Written(own, name).lines:
                 raise
             raise SettingError(f"per_dataset.{name}.{error.place}", error.problem) from error
-    return Project(build(Machine, _only(_names(Machine), written)), datasets, written)
+    return Project(build(Machine, _only(_names(Machine), written)), config, datasets, written)
 
 
 def resolve_dataset(name: str, presets: Layers, given: Layers) -> Dataset:

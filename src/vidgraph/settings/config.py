@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from vidgraph.settings.caption import CaptionSettings
 from vidgraph.settings.data import DataSettings, ReleaseSettings, SamplingSettings, ShapesSettings
 from vidgraph.settings.extractors import (
     AppearanceSettings,
@@ -14,6 +15,8 @@ from vidgraph.settings.extractors import (
     TokenSettings,
 )
 from vidgraph.settings.fields import setting
+
+CAPTIONS_FOLDER = "captions"  # In results/.
 
 
 @dataclass(frozen=True)
@@ -115,3 +118,4 @@ class Config(Machine, DatasetConfig):
 
     datasets: tuple[str, ...] = setting(("own-videos",), "The data sets, as named in results/.")
     per_dataset: dict[str, Any] = setting(dict, "Name -> the settings that differ for it.")
+    caption: CaptionSettings = setting(CaptionSettings, "What `vidgraph run captions` does.")

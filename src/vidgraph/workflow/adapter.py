@@ -3,11 +3,12 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakemake.deployment import conda
 from snakemake.io import local
 
 Wildcards = dict[str, str]
@@ -79,10 +80,42 @@ class Snakemake:
     def submits_jobs(self) -> bool:
         return 1 < (self._workflow.resource_settings.nodes or 0) < sys.maxsize  # --jobs
 
-    def limit_gpus(self, count: int) -> None:
-        """Sets the total of the resource `gpu`, unless the user has."""
-        if "gpu" not in self._workflow.global_resources:
-            self._workflow.register_resource("gpu", count)
+    def has_only_target(self, name: str) -> bool:
+        """Returns whether the command asks for this alone. Snakemake says so only after parsing."""
+        if not self.leads or self.has_module_config or name not in sys.argv[1:]:
+            return False
+        from snakemake.cli import get_argument_parser
+
+        return set(get_argument_parser().parse_known_args()[0].targets) == {name}
+
+    def limit_resources(self, here: Mapping[str, int], on_cluster: Mapping[str, int]) -> None:
+        """Sets the totals that the user has not, once it is known where the jobs will run."""
+        execute = self._workflow.execute
+
+        def limited(executor_plugin: Any, **options: Any) -> Any:
+            totals = here if executor_plugin.common_settings.local_exec else on_cluster
+            for name, total in totals.items():
+                if name not in self._workflow.global_resources:
+                    self._workflow.register_resource(name, total)
+            return execute(executor_plugin=executor_plugin, **options)
+
+        self._workflow.execute = limited
+
+    def install_with(self, file: Path, install: Callable[[Path], None]) -> None:
+        """Has `install` make the conda environment of this file, wherever Snakemake wants it."""
+        create = conda.Env.create
+
+        def create_ours(env: Any, dryrun: bool = False) -> str:
+            if not (dryrun or env.is_externally_managed or env._container_img):
+                done = conda.get_env_setup_done_flag_file(prefix := Path(env.address))
+                made = (prefix.exists() and done.exists()) or Path(env.archive_file).exists()
+                if env.content == file.read_bytes() and not made:
+                    done.unlink(missing_ok=True)
+                    install(prefix)
+                    done.touch()
+            return create(env, dryrun)
+
+        conda.Env.create = create_ours
 
     def waiting_jobs(self, with_finished: bool = False) -> list[DagJob]:
         dag = self._workflow.dag
@@ -114,10 +147,11 @@ class Snakemake:
 
     def find_rules(self, rules: Any, commands: Collection[str]) -> list[str]:
         """Returns the names of the rules that run one of `commands`."""
-        for name, proxy in rules._rules.items():
-            if proxy.rule.shellcmd in commands:
-                self._rules[name], self._params[name] = proxy.rule, [*proxy.rule.params.keys()]
-        return list(self._rules)
+        found = [name for name, proxy in rules._rules.items() if proxy.rule.shellcmd in commands]
+        for name in found:
+            self._rules[name] = rules._rules[name].rule
+            self._params[name] = [*self._rules[name].params.keys()]
+        return found
 
     def params(self, rule: str, wildcards: Wildcards) -> dict[str, Any]:
         """Evaluates the params that a rule declares."""

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,22 +37,28 @@ class Requests:
         self._equivalent = equivalent
         self._run, self._snakemake, self._commands = run, run.snakemake, set[str]()
         self._planned: dict[str, _Planned] = {}  # By the job's name.
+        self._light_commands, self._light_rules = set[str](), list[str]()
 
-    def command(self, stage: str, gpus: int = 0, processes: int = 1) -> str:
+    def command(self, stage: str, gpus: int = 0, processes: int = 1, light: bool = False) -> str:
         """Returns the command that runs a function of `stages`, given as `file:function`.
 
         The function takes the rule's wildcards, inputs, outputs and params by name.
+        A `light` one runs in this Python, so it needs no environment.
         """
-        python, launcher = self._run.python, shlex.quote(str(LAUNCHER))
-        start = f"{python} -I {launcher} vidgraph.workflow.stages {stage}"
+        # -I would hide what `pip install --user` put in this Python.
+        python = f"{shlex.quote(sys.executable)} -P" if light else f"{self._run.python} -I"
+        start = f"{python} {shlex.quote(str(LAUNCHER))} vidgraph.workflow.stages {stage}"
         start = start.replace("{", "{{").replace("}", "}}")
         counts = f"--gpus {gpus} --processes {processes} --threads {{threads}}"
         command = f"exec {start} {{params.request:q}} {counts} --log {{log:q}}"
         self._commands.add(command)
+        if light:
+            self._light_commands.add(command)
         return command
 
     def attach(self, rules: object) -> None:
         """Gives each rule that runs a stage the param `request`, and the input `trigger`."""
+        self._light_rules = self._snakemake.find_rules(rules, self._light_commands)
         for rule in self._snakemake.find_rules(rules, self._commands):
             if self._snakemake.leads:
                 self._snakemake.add_request(
@@ -94,6 +101,8 @@ class Requests:
             if self._snakemake.touches:
                 files.finish(params)
                 return files.request
+            if rule not in self._light_rules:
+                self._run.prepare_environment()
             self._run.start()
             arguments = wildcards | non_defaults(planned.params)  # A copy, to add to.
             for name, paths in (inputs | outputs).items():

@@ -22,6 +22,7 @@ from vidgraph.project.overrides import with_recorded_overrides
 from vidgraph.system.environment import (
     ensure_environment,
     environment_file,
+    install_environment,
     own_environment,
     shared_environment,
     uses_cuda,
@@ -32,11 +33,13 @@ from vidgraph.workflow.dataset import DatasetPlan
 from vidgraph.workflow.edits import report_edits
 from vidgraph.workflow.ending import plain_errors, show_failures, show_forecast, show_verdict
 from vidgraph.workflow.job import JOBS_FOLDER, RUN_FILE, RUN_FORMAT
+from vidgraph.workflow.plan.captions import CaptionPlan
 from vidgraph.workflow.progress import Progress
 from vidgraph.workflow.reading import announce_reading
 from vidgraph.workflow.run_lock import join_or_take_over, use_results
 
 Migrate = Callable[[DatasetPlan, bool], DatasetPlan]  # The flag is set in a dry run.
+CLUSTER_TRAININGS = 8  # At once, since each reads all its features in every epoch.
 
 
 class Run:
@@ -48,6 +51,7 @@ class Run:
         self.jobs = self.results / JOBS_FOLDER
         self.run_file = self.jobs / RUN_FILE
         self._began, self._started, self._interrupted = time.time(), False, False
+        self._has_environment = False
         with plain_errors():
             if snakemake.leads:
                 self._project = _project(snakemake, config)
@@ -58,10 +62,13 @@ class Run:
                 self._device = told["device"]
                 _keep_slurm_conf()
             self.machine, self.gpu = self._project.machine, int(self._device == "cuda")
+            self.captions = CaptionPlan(self._project.config, self.results)
+            # A run of nothing but captions needs none of the labelled data.
+            alone = snakemake.has_only_target("captions") and not self.captions.own_model
             hashes = FileHashes(self.jobs / HASHES_FILE)
             records = snakemake.leads and not snakemake.dry
             self.datasets: dict[str, DatasetPlan] = {}
-            for name, dataset in self._project.datasets.items():
+            for name, dataset in () if alone else self._project.datasets.items():
                 dataset = with_recorded_overrides(dataset, self.results)
                 plan = DatasetPlan(dataset, self.results, hashes, records)
                 self.datasets[name] = migrate(plan, snakemake.dry) if snakemake.leads else plan
@@ -72,8 +79,17 @@ class Run:
         by_conda = snakemake.uses_conda and not own
         self.conda = str(environment_file(self._device)) if by_conda else None
         self.python = "python" if by_conda else shlex.quote(str(python))
-        if self.gpu and visible_gpus():
-            snakemake.limit_gpus(max(len(visible_gpus()), self.machine.training_processes))
+        if snakemake.leads:
+            gpus = max(len(visible_gpus()), self.machine.training_processes)
+            here = {"gpu": gpus} if self.gpu and visible_gpus() else {}
+            snakemake.limit_resources(here, on_cluster={"trainings": CLUSTER_TRAININGS})
+            if self.conda:
+                snakemake.install_with(Path(self.conda), self._install)
+
+    def _install(self, prefix: Path) -> None:
+        """Installs in place of `conda env create`, which would add the user's own channels."""
+        with plain_errors():
+            install_environment(self._device, prefix)
 
     def _lead(self, python: Path) -> None:
         snakemake, plans = self.snakemake, self.datasets.values()
@@ -86,7 +102,7 @@ class Run:
                 use_results(plan.root)
         self._code_notes = [report_edits(plan) for plan in plans]
         if snakemake.dry:
-            if os.environ.get(COMMAND):
+            if os.environ.get(COMMAND) and plans:
                 gpu_python = python if self.gpu else None
                 atexit.register(show_forecast, snakemake, self.datasets, gpu_python, Path.cwd())
             return
@@ -111,13 +127,17 @@ class Run:
                 for plan in self.datasets.values():
                     record_needs(plan.root, current, plan.costly_outputs())
 
+    def prepare_environment(self) -> None:
+        """Installs the environment before the first job that runs in it."""
+        if not (self.conda or self._has_environment):
+            ensure_environment(self.machine.device, self.machine.environment)
+            self._has_environment = True
+
     def start(self) -> None:
         """Prepares for the first job. Snakemake would skip `onstart` in a module."""
         if self._started:
             return
         self._started = True
-        if not self.conda:
-            ensure_environment(self.machine.device, self.machine.environment)
         self._note_code()
         told = {"config": self._project.values, "device": self._device}
         command = os.environ.get(COMMAND) or shlex.join(["snakemake", *sys.argv[1:]])
