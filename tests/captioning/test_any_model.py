@@ -185,7 +185,8 @@ def test_a_control_token_in_the_prompt_stays_text():
     ("config", "words"),
     [
         ({"model_type": "llama"}, "`llama` model, which transformers doesn't know as image-text"),
-        ({"quantization_config": {"quant_method": "aqlm"}}, "aqlm.*-m pip install"),
+        ({"quantization_config": {"quant_method": "aqlm"}}, "(?s)aqlm.*-m pip install"),
+        ({"quantization_config": {"group_size": 64, "bits": 4}}, "can't read, such as MLX's"),
     ],
 )
 def test_a_model_that_cant_run_is_refused_before_its_weights_come(hub, config, words):  # noqa: F811

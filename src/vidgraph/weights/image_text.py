@@ -1,6 +1,7 @@
 """Loads any image-text-to-text model of transformers, whole and straight onto a device."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from vidgraph.system.devices import has_bfloat16
 from vidgraph.weights.hub import PICKLE, SAFETENSORS, fetch_model, read_config
 from vidgraph.weights.pretrained import check_memory, explained_failure, load_config, load_network
 
-_SERVE = "serve the model with vLLM or llama.cpp and give --server"
+_SERVE = "serve it and give --server"
 
 
 def check_runnable(folder: Path, name: str) -> None:
@@ -33,9 +34,25 @@ def check_runnable(folder: Path, name: str) -> None:
     with explained_failure(f"read the config of {name}", "Copy or download the model again."):
         quantisation = _quantisation(load_config(folder))
     if quantisation:
-        cure = f"Install what it lacks with `{sys.executable} -m pip install`, or {_SERVE}."
-        with explained_failure(f"run the quantisation of {name}", cure):
-            AutoHfQuantizer.from_config(quantisation, pre_quantized=True).validate_environment()
+        _check_quantiser(quantisation, name)
+
+
+def _check_quantiser(quantisation: Any, name: str) -> None:
+    try:
+        quantiser = AutoHfQuantizer.from_config(quantisation, pre_quantized=True)
+        # Loading names a wrong device. The machine that downloads need not be the one that runs.
+        with suppress(RuntimeError, ValueError):
+            quantiser.validate_environment(device_map={"": "cpu"})
+    except ImportError as error:
+        raise VidgraphError(
+            f"{name} is quantised, and needs another library. {' '.join(str(error).split())}\n"
+            f"Install it with `{sys.executable} -m pip install`, or {_SERVE}."
+        ) from error
+    except ValueError as error:
+        raise VidgraphError(
+            f"{name} is quantised in a format that transformers can't read, such as MLX's. "
+            f"Choose the model that it was made from, or {_SERVE}."
+        ) from error
 
 
 def _quantisation(config: Any) -> Any:

@@ -110,10 +110,14 @@ class PixelModel:
                     log.info("%s can't take a clip %s (%s).", self.name, way, fault)
                 return layout
         tried = "".join(f"\n  {way}: {fault}" for way, fault in faults.items())
-        lacking = "" if self.template else " It has no chat template: is a file missing?"
+        hints = ["Choose another model, or serve this one and give --server."]
+        if self.template is None:
+            hints.append("It has no chat template: is a file missing?")
+        if self.device.type == "mps":
+            hints.append("It may need --device cpu.")
         raise VidgraphError(
-            f"{self.name} can't be shown a clip, so it would caption blind. We tried it{tried}\n"
-            f"Choose another model, or serve this one and give --server.{lacking}"
+            f"{self.name} can't be shown a clip, so it would caption blind:{tried}\n"
+            + " ".join(hints)
         )
 
     def _first_logits(self, layout: Layout, frames: Frames) -> Tensor:
@@ -124,20 +128,25 @@ class PixelModel:
             return scores
 
         metadata = VideoMetadata(len(frames), 1, duration=2, frames_indices=[*range(len(frames))])
-        inputs = self._inputs(layout, frames, metadata)
+        # Idefics3 would enlarge even these small frames into 17 tiles each.
+        pictures = getattr(self.processor, "image_processor", None)
+        tiles = layout.modality == "image" and getattr(pictures, "do_image_splitting", False)
+        options = {"do_image_splitting": False} if tiles else {}
+        inputs = self._inputs(layout, frames, metadata, **options)
         self._generate(inputs, max_new_tokens=1, logits_processor=LogitsProcessorList([note]))
         return found[0]
 
-    def _inputs(self, layout: Layout, frames: Frames, metadata: VideoMetadata) -> Any:
+    def _inputs(
+        self, layout: Layout, frames: Frames, metadata: VideoMetadata, **options: Any
+    ) -> Any:
         chosen = frames if layout.all_frames else [frames[len(frames) // 2]]
         images = [Image.fromarray(frame) for frame in chosen]
         if self.template is None:
             return self.processor(images=images[0], text=layout.text, return_tensors="pt")
         parts: list[dict[str, Any]] = [{"type": "image", "image": image} for image in images]
-        options: dict[str, Any] = {}
         if layout.modality == "video":
             parts = [{"type": "video", "video": frames}]
-            options = {"video_metadata": [metadata], "do_sample_frames": False}
+            options |= {"video_metadata": [metadata], "do_sample_frames": False}
         turns = [{"role": "user", "content": [*parts, {"type": "text", "text": layout.text}]}]
         chat = partial(
             self.processor.apply_chat_template, add_generation_prompt=True, enable_thinking=False
