@@ -76,7 +76,8 @@ class PixelBackend(Backend):
         if frames > 1 and not model.layout.all_frames:
             log.warning("%s takes one image, so it sees only a clip's middle frame.", name)
             frames = 1
-        log.info("Using %s at revision %s, on %d frames a clip", name, self.revision, frames)
+        seen = "1 frame" if frames == 1 else f"{frames} frames"
+        log.info("Using %s at revision %s, on %s a clip", name, self.revision, seen)
         return model
 
     def load(self, extractors: bool = True) -> None:
