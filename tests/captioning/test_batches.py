@@ -6,7 +6,7 @@ from tqdm import tqdm
 from tests.captioning.scripted import CHANNELS, Colours, film, say_colours
 from tests.tiny_models import save_tiny
 from vidgraph.captioning.api import VideoCaptioner
-from vidgraph.captioning.backends.local import LocalBackend
+from vidgraph.captioning.backends.smolvlm import SmolVLMBackend
 from vidgraph.captioning.clips import Task
 from vidgraph.errors import VidgraphError
 from vidgraph.models.vlm import sentences
@@ -43,7 +43,7 @@ def batch_sizes(patch, fitting=8, backend=Colours):
 def test_a_batch_gives_each_clip_the_caption_that_it_gets_alone(model, videos, monkeypatch):
     monkeypatch.setattr(sentences, "SENTENCE_TOKENS", 8)
     captioner = VideoCaptioner(model, "cpu", mixed_precision=False)
-    sizes = batch_sizes(monkeypatch, backend=LocalBackend)
+    sizes = batch_sizes(monkeypatch, backend=SmolVLMBackend)
     alone = [captioner.caption(video) for video in videos]
     assert len({segment.caption for [segment] in alone}) > 1
     together = captioner.caption_each([(video, None) for video in videos])

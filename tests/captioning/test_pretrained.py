@@ -21,7 +21,7 @@ from vidgraph.captioning.writers.formats import FORMATS
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
 from vidgraph.features.vlm import tokens
-from vidgraph.models.vlm import model as vlm
+from vidgraph.models.smolvlm.captioner import SmolVLM
 from vidgraph.models.vlm import sentences
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.system import devices
@@ -65,14 +65,16 @@ def test_a_video_of_one_frame_gets_a_caption(model):
 
 
 def test_the_prompt_and_the_frames_reach_the_model(monkeypatch):
-    read, original = [], vlm.Pretrained._read
+    read, original = [], SmolVLM._prefill
 
-    def noting(model, clips, *arguments, **options):
-        read.append((model.text.decode(clips[0].ids.tolist()), len(clips[0].visual)))
-        return original(model, clips, *arguments, **options)
+    def noting(model, clip, instruction):
+        sequence = original(model, clip, instruction)
+        read.append((model.text.decode(sequence.prompt), len(clip["features"])))
+        return sequence
 
-    monkeypatch.setattr(vlm.Pretrained, "_read", noting)
-    main(["caption", "clip.mp4", "--model", "smol", "--prompt", "Auf Deutsch!", "--frames", "3"])
+    monkeypatch.setattr(SmolVLM, "_prefill", noting)
+    options = ["--prompt", "Auf Deutsch!", "--frames", "3", "--device", "cpu"]
+    main(["caption", "clip.mp4", "--model", "smol", *options])
     assert "three frames" in read[0][0] and "Auf Deutsch!" in read[0][0] and read[0][1] == 3 * 4
 
 
@@ -158,10 +160,10 @@ def test_too_little_memory_is_named_before_loading_and_while_working(monkeypatch
 
     monkeypatch.setattr(tokens.VisualTokens, "forward", allocate)
     with pytest.raises(VidgraphError, match="too little memory"):
-        VideoCaptioner("smol").caption("clip.mp4")
+        VideoCaptioner("qwen").caption("clip.mp4")
     monkeypatch.setattr(devices.psutil, "virtual_memory", lambda: SimpleNamespace(available=9))
     with pytest.raises(VidgraphError, match="needs .* GB of memory"):
-        VideoCaptioner("smol")
+        VideoCaptioner("qwen")
 
 
 def test_only_the_libraries_of_the_chosen_model_are_needed():
@@ -194,5 +196,7 @@ def test_a_cpu_with_bfloat16_uses_it_unless_told_not_to(monkeypatch, flags, name
             types.add(output.dtype)
 
     with torch.nn.modules.module.register_module_forward_hook(note):
-        assert main(["caption", "clip.mp4", "--model", "smol", "--device", "cpu", *flags]) == 0
+        assert main(["caption", "clip.mp4", "--model", "qwen", "--device", "cpu", *flags]) == 0
     assert types == {getattr(torch, name)}
+    native = VideoCaptioner("smol", "cpu", mixed_precision=not flags).backend.route.native
+    assert native.language.dtype == getattr(torch, name)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from vidgraph.captioning.backends.base import Backend, BackendOptions
 from vidgraph.captioning.backends.local import TORCH_LIBRARIES
 from vidgraph.captioning.backends.pixels import PixelBackend
+from vidgraph.captioning.backends.smolvlm import SmolVLMBackend
 from vidgraph.captioning.backends.tokens import TokenBackend
 from vidgraph.corpus.types import Clip
 from vidgraph.features.extractors import extractor_of
@@ -54,7 +55,8 @@ class PretrainedBackend(Backend):
         source = TokenSettings(model=name, frames=frames)
         if not can_fine_tune(config):
             return PixelBackend(self.options, source)
-        return TokenBackend(self.options, source)
+        kind = SmolVLMBackend if config["model_type"] == "smolvlm" else TokenBackend
+        return kind(self.options, source)
 
     def _usual_frames(self) -> int:
         if not uses_cuda(self.options.device):

@@ -18,6 +18,7 @@ from vidgraph.cache.store_writer import to_float16
 from vidgraph.errors import VidgraphError
 from vidgraph.features.batching import Extractor
 from vidgraph.features.vlm import ARCHITECTURES
+from vidgraph.features.vlm.frames import TICKS, choose_frames, encode_frames
 from vidgraph.features.vlm.loading import load_tower
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.system.devices import has_bfloat16
@@ -25,23 +26,13 @@ from vidgraph.system.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
 from vidgraph.weights.pretrained import load_processor, place
 
-TICKS = 100  # A second's. The processors work timestamps out from frame numbers and a rate.
 _TURN = [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": ""}]}]
 
 
 def shown(clip: SampledClip, frames: int, together: int) -> tuple[np.ndarray, VideoMetadata]:
-    """Up to `frames` of the sampled frames, uint8 [frame, height, width, 3], and when they show.
-
-    Time counts from the clip's start. Frames lie in the middles of equal parts, which gives that.
-    """
-    count = min(frames, clip.frame_count)
-    chosen = [int((part + 0.5) * clip.frame_count / count) for part in range(count)]
-    chosen += chosen[-1:] * (together - count)  # The processors pad more frames themselves.
-    apart = TICKS * float(clip.times[-1] - clip.times[0]) / max(clip.frame_count - 1, 1)
-    length = max(round(apart * clip.frame_count), 1)
-    ticks = [round((number + 0.5) * apart) for number in chosen]
-    metadata = VideoMetadata(length, TICKS, duration=length / TICKS, frames_indices=ticks)
-    return np.stack([clip.frame(number) for number in chosen]), metadata
+    """Return the chosen frames, uint8 [frame, height, width, 3], and their times."""
+    pixels, ticks, length = choose_frames(clip, frames, together)
+    return pixels, VideoMetadata(length, TICKS, duration=length / TICKS, frames_indices=ticks)
 
 
 class VisualTokens(Extractor):
@@ -82,8 +73,7 @@ class VisualTokens(Extractor):
     def forward(self, batch: Any) -> dict[str, torch.Tensor]:
         if self.architecture.modality == "image":  # Frame by frame, which bounds the memory.
             frames = batch["pixel_values"].to(self.device).split(1, dim=1)
-            tokens = [self.network.get_image_features(one).pooler_output[0] for one in frames]
-            return {"features": torch.cat(tokens)}
+            return {"features": encode_frames(self._encode_frame, frames)}
         pixels, grid = batch["pixel_values_videos"], batch["video_grid_thw"]
         output = self.network.get_video_features(pixels.to(self.device), grid.to(self.device))
         layers = [output.pooler_output, *output.get("deepstack_features", ())]
@@ -92,6 +82,9 @@ class VisualTokens(Extractor):
             "grid": grid[0],
             "seconds": torch.as_tensor(batch.get("second_per_grid_ts", [1.0])),
         }
+
+    def _encode_frame(self, pixels: torch.Tensor) -> torch.Tensor:
+        return self.network.get_image_features(pixels).pooler_output[0]
 
     def extract(self, clip: SampledClip, inputs: Iterable[Any] | None = None) -> Arrays:
         [prepared] = inputs or self.inputs(clip)

@@ -1,0 +1,59 @@
+"""The backend for SmolVLM2, which on a CPU starts sooner and runs faster without transformers."""
+
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vidgraph.captioning.backends.tokens import TokenBackend
+from vidgraph.corpus.types import Clip
+from vidgraph.features.fetch import locate_network
+from vidgraph.models.data import Data
+from vidgraph.models.vlm import STORE, ZeroShotRecipe
+from vidgraph.predictions import Prediction
+
+if TYPE_CHECKING:
+    from vidgraph.cache.store import Arrays
+    from vidgraph.models.smolvlm.captioner import SmolVLM
+
+log = logging.getLogger(__name__)
+
+
+class SmolVLMBackend(TokenBackend):
+    """Its captions are those of its base class, and so are their cache keys."""
+
+    @cached_property
+    def native(self) -> "SmolVLM | None":
+        """The model in plain torch, or None where transformers has to run it."""
+        if self.device.type != "cpu":
+            return None
+        import torch
+
+        from vidgraph.models.smolvlm.captioner import SmolVLM
+        from vidgraph.system.devices import has_bfloat16
+        from vidgraph.weights.mapped import Unsupported
+
+        half = self.options.mixed_precision and has_bfloat16(self.device)
+        folder = locate_network(self.record)
+        try:
+            return SmolVLM(folder, self.record.digest, torch.bfloat16 if half else torch.float32)
+        except Unsupported as reason:
+            log.info("%s runs in transformers, which is slower: %s.", self.name, reason)
+            return None
+
+    def load(self, extractors: bool = True) -> None:
+        if self.native is None:
+            super().load(extractors)
+
+    def extract(self, frames: "Arrays") -> dict[str, "Arrays"]:
+        if self.native is None:
+            return super().extract(frames)
+        from vidgraph.video.sampled import SampledClip
+
+        return {STORE: self.native.extract(SampledClip(frames), self.tower.frames)}
+
+    def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
+        if self.native is None:
+            return super().describe(clips, data, explain)
+        tokens = [data.stores[STORE][clip.id] for clip in clips]
+        prompt = self.card.recipe_as(ZeroShotRecipe).model.prompt
+        return [Prediction(caption, [], []) for caption in self.native.caption(tokens, prompt)]
