@@ -1,7 +1,11 @@
-"""Only the adapter knows Snakemake's internals."""
+"""The adapter, which alone knows Snakemake's internals."""
 
 import re
+import sys
 
+import pytest
+
+from tests.workflow.projects import call
 from vidgraph.bundle import BUNDLE, PACKAGE
 
 ADAPTER = PACKAGE / "workflow/adapter.py"
@@ -12,6 +16,34 @@ INTERNAL = re.compile(
     | \b(?:rules?|proxy)\._\w+ | \.dag\b | snakemake\.logging""",
     re.M | re.X,
 )
+SLEEPERS = """
+from vidgraph.workflow.adapter import Snakemake
+Snakemake(workflow)
+rule all:
+    input: expand("{number}.txt", number=range(4))
+rule sleep:
+    output: touch("{number}.txt")
+    shell: "sleep {config[seconds]}"
+"""
+
+
+def scheduling_rounds(folder, seconds, *options):
+    (folder / "Snakefile").write_text(SLEEPERS)
+    command = ["timeout", 300, sys.executable, "-m", "vidgraph.workflow.start", "--verbose"]
+    options += ("--cores", 1, "--scheduler", "greedy", "--config", f"seconds={seconds}")
+    log = call(folder, *command, *options).stderr
+    assert len([*folder.glob("*.txt")]) == 4
+    return log.count("Ready jobs:")
+
+
+@pytest.mark.workflow
+def test_the_scheduler_wakes_only_when_a_job_ends(tmp_path):
+    assert scheduling_rounds(tmp_path, 0.5) == 5
+
+
+@pytest.mark.workflow
+def test_jobs_that_the_rate_limit_holds_back_still_start(tmp_path):
+    assert scheduling_rounds(tmp_path, 0, "--max-jobs-per-timespan", "1/1s") >= 5
 
 
 def test_no_file_but_the_adapter_reaches_into_snakemake():

@@ -4,12 +4,13 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.deployment import conda
 from snakemake.io import local
+from snakemake.scheduling.job_scheduler import JobScheduler
 
 Wildcards = dict[str, str]
 Files = dict[str, str | list[str]]  # A job's inputs or outputs, by their names in its rule.
@@ -41,6 +42,7 @@ class Snakemake:
     """One workflow, or one module of a user's workflow."""
 
     def __init__(self, workflow: Any) -> None:
+        _poll_only_at_the_rate_limit()
         self._workflow = workflow
         self._rules: dict[str, Any] = {}  # By our name for it. A module may give it another.
         self._params: dict[str, list[str]] = {}  # The names that each rule itself declares.
@@ -191,6 +193,25 @@ class Snakemake:
             taken = any(isinstance(one, _JobEvents) for one in handler.filters)  # By a module.
             if getattr(handler, "stream", None) in (sys.stderr, sys.stdout) and not taken:
                 handler.filters.insert(0, _JobEvents(started, finished))  # Before --quiet's.
+
+
+@cache  # Once for the process, however many modules it uses.
+def _poll_only_at_the_rate_limit() -> None:
+    """Stops the scheduler from setting a timer while --max-jobs-per-timespan holds no job back.
+
+    Each round sets one, which starts another round. So after n jobs it would go over all the
+    ready jobs n times a second, and every run would wait for a timer before it ends.
+    """
+    if not (set_timer := getattr(JobScheduler, "_schedule_reevalutation", None)):  # Its spelling.
+        return
+
+    def set_timer_if_needed(scheduler: Any, delay: float) -> None:
+        limiter = scheduler.job_rate_limiter
+        at_limit = limiter is not None and len(limiter._jobs) >= limiter.max_jobs
+        if at_limit or scheduler.workflow.dag.queue_input_jobs:  # It polls a queue likewise.
+            set_timer(scheduler, delay)
+
+    JobScheduler._schedule_reevalutation = set_timer_if_needed
 
 
 def _files(named: Any) -> Files:
