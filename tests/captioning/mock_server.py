@@ -43,7 +43,7 @@ class Request:
     @property
     def is_probe(self):
         """Whether it only tests the server."""
-        return self.body.get("max_tokens", self.body.get("max_completion_tokens")) == 1
+        return self.body.get("max_tokens", self.body.get("max_completion_tokens")) <= 16
 
 
 def tokens(parts):

@@ -249,6 +249,12 @@ def test_a_server_that_counts_no_tokens_is_used_with_one_warning(server, chat, c
     assert caplog.text.count("doesn't count a prompt's tokens") == 1
 
 
+def test_a_refused_check_costs_no_caption_and_is_announced(server, chat, caplog):
+    server.answer = lambda r: error(400, "Too short.") if r.is_probe else completion(r)
+    assert chat.caption(frames()) == chat.caption(frames()) == "A red ball."
+    assert caplog.text.count("can't be checked") == 1
+
+
 def test_the_key_comes_from_one_variable_and_is_never_shown(server, chat, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setenv("OPENAI_API_KEY", "another")

@@ -3,6 +3,7 @@
 import base64
 import io
 import logging
+import math
 import re
 from dataclasses import dataclass, replace
 from threading import Lock
@@ -17,6 +18,7 @@ from vidgraph.video.sampled import to_jpeg
 
 log = logging.getLogger(__name__)
 ANSWER_TOKENS, THINKING_TOKENS = 512, 4096
+PROBE_TOKENS = 16  # For a request that only tests the server. Some APIs take no lower limit.
 # Servers fill what is left out from the model's own config. One that refuses a name gets none.
 OPTIONAL = {
     "chat_template_kwargs": {"enable_thinking": False},
@@ -89,12 +91,12 @@ class Chat:
         parts, limit = frames.parts(self.prompt), self._limit
         try:
             answer = self._ask(parts, limit)
-            self._accepted[len(frames.jpegs)] = frames
-            self._check_all_read(frames, answer.prompt_tokens)
         except Rejected as error:
             self._check_server(frames)
             cure = f" {_CONTEXT_CURE}" if _TOO_LONG.search(error.words) else ""
             raise ClipRefused(f"{error}{cure}") from None
+        self._accepted[len(frames.jpegs)] = frames
+        self._check_all_read(frames, answer.prompt_tokens)
         if answer.choices[0].finish_reason == "length" and limit < THINKING_TOKENS:
             try:
                 answer, limit = self._ask(parts, THINKING_TOKENS), THINKING_TOKENS
@@ -133,7 +135,10 @@ class Chat:
     def _check_server(self, frames: Frames) -> None:
         """Stop the job if the server refuses plain frames too, since no clip is then to blame."""
         try:
-            self._ask(self._accepted.get(len(frames.jpegs), frames).grey().parts(self.prompt), 1)
+            self._ask(
+                self._accepted.get(len(frames.jpegs), frames).grey().parts(self.prompt),
+                PROBE_TOKENS,
+            )
         except Rejected as error:
             raise VidgraphError(f"{error} {self._cure(error)}") from None
 
@@ -155,33 +160,40 @@ class Chat:
         and costs little, since the server has just cached all that comes before that frame.
         """
         shape = frames.shape
-        if tokens >= self._whole.get(shape, float("inf")):
+        if tokens >= self._whole.get(shape, math.inf):
             return
         with self._checking:
-            if not self._counts_tokens or tokens >= self._whole.get(shape, float("inf")):
-                return
-            count = len(frames.jpegs)
-            fewer = tokens and self._count(frames.parts(self.prompt, count - 1))
-            if not 0 <= fewer - tokens <= _LABEL_TOKENS:
-                # Some models give each of fewer images more tokens.
-                self._whole[shape] = tokens - abs(tokens - fewer) / 2
-            elif not tokens or tokens == self._count([_text(f"{self.prompt} Be brief.")]):
-                self._counts_tokens = False
-                log.warning(
-                    "%s doesn't count a prompt's tokens, so it can't be checked that the model "
-                    "reads every frame.",
-                    self.server.url,
-                )
-            elif self._count(frames.parts(self.prompt, 0)) == tokens:
-                raise VidgraphError(f"{self.model} ignores the frames. {_VISION_CURE}")
-            else:
-                raise VidgraphError(
-                    f"{self.server.url} drops some of a clip's {count} frames, since they don't "
-                    f"fit its context: it read {tokens:,} tokens. {_CONTEXT_CURE}"
-                )
+            if self._counts_tokens and tokens < self._whole.get(shape, math.inf):
+                try:
+                    self._whole[shape] = self._least_whole(frames, tokens)
+                except Rejected as error:
+                    self._whole[shape] = 0
+                    log.warning("%s So it can't be checked that every frame is read.", error)
+
+    def _least_whole(self, frames: Frames, tokens: int) -> float:
+        """Return how many tokens show that all frames of this shape were read, if these were."""
+        count = len(frames.jpegs)
+        fewer = tokens and self._count(frames.parts(self.prompt, count - 1))
+        # Far more tokens for fewer frames is no fault: some models tile an image that is alone.
+        if not 0 <= fewer - tokens <= _LABEL_TOKENS:
+            return tokens - abs(tokens - fewer) / 2
+        if not tokens or tokens == self._count([_text(f"{self.prompt} Be brief.")]):
+            self._counts_tokens = False
+            log.warning(
+                "%s doesn't count a prompt's tokens, so it can't be checked that every frame "
+                "is read.",
+                self.server.url,
+            )
+            return 0
+        if self._count(frames.parts(self.prompt, 0)) == tokens:
+            raise VidgraphError(f"{self.model} ignores the frames. {_VISION_CURE}")
+        raise VidgraphError(
+            f"{self.server.url} drops some of a clip's {count} frames, since they don't fit its "
+            f"context: it read {tokens:,} tokens. {_CONTEXT_CURE}"
+        )
 
     def _count(self, parts: Parts) -> int:
-        return self._ask(parts, 1).prompt_tokens
+        return self._ask(parts, PROBE_TOKENS).prompt_tokens
 
 
 def _text(text: str) -> dict[str, Any]:

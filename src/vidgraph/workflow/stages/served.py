@@ -85,7 +85,7 @@ def predict_served(
             if number % max(len(left) // 20, 10) == 0:
                 log.info("%d of %d videos are done", number, len(left))
 
-    said = {}
+    said: dict[str, str] = {}
     for video, clips in by_video.items():
         cache = answers(video)
         said |= {c.id: cache[keys[c.id]][0].caption for c in clips if keys[c.id] in cache}
