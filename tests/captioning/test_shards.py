@@ -162,7 +162,9 @@ def test_memory_holds_neither_results_nor_thumbnails_of_finished_videos(films, m
     monkeypatch.setattr(DecoderProcess, "stream", lambda *_: iter(clips))
     monkeypatch.setattr("vidgraph.captioning.clips.index_video", lambda _: index)
     monkeypatch.setattr(review, "stills_of", lambda *_: review.Stills([1, 1], 1, [[(0, large)]]))
-    monkeypatch.setattr(Colours, "_describe", lambda *_: Prediction(large + "."))
+    monkeypatch.setattr(
+        Colours, "_describe", lambda *_: Prediction("A ball.", unsupported=(large,))
+    )
 
     def peak(count):
         Path(f"in{count}").mkdir()

@@ -12,7 +12,7 @@ import yaml
 from tests.captioning.mock_server import MockServer
 from tests.captioning.scripted import film
 from tests.captioning.test_folder_jobs import files
-from tests.workflow.projects import CLONE, planned, vidgraph
+from tests.workflow.projects import CLONE, vidgraph
 from tests.workflow.test_slurm import CLUSTER, SUBMIT, on_cluster
 from vidgraph.captioning.api import CaptionJob, VideoCaptioner
 from vidgraph.captioning.writers.formats import FORMATS, PAGE
@@ -60,16 +60,17 @@ def one_job(server):
 
 
 @pytest.mark.workflow
-def test_a_bad_video_costs_only_itself_and_only_its_shard_runs_again(project):
+def test_a_bad_video_costs_only_itself_and_leaves_only_its_shard_to_do(project):
     Path("in/bad.mp4").write_text("<html>")
     no_environment = {"VIDGRAPH_ENVIRONMENT": None, "VIDGRAPH_CACHE": project / "cache"}
     with MockServer() as server:
-        words = ["captions", "--config", f"caption.server={server.url}"]
+        words = ["captions", "--config", "shards=2", f"caption.server={server.url}"]
         told = vidgraph(project, "run", *words, fails=True, env=no_environment).stderr
         assert len(server.asked) == len(NAMES) and not (project / "cache/envs").exists()
         assert files("results/captions") == one_job(server)
     assert "Videos with problems: 1.\nin/bad.mp4: it is damaged" in told.rpartition("Failed:")[2]
-    assert planned(project, *words) == {"caption_shard": 1, "caption_page": 1, "captions": 1}
+    assert len([*Path("results/.jobs/caption_shard").glob("*.done")]) == 1
+    assert len([*Path("results/logs/caption_shard").glob("*.log")]) == 2
 
 
 @pytest.mark.workflow
