@@ -6,9 +6,11 @@ import pytest
 
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.importance.record import Importance
 from vidgraph.metrics.outside import outside_predictions
 from vidgraph.project.load import load_project
 from vidgraph.project.overrides import record_overrides, with_recorded_overrides
+from vidgraph.workflow.stages.importance import spoil_inputs
 
 
 def dataset_of(tmp_path, text):
@@ -103,3 +105,10 @@ def test_another_system_may_not_leave_out_some_clips(tmp_path, names, lacking):
     (tmp_path / "p.json").write_text(json.dumps(dict.fromkeys(names, "a dog")))
     with pytest.raises(VidgraphError, match=f"p.json lacks . of the 2 {lacking} clips"):
         outside_predictions([tmp_path / "p.json"], corpus)
+
+
+def test_a_run_of_other_systems_alone_has_no_input_to_spoil(tmp_path):
+    clips = tuple(Clip(n, n, "val", (Caption("x"),)) for n in "ab")
+    Corpus(clips, "").save(tmp_path / "usable.json")
+    spoil_inputs(None, tmp_path / "usable.json", {}, 20, tmp_path, tmp_path / "inputs.json")
+    assert Importance.load(tmp_path / "inputs.json") == Importance({})

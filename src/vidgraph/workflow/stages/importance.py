@@ -21,19 +21,19 @@ MEASURED_FORMAT = Format("spoilt-inputs", 1)
 def spoil_inputs(
     job: Job,
     corpus: Path,
-    stores: dict[str, list[Path]],
-    models: dict[str, list[Path]],
     family_code: dict[str, str],
     resamples: int,
     saved: Path,
     importance: Path,
+    stores: dict[str, list[Path]] | None = None,
+    models: dict[str, list[Path]] | None = None,
 ) -> None:
     """Measure every model of a data set in one job, so that torch starts once.
 
     `saved` keeps each model's sums, so a new variant or a kill doesn't measure the others again.
     """
     usable = Corpus.load(corpus)
-    if usable.distinct_videos("val") < 2:
+    if not (models and stores) or usable.distinct_videos("val") < 2:
         Importance({}).save(importance)
         return
 
