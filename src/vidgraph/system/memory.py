@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from vidgraph.errors import is_out_of_memory
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass

@@ -69,7 +69,7 @@ def load_image_text_model(folder: Path, device: torch.device, mixed_precision: b
     dtype: Any = torch.bfloat16 if mixed_precision and has_bfloat16(device) else torch.float32
     size: float = sum(file.stat().st_size for file in files)
     if not _quantisation(config):
-        size *= dtype.itemsize / (config.dtype or torch.float32).itemsize
+        size *= dtype.itemsize / getattr(config.dtype, "itemsize", 4)
     elif mixed_precision and device.type == "cuda":
         dtype = "auto"
     check_memory(size, device)

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from vidgraph.errors import VidgraphError
 from vidgraph.features.vlm import Architecture
 from vidgraph.models.vlm import thoughts
 
@@ -38,7 +39,9 @@ class Text:
         self.control = frozenset(number for number, token in added.items() if token.special)
 
     def _id(self, token: str) -> int:
-        return int(self._backend.token_to_id(token))
+        if (number := self._backend.token_to_id(token)) is None:
+            raise VidgraphError(f"The model's tokenizer lacks {token}. Copy or download it again.")
+        return number
 
     def _encode(self, text: str) -> list[int]:
         return list(self._backend.encode(text, add_special_tokens=False).ids)
