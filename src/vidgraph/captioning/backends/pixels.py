@@ -75,9 +75,7 @@ class PixelBackend(Backend):
         model = PixelModel(name, self.folder, self.prompt, device, self.options.mixed_precision)
         if frames > 1 and not model.layout.all_frames:
             log.warning("%s takes one image, so it sees only a clip's middle frame.", name)
-            frames = 1
-        seen = "1 frame" if frames == 1 else f"{frames} frames"
-        log.info("Using %s at revision %s, on %s a clip", name, self.revision, seen)
+        log.info("Using %s at revision %s", name, self.revision)
         return model
 
     def load(self, extractors: bool = True) -> None:

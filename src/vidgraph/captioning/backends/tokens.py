@@ -47,8 +47,8 @@ class TokenBackend(LocalBackend):
     @cached_property
     def record(self) -> NetworkRecord:
         """The model's record. The model is downloaded if it is not here yet."""
-        record, frames = fetch_network(STORE, self.tower), self.tower.frames
-        log.info("Using %s at revision %s, on %d frames a clip", self.name, record.digest, frames)
+        record = fetch_network(STORE, self.tower)
+        log.info("Using %s at revision %s", self.name, record.digest)
         return record
 
     def network(self, stage: str) -> NetworkRecord:
