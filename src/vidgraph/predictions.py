@@ -71,6 +71,9 @@ class Prediction:
     start: float = 0.0
     end: float = 0.0
     unsupported: tuple[str, ...] | None = None  # Phrases without a box. None if none was sought.
+    # What the scan measured. `camera` is None if there was no scan, as before version 0.3.
+    flags: tuple[str, ...] = ()
+    camera: str | None = None
 
 
 Predictions = dict[str, Prediction]  # By clip.

@@ -1,5 +1,7 @@
 """A backend that says a clip's colour, so that tests know what each caption must be."""
 
+from PIL import Image
+
 from tests.video.numbered import H264, ffmpeg
 from vidgraph.captioning import backends
 from vidgraph.captioning.backends.base import FRAMES, Backend, BackendOptions
@@ -36,14 +38,23 @@ class Colours(Backend):
         return Prediction(self.said[-1])
 
 
-def film(path, *shots):
-    """From (colour, seconds) pairs."""
+def film(path, *shots, speed=4):
+    """From (colour, seconds) pairs. A small square crosses each, so none is blank or frozen."""
+    square = "color=gray:s=8x8:r=10[o{0}];[c{0}][o{0}]overlay='mod({1}*n,56)':8:shortest=1[s{0}];"
     sources = [
-        f"color={colour}:s=64x48:d={time}:r=10[s{n}];" for n, (colour, time) in enumerate(shots)
+        f"color={colour}:s=64x48:d={time}:r=10[c{n}];{square.format(n, speed)}"
+        for n, (colour, time) in enumerate(shots)
     ]
     inputs = "".join(f"[s{n}]" for n in range(len(shots)))
     ffmpeg("-lavfi", f"{''.join(sources)}{inputs}concat={len(shots)}", *H264.split(), path)
     return path
+
+
+def picture(path, colour, size=(64, 48)):
+    """Of one colour but for a small square, so that it is not blank."""
+    image = Image.new("RGB", size, colour)
+    image.paste("gray", (8, 8, 16, 16))
+    image.save(path)
 
 
 def say_colours(patch, before=lambda said: None):

@@ -52,7 +52,7 @@ def isolated(files, tmp_path, monkeypatch, caplog):
 def whole_drafts(monkeypatch):
     """Noise has no end, so it would be written again without repeats."""
     monkeypatch.setattr(sentences, "whole_sentences", lambda text, *_: text.strip())
-    monkeypatch.setattr("vidgraph.captioning.backends.pixel_model.sentence_count", lambda _: 1)
+    monkeypatch.setattr("vidgraph.captioning.backends.pixel_model.has_enough", lambda *_: False)
 
 
 def loaded(model, device="cpu", **options):

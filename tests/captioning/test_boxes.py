@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.captioning.scripted import film, say_colours
+from tests.captioning.scripted import film, picture, say_colours
 from vidgraph.captioning.api import BoxOptions, VideoCaptioner
 from vidgraph.captioning.writers.drawing import box_at
 from vidgraph.cli.main import main
@@ -39,8 +39,8 @@ def looks(monkeypatch):
 
 @pytest.fixture
 def ground(tiny_models, capfd):
-    film("in/a.mp4", ("red", 1), ("blue", 1))
-    Image.new("RGB", (64, 48), "red").save("in/b.png")
+    film("in/a.mp4", ("red", 1), ("blue", 1), speed=0)
+    picture("in/b.png", "red", (64, 48))
 
     def run(rows, *options):
         Path("table.csv").write_text("video,caption,start,end\n" + rows)

@@ -17,9 +17,8 @@ from unittest.mock import ANY
 import numpy as np
 import psutil
 import pytest
-from PIL import Image
 
-from tests.captioning.scripted import film, say_colours, tracked
+from tests.captioning.scripted import film, picture, say_colours, tracked
 from tests.captioning.test_folder_jobs import ENVIRONMENT, files
 from vidgraph.captioning.api import CaptionFolder, CaptionJob, VideoCaptioner
 from vidgraph.captioning.boxes import BoxFinder
@@ -66,7 +65,7 @@ def test_the_api_fills_a_folder_and_reads_it(said):
 
 
 def test_any_changed_byte_is_seen_and_an_untouched_file_is_not_read(said, monkeypatch):
-    Image.new("RGB", (400, 400), "red").save("p.bmp")
+    picture("p.bmp", "red", (400, 400))
     caption("p.bmp --out out --format txt")
     with Path("p.bmp").open("r+b") as stream:  # Blue, but for the first, middle and last 30 KB.
         for row in (*range(25, 175), *range(225, 375)):
@@ -189,7 +188,7 @@ def test_a_change_of_permissions_during_a_job_costs_nothing(monkeypatch):
 def test_drawings_are_kept_out_of_a_folder_of_frames(capfd):
     Path("frames").mkdir()
     for number in range(3):
-        Image.new("RGB", (64, 48), "red").save(f"frames/{number}.png")
+        picture(f"frames/{number}.png", "red", (64, 48))
     assert (
         caption("frames --out out --draw frames") == 1
         and "Draw elsewhere" in capfd.readouterr().err

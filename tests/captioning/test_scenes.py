@@ -1,51 +1,125 @@
 import json
-from itertools import pairwise
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.captioning.scripted import film, say_colours, segment
-from vidgraph.captioning.writers.formats import as_srt
-from vidgraph.captioning.writers.subtitles import readable_cues
+from tests.captioning.mock_server import MockServer, completion
+from tests.captioning.scripted import Colours, film, say_colours, segment
+from tests.video.footage import plain, saved, shot, still
+from vidgraph.captioning.api import CaptionFolder, VideoCaptioner
+from vidgraph.captioning.writers.formats import as_json, as_srt
+from vidgraph.captioning.writers.subtitles import joined, readable_cues
 from vidgraph.cli.main import main
-from vidgraph.video.probe import index_video
-from vidgraph.video.shots import find_cuts, scene_boundaries
+from vidgraph.metrics.prediction_files import read_predictions
+from vidgraph.predictions import Prediction
+from vidgraph.settings.served import SERVED_FRAMES
+from vidgraph.video.scan.record import Scan
 
 pytestmark = pytest.mark.usefixtures("workplace")
 
 
-def test_a_cut_is_the_first_frame_of_its_shot():
-    video = film(Path("a.mp4"), ("red", 2), ("blue", 0.7), ("white", 3))
-    assert [time for time, _ in find_cuts(video, index_video(video))] == pytest.approx([2, 2.7])
+def caption(capfd, words):
+    assert main(["caption", *words.split()]) == 0
+    return capfd.readouterr().out
 
 
-def test_the_sharper_of_two_close_cuts_stays_and_a_long_shot_is_split():
-    cuts = [(0.5, 0.9), (4.2, 0.4), (5, 0.8), (49.5, 1.0)]
-    assert scene_boundaries(cuts, 0, 50, 20) == [5, 20, 35]
+def test_every_shot_is_an_entry_and_only_subtitles_join_them(monkeypatch, capfd):
+    say_colours(monkeypatch)
+    film("a.mp4", ("red", 2), ("0x000080", 3), ("0x9090ff", 2), ("0x900000", 0.5), ("lime", 2))
+    entries = json.loads(caption(capfd, "a.mp4 --scenes --format json"))
+    assert [(one["start"], one["caption"][2]) for one in entries] == [
+        *zip([0, 2, 5, 7, 7.5], "rbbrg", strict=True)
+    ]
+    cues = joined(segment("a", one["start"], one["end"], one["caption"]) for one in entries)
+    assert [(cue.start, cue.end, cue.caption[2]) for cue in cues] == [
+        (0, 2, "r"),
+        (2, 7.5, "b"),
+        (7.5, 9.5, "g"),
+    ]
 
 
-@given(st.lists(st.tuples(st.floats(0, 100), st.floats(0.3, 1))))
-def test_no_scene_is_too_short_or_too_long(cuts):
-    lengths = [b - a for a, b in pairwise([0, *scene_boundaries(cuts, 0, 100, 20), 100])]
-    assert min(lengths) >= 1 and max(lengths) <= 20.001
+@given(st.lists(st.tuples(st.integers(1, 30), st.sampled_from("ab")), min_size=10))
+def test_subtitles_cover_the_shots_and_are_neither_brief_nor_repeated(shots):
+    edges = [0, *(total / 10 for total in accumulate(tenths for tenths, _ in shots))]
+    cues = joined(
+        segment("a", *s, text) for s, (_, text) in zip(pairwise(edges), shots, strict=True)
+    )
+    assert (cues[0].start, cues[-1].end) == (0, edges[-1])
+    assert all(cue.end - cue.start > 0.999 for cue in cues)
+    assert all(a.end == b.start and a.caption != b.caption for a, b in pairwise(cues))
 
 
-def test_scenes_follow_the_cuts_and_neighbours_that_say_the_same_are_one(
-    tiny_models, monkeypatch, capfd
-):
-    said = say_colours(monkeypatch)
-    film("a.mp4", ("red", 2), ("0x000080", 3), ("0x9090ff", 2), ("lime", 2))
-    main(["caption", "a.mp4", "--model", tiny_models.captioner, "--scenes", "--format", "json"])
-    found = [(s["start"], s["end"], s["caption"][2]) for s in json.loads(capfd.readouterr().out)]
-    assert len(said) == 4 and found == [(0, 2, "r"), (2, 7, "b"), (7, 9, "g")]
+@pytest.fixture
+def mixed():
+    pan = shot(1, 2, "pan left", 0.2)
+    return saved(Path("a.mp4"), pan, plain(0, 3), still(2, 2), pan)
 
 
-def test_plain_windows_mention_scenes_once(tiny_models, monkeypatch, capfd):
+def test_a_served_model_sees_no_blank_one_frame_of_a_still_and_states_no_wrong_move(mixed, capfd):
+    said = "A field. The camera pans left. The camera then zooms in. A field."
+    with MockServer(lambda request: completion(request, said)) as server:
+        out = caption(capfd, f"a.mp4 --server {server.url} --scenes --format json")
+    assert [(e["caption"], e["flags"], e["camera"]) for e in json.loads(out)] == [
+        ("A field. The camera pans left.", [], "pan left"),
+        ("A black screen.", ["blank"], "static"),
+        ("A still picture: A field.", ["frozen"], "static"),
+        ("A field. The camera pans left.", ["duplicate"], "pan left"),
+    ]
+    assert sorted(len(one.images) for one in server.asked) == [1, SERVED_FRAMES, SERVED_FRAMES]
+
+
+def test_a_pretrained_model_reads_one_frame_of_a_still_and_four_of_a_minute(tiny_models):
+    video = saved(Path("a.mp4"), still(1, 0.5), shot(2, 60, speed=0.01, rate=1), rate=1)
+    captioner, tokens = VideoCaptioner(tiny_models.captioner, "cpu"), []
+
+    def describe(clips, data, explain):
+        tokens.extend(len(data.stores["tokens"][clip.id]["features"]) for clip in clips)
+        return [Prediction("Hills.")] * len(clips)
+
+    captioner.backend.describe = describe
+    captioner.caption(video, [(0, 5), (5, 15), (5, 65)])
+    assert tokens == [tokens[0] * frames for frames in (1, 2, 4)]
+
+
+def test_a_backend_with_frames_of_its_own_keeps_them(mixed, monkeypatch):
+    say_colours(monkeypatch)
+    monkeypatch.setattr(Colours, "_describe", lambda _, clip: Prediction(f"{clip.times.tolist()}"))
+    entries = VideoCaptioner().caption(mixed, [(0, 4), (5, 7)])
+    assert [json.loads(one.caption) for one in entries] == [[1, 3], [5.5, 6.5]]
+
+
+def test_a_folder_keeps_the_scan_and_a_damaged_one_is_made_again(mixed, monkeypatch, capfd):
+    say_colours(monkeypatch)
+    caption(capfd, "a.mp4 --out out")
+    [file] = Path("out/.vidgraph/scans").iterdir()
+    replace(Scan.load(file), cuts=np.array([1.0])).save(file)
+    caption(capfd, "a.mp4 --out out --scenes")
+    assert [one.start for one in CaptionFolder("out")[mixed].segments] == [0, 1]
+    file.write_bytes(file.read_bytes()[:100])
+    caption(capfd, "a.mp4 --out out --scenes --window 9")
+    assert [one.start for one in CaptionFolder("out")[mixed].segments] == [0, 2, 5, 7]
+
+
+def test_the_cameras_move_is_not_taken_for_a_prediction():
+    entries = [
+        replace(segment(video, 0, 1, "A dog runs."), camera=move)
+        for video, move in (("a.mp4", "pan left"), ("b.mp4", "zoom in"))
+    ]
+    Path("said.json").write_text(as_json(entries))
+    assert [one.caption for one in read_predictions(Path("said.json")).captions] == [
+        "A dog runs."
+    ] * 2
+
+
+def test_plain_windows_mention_scenes_once(monkeypatch, capfd):
     say_colours(monkeypatch)
     film("in/a.mp4", ("red", 2)), film("in/b.mp4", ("red", 2))
-    main(["caption", "in", "--model", tiny_models.captioner, "--window", "1"])
+    main(["caption", "in", "--window", "1"])
     assert capfd.readouterr().err.count("--scenes") == 1
 
 

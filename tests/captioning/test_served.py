@@ -10,10 +10,9 @@ from pathlib import Path
 from threading import Barrier, Event
 
 import pytest
-from PIL import Image
 
 from tests.captioning.mock_server import MockServer, completion, error
-from tests.captioning.scripted import film
+from tests.captioning.scripted import film, picture
 from vidgraph.bundle import PACKAGE
 from vidgraph.captioning.api import CaptionFolder, VideoCaptioner
 from vidgraph.captioning.backends.base import BackendOptions
@@ -35,17 +34,17 @@ def caption(server, *words):
 
 
 def test_a_clip_is_sent_as_8_frames_with_their_times_and_a_picture_as_one(shots):
-    Image.new("RGB", (40, 30), "blue").save("in/still.png")
+    picture("in/still.png", "blue", (40, 30))
     with MockServer() as server:
         captioner = VideoCaptioner(server=server.url, prompt="Which colour?")
         [segment] = captioner.caption(shots, [(2, 6)])
         [still] = captioner.caption("in/still.png")
     assert (segment.start, segment.end, segment.caption) == (2, 6, "A green ball.")
-    clip, picture = server.asked
+    clip, alone = server.asked
     assert [part["type"] for part in clip.parts] == ["text", "image_url"] * 8 + ["text"]
     assert clip.texts == [*(f"Frame at {n / 2 + 0.25} s:" for n in range(8)), "Which colour?"]
     assert [image.getpixel((0, 0))[0] > 200 for image in clip.images] == [False] * 4 + [True] * 4
-    assert (len(picture.parts), still.caption) == (2, "A blue ball.")
+    assert (len(alone.parts), still.caption) == (2, "A blue ball.")
 
 
 def test_scenes_fill_a_folder_without_torch_or_an_environment(shots):

@@ -12,9 +12,11 @@ from tests.captioning import test_folder_jobs
 from tests.captioning.scripted import film
 from vidgraph.captioning import boxes
 from vidgraph.captioning.api import CaptionFolder
-from vidgraph.captioning.backends import local, pretrained
+from vidgraph.captioning.backends import local, pretrained, tokens
 from vidgraph.captioning.writers.formats import as_json
 from vidgraph.cli.main import main
+from vidgraph.io.files import digest
+from vidgraph.predictions import Prediction
 
 PRETRAINED = "--out pretrained --boxes --box-frames 3 --min-score 0.001"
 TINY = "--out tiny --model model --window 1 --format csv --draw drawn"
@@ -35,7 +37,8 @@ def folders(tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name("captions-0.2.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pretrained, "resolve_revision", lambda *_: "a revision")
+    monkeypatch.setattr(pretrained, "model_config", lambda *_: {"model_type": "smolvlm"})
+    monkeypatch.setattr(tokens, "resolve_revision", lambda *_: "a revision")
     monkeypatch.setattr(boxes, "resolve_revision", lambda *_: DETECTOR_REVISION)
     monkeypatch.setattr(local.LocalBackend, "load", compute)
     monkeypatch.setattr(boxes.BoxFinder, "load", compute)
@@ -67,6 +70,39 @@ def test_the_same_command_skips_all_and_changes_no_file(options, capfd):
     for _ in range(2):
         assert caption(f"in {options}") == 0 and "Skipped 3 of 3" in capfd.readouterr().err
         assert files(".") == before
+
+
+def test_redo_renews_old_entries_once_and_keeps_every_correction(monkeypatch, capfd):
+    Path("tiny/a.csv").write_text("corrected"), Path("tiny/captions.csv").write_text("mine")
+    assert caption(f"in {TINY}") == 0
+    said = []
+
+    def describe(_, clips, *__):
+        said.extend(clips)
+        return [Prediction("New.")] * len(clips)
+
+    monkeypatch.setattr(local.LocalBackend, "load", lambda *_: None)
+    monkeypatch.setattr(local.LocalBackend, "extract", lambda *_: {})
+    monkeypatch.setattr(local.LocalBackend, "describe", describe)
+    plain = TINY.removesuffix(" --draw drawn")
+    for again in ("--redo", "--redo", ""):
+        assert caption(f"in {plain} {again}") == 0
+        entries = [one for video in CaptionFolder("tiny") for one in video.segments]
+        assert len(said) == len(entries) == 5
+        assert all(one.caption.endswith("New.") and one.camera for one in entries)
+    assert Path("tiny/a.kept-1.csv").read_text() == "corrected"
+    assert Path("tiny/captions.csv").read_text() == "mine"
+
+
+def test_old_shots_keep_their_times_when_boxes_are_dropped():
+    def as_shots(own):
+        options = vars(boxes.BoxOptions())
+        cut = [one | {"end": 0.7} for one in own["segments"]]
+        return {"segments": cut, "finished_with": digest([None, digest([[None, True], options])])}
+
+    edit_ledgers("pretrained", as_shots)
+    assert caption("in --out pretrained --scenes --format csv") == 0
+    assert ",0.0,0.7," in Path("pretrained/a.csv").read_text()
 
 
 def test_videos_that_return_after_the_migration_have_their_captions():

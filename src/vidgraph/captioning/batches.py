@@ -11,10 +11,12 @@ import numpy as np
 
 from vidgraph.captioning.backends.base import Backend, ClipRefused, describe_in_batches
 from vidgraph.captioning.clips import DecodedClip, VideoEnd
+from vidgraph.captioning.wording import as_picture, cleaned
 from vidgraph.corpus.text import words_of
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.models.data import Data, InMemory
 from vidgraph.predictions import Prediction
+from vidgraph.video.scan.flags import FROZEN
 
 MAX_HELD = 32  # Events that wait for a batch. Cached clips and bad videos never fill one.
 Event = DecodedClip | VideoEnd
@@ -110,7 +112,16 @@ class Batcher:
             for store, entry in entries.items():
                 stores[store][str(number)] = entry
         data = Data(Corpus((), "a video's pixels"), stores)
-        return describe_in_batches(self._backend, clips, data)
+        said = describe_in_batches(self._backend, clips, data)
+        return [self._worded(one, clip) for one, (clip, _) in zip(said, batch, strict=True)]
+
+    def _worded(self, said: Prediction, clip: DecodedClip) -> Prediction:
+        if said.objects:  # They count their words' places.
+            return said
+        caption = cleaned(said.caption, clip.camera)
+        if FROZEN in clip.flags and self._backend.takes_any_frames:  # A trained one has its style.
+            caption = as_picture(caption, labelled=self._backend.options.prompt is None)
+        return replace(said, caption=caption)
 
 
 class _Window:
@@ -154,4 +165,4 @@ def _for_segment(prediction: Prediction, clip: DecodedClip) -> Prediction:
     """Fill in what a run's predictions leave to the corpus."""
     words, times = words_of(prediction.caption), prediction.times
     objects = [replace(one, word=words[one.index], times=times) for one in prediction.objects or ()]
-    return replace(prediction, start=round(clip.start, 3), end=round(clip.end, 3), objects=objects)
+    return clip.entry(replace(prediction, objects=objects))

@@ -1,4 +1,4 @@
-"""The one way from a video file to its captions: cut, sample, describe, and find boxes."""
+"""The one way from a video file to its captions: scan, cut, sample, describe, and find boxes."""
 
 import logging
 from collections.abc import Callable, Generator, ItemsView, Iterable, Iterator, Sequence
@@ -23,14 +23,15 @@ from vidgraph.captioning.clips import (
     Segment,
     Task,
     VideoEnd,
+    index_only,
     read_clips,
 )
 from vidgraph.captioning.writers.files import RECORDS
-from vidgraph.corpus.text import words_of
 from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.io.read_ahead import read_ahead
 from vidgraph.predictions import Prediction, labelled
 from vidgraph.system.environment import how_to_install
+from vidgraph.video.scan.flags import BLANK
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,7 @@ class VideoCaptioner:
     `server` is the address of an OpenAI-compatible server, which needs no torch here. The first
     argument is then its model's name, and `concurrency` the number of requests at once.
 
-    `boxes` finds each noun phrase of a caption in the video. `scenes` cuts at shot changes.
+    `boxes` finds each noun phrase of a caption in the video. `scenes` captions each shot.
 
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
     of up to a minute gets one caption, and a longer one a caption for every 20 seconds or so.
@@ -132,12 +133,12 @@ class VideoCaptioner:
             self.finder and self.finder.key, segment.start, segment.end, segment.caption
         )
 
-    def result_key(self, segments: Sequence[Segment] | None) -> str:
-        """Return the cache key of a whole video's captions."""
+    def result_key(self, segments: Sequence[Segment] | None, boxes: bool = True) -> str:
+        """Return the cache key of a whole video's captions, with this captioner's boxes or none."""
         cutting: list[Any] = [CUTTING_VERSION, *self.cutting]
         if segments is not None:
             cutting = [[time if time is None else float(time) for time in one] for one in segments]
-        return step_key(self._key, self.finder and self.finder.key, cutting)
+        return step_key(self._key, self.finder.key if self.finder and boxes else None, cutting)
 
     def caption(
         self, video: Path | str, segments: Sequence[Segment] | None = None
@@ -164,10 +165,10 @@ class VideoCaptioner:
     ) -> Generator[CaptionedVideo, None, None]:
         """Caption the tasks in order. Each step's result goes into its task's cache at once."""
         decoder, done = DecoderProcess(self.timeout), list[Prediction]()
-        how = (self.cutting, self.backend.sampling(), self.clip_key)
-        coming = (event for task in tasks for event in read_clips(decoder, task, *how))
-        # The next clip is decoded while the networks have this one.
-        ahead = read_ahead(lambda _: next(coming, None), count(), 1, interrupt=decoder.interrupt)
+        self.result_key(None)  # Settings are resolved here, and not in the reading thread.
+        coming = (event for task in tasks for event in self._read(decoder, task))
+        # The next clip, also behind a video's end, is decoded while the backend has this one.
+        ahead = read_ahead(lambda _: next(coming, None), count(), 2, interrupt=decoder.interrupt)
         events: Any = takewhile(bool, ahead)
         with (
             decoder,
@@ -179,20 +180,27 @@ class VideoCaptioner:
             for event in captioned:
                 task = event.task
                 if isinstance(event, DecodedClip):
-                    done += task.cache[event.key]
+                    done.append(_entry_of(event))
                     on_progress(len(done), event.total * (2 if self.finder else 1))
                     continue
-                segments = self._with_boxes(self._in_order(done, task), event, second, on_progress)
+                plain_key = self.result_key(task.segments, boxes=False)
+                captions = task.cache.get(plain_key) or self._in_order(done, task)
+                segments = self._with_boxes(captions, event, second, on_progress)
                 if not event.problems:
+                    task.cache[plain_key] = captions
                     task.cache[self.result_key(task.segments)] = segments
                 yield CaptionedVideo(task.video, labelled(segments, task.video), event.problems)
                 done = []
 
+    def _read(self, decoder: DecoderProcess, task: Task) -> Iterator[DecodedClip | VideoEnd]:
+        """Read a task's clips. If it lacks only its boxes, it keeps its segments as they are."""
+        if self.result_key(task.segments, boxes=False) in task.cache:
+            return index_only(decoder, task)
+        return read_clips(decoder, task, self.cutting, self.backend, self.clip_key)
+
     def _in_order(self, done: list[Prediction], task: Task) -> list[Prediction]:
         done = sorted(done, key=lambda segment: (segment.start, segment.end))
-        if task.segments is None and self.cutting.scenes:
-            return _without_repeats(done)
-        if task.segments is None and len(done) > 1 and not self._hinted:
+        if task.segments is None and len(done) > 1 and not (self._hinted or self.cutting.scenes):
             self._hinted = True
             log.info(
                 "%s is cut into %d equal windows. With --scenes, it is cut where its shots change.",
@@ -210,7 +218,8 @@ class VideoCaptioner:
         if not (self.finder and end.index):
             return segments
         cache, keys = end.task.cache, [*map(self.boxes_key, segments)]
-        if needed := [one for one, key in zip(segments, keys, strict=True) if key not in cache]:
+        pairs = [*zip(segments, keys, strict=True)]
+        if needed := [one for one, key in pairs if key not in cache and BLANK not in one.flags]:
             self.finder.load()  # Its faults are not this video's.
             found = self.finder.with_boxes(decoder, end.task.video, end.index, needed)
             try:
@@ -219,19 +228,22 @@ class VideoCaptioner:
                     on_progress(steps, 2 * len(keys))
             except VidgraphError as error:
                 end.problems.append(str(error))
-        return [cache.get(key, [one])[0] for one, key in zip(segments, keys, strict=True)]
+        return [_boxed(one, cache.get(key, [one])[0]) for one, key in pairs]
 
 
-def _without_repeats(segments: Iterable[Prediction]) -> list[Prediction]:
-    """Join neighbours with the same words. The result keeps the first one's objects."""
-    joined: list[Prediction] = []
-    for segment in segments:
-        touches = joined and joined[-1].end >= segment.start  # No refused clip lies between.
-        if touches and words_of(joined[-1].caption) == words_of(segment.caption):
-            joined[-1] = replace(joined[-1], end=segment.end)
-        else:
-            joined.append(segment)
-    return joined
+def _entry_of(clip: DecodedClip) -> Prediction:
+    """Return a captioned clip's entry. One that an earlier release made stays as it is."""
+    if clip.plain and clip.key not in clip.task.cache:
+        clip.task.cache[clip.key] = [clip.entry(Prediction(clip.plain, objects=[]))]
+    [cached] = clip.task.cache[clip.key]
+    # Whether it is a duplicate depends on which other segments there are.
+    return replace(cached, flags=clip.flags) if cached.camera and clip.camera else cached
+
+
+def _boxed(segment: Prediction, found: Prediction) -> Prediction:
+    if BLANK in segment.flags:
+        return replace(segment, unsupported=())
+    return replace(found, flags=segment.flags, camera=segment.camera)
 
 
 @contextmanager

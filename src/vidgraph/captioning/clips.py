@@ -1,23 +1,33 @@
-"""Cuts videos into the clips to caption, and decodes them."""
+"""Scans videos, cuts them into the clips to caption, and decodes those."""
 
+import logging
+import math
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from vidgraph.captioning.backends.base import Backend
+from vidgraph.captioning.wording import blank_caption
 from vidgraph.errors import VidgraphError
 from vidgraph.predictions import Prediction
-from vidgraph.settings.data import MotionRun, SamplingSettings
-from vidgraph.video.index import VideoIndex, span_of
+from vidgraph.video.container import DamagedFrames
+from vidgraph.video.index import Span, VideoIndex, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampling import sample_video
-from vidgraph.video.shots import equal_parts, find_cuts, scene_boundaries
+from vidgraph.video.scan import scan_video
+from vidgraph.video.scan.camera import camera_move
+from vidgraph.video.scan.choice import frame_count, frame_times
+from vidgraph.video.scan.flags import BLANK, flags_of
+from vidgraph.video.scan.record import Scan
+from vidgraph.video.scan.segments import shots, split_at_pauses
 from vidgraph.video.worker import DecoderProcess
 
-CUTTING_VERSION = 1  # Bump it when the same video and options give other segments.
+log = logging.getLogger(__name__)
+CUTTING_VERSION = 1  # A bump would make every finished video unfinished.
 # A minute, and the odd frame or two by which an encoder overshoots it.
 ONE_CAPTION_SECONDS = 60.5
 WINDOW_SECONDS = 20.0
@@ -39,6 +49,8 @@ class Task:
     video: Path
     segments: Sequence[Segment] | None = None
     cache: Cache = field(default_factory=dict)
+    scan: Scan | None = None  # Without it, the video is scanned, and `keep_scan` gets the result.
+    keep_scan: Callable[[Scan], object] | None = None
 
 
 class DecodedClip(NamedTuple):
@@ -46,8 +58,16 @@ class DecodedClip(NamedTuple):
     key: str  # Of its caption.
     start: float
     end: float
-    frames: dict[str, np.ndarray] | None  # None if its caption is cached.
+    frames: dict[str, np.ndarray] | None  # None if its caption is cached or plain.
     total: int  # The number of clips in its video.
+    flags: tuple[str, ...] = ()
+    camera: str | None = None  # None if its video can't be scanned.
+    plain: str | None = None  # The caption of a blank clip.
+
+    def entry(self, said: Prediction) -> Prediction:
+        """Return what was said of the clip, with its times and what the scan measured."""
+        start, end = round(self.start, 3), round(self.end, 3)
+        return replace(said, start=start, end=end, flags=self.flags, camera=self.camera)
 
 
 @dataclass(frozen=True)
@@ -57,46 +77,90 @@ class VideoEnd:
     problems: list[str]
 
 
-def _cut(decoder: DecoderProcess, video: Path, index: VideoIndex, how: Cutting) -> list[Segment]:
-    first, longest = float(index.times[0]), how.longest or WINDOW_SECONDS
-    if how.scenes:
-        cuts = decoder.call(find_cuts, video, index)
-        boundaries = scene_boundaries(cuts, first, index.duration, longest)
-    elif how.longest is None and index.duration - first <= ONE_CAPTION_SECONDS:
-        boundaries = []
-    else:
-        boundaries = equal_parts(first, index.duration, longest)[1:-1]
-    return list(pairwise([None, *boundaries, None]))
-
-
 def read_clips(
     decoder: DecoderProcess,
     task: Task,
     cutting: Cutting,
-    sampling: tuple[SamplingSettings, MotionRun | None],
+    backend: Backend,
     clip_key: Callable[[float, float], str],
 ) -> Iterator[DecodedClip | VideoEnd]:
-    """Yield the video's clips, and then its end. A clip with a cached caption is not decoded."""
+    """Yield the video's clips, and then its end. A cached or blank clip is not decoded."""
     video, index, problems = task.video, None, []
     try:
         index = decoder.call(index_video, video)
-        segments = _cut(decoder, video, index, cutting) if task.segments is None else task.segments
-        clips = []
-        for start, end in segments:
+        by_shots = cutting.scenes and task.segments is None
+        scan = task.scan or _scan(decoder, task, index, needed=by_shots)
+        starts, spans = [], []
+        for start, end in _cut(index, scan, cutting) if task.segments is None else task.segments:
             try:
-                clips.append((float(start or 0), span_of(video, index, start, end)))
+                spans.append(span_of(video, index, start, end))
+                starts.append(float(start or 0))
             except VidgraphError as error:
                 problems.append(str(error))
-        waiting, spans = [], []
-        for start, span in clips:
-            clip = DecodedClip(task, clip_key(start, span.end), start, span.end, None, len(clips))
-            if clip.key in task.cache:
+        waiting, needed, times = [], [], []
+        flags = flags_of(scan, spans) if scan else [()] * len(spans)
+        for start, span, own in zip(starts, spans, flags, strict=True):
+            clip = DecodedClip(task, clip_key(start, span.end), start, span.end, None, len(spans))
+            if scan:
+                plain = blank_caption(scan.settled(span)["colour"]) if BLANK in own else None
+                clip = clip._replace(flags=own, camera=camera_move(scan, span), plain=plain)
+            if clip.key in task.cache or clip.plain:
                 yield clip
             else:
                 waiting.append(clip)
-                spans.append(span)
-        for place, frames in decoder.stream(sample_video, video, index, spans, *sampling):
+                needed.append(span)
+                times.append(_frame_times(scan, span, backend))
+        sampled = decoder.stream(sample_video, video, index, needed, *backend.sampling(), times)
+        for place, frames in sampled:
             yield waiting[place]._replace(frames=frames)
     except VidgraphError as error:
         problems.append(str(error))
     yield VideoEnd(task, index, problems)
+
+
+def index_only(decoder: DecoderProcess, task: Task) -> Iterator[VideoEnd]:
+    """Yield the end of a video that needs no clips."""
+    try:
+        end = VideoEnd(task, decoder.call(index_video, task.video), [])
+    except VidgraphError as error:
+        end = VideoEnd(task, None, [str(error)])
+    yield end
+
+
+def _scan(decoder: DecoderProcess, task: Task, index: VideoIndex, needed: bool) -> Scan | None:
+    """Scan the video. Unless the scan is `needed`, damage costs only the clips that it lies in."""
+    try:
+        scan = decoder.call(scan_video, task.video, index)
+    except DamagedFrames as error:
+        if needed:
+            raise
+        log.warning("%s Until then, its captions have no `flags` or `camera`.", error)
+        return None
+    if task.keep_scan:
+        task.keep_scan(scan)
+    return scan
+
+
+def _cut(index: VideoIndex, scan: Scan | None, how: Cutting) -> list[Segment]:
+    whole = Span(float(index.times[0]), index.duration)
+    parts = shots(scan) if how.scenes and scan else [whole]
+    if how.longest:
+        parts = [part for shot in parts for part in _equal_parts(shot, how.longest)]
+    elif how.scenes and scan:
+        parts = [part for shot in parts for part in split_at_pauses(scan, shot, WINDOW_SECONDS)]
+    elif whole.end - whole.start > ONE_CAPTION_SECONDS:
+        parts = _equal_parts(whole, WINDOW_SECONDS)
+    return list(pairwise([None, *(part.start for part in parts[1:]), None]))
+
+
+def _equal_parts(span: Span, longest: float) -> list[Span]:
+    count = max(math.ceil(round((span.end - span.start) / longest, 6)), 1)
+    return [Span(*part) for part in pairwise(np.linspace(span.start, span.end, count + 1).tolist())]
+
+
+def _frame_times(scan: Scan | None, span: Span, backend: Backend) -> np.ndarray | None:
+    """Return the times of the frames to show, or None for those of the backend's `sampling`."""
+    if not (scan and backend.takes_any_frames):
+        return None
+    usual = backend.sampling()[0].frames
+    return frame_times(scan, span, backend.options.frames or frame_count(scan, span, usual))

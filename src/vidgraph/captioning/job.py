@@ -37,6 +37,7 @@ class CaptionJob:
     `videos` are files or folders. `out` is the caption folder to fill; without it, the captions
     are printed. `draw` is a folder for drawings, and `segments` a table of segments to caption.
     With `shard`, as in "0/3", it does that part of the videos. The parts may run at once.
+    `redo` captions again what an earlier release finished.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class CaptionJob:
         draw: Path | str | None = None,
         segments: Path | str | None = None,
         shard: str | None = None,
+        redo: bool = False,
     ) -> None:
         given = [*map(Path, [videos] if isinstance(videos, Path | str) else videos)]
         self.captioner, self.view = captioner, View(format, readable=captioner.cutting.scenes)
@@ -58,6 +60,9 @@ class CaptionJob:
         self.shard = None if shard is None else Shard.parse(shard)
         if self.shard and not out:
             raise VidgraphError("The shards of a job fill one caption folder. Add --out DIR.")
+        if redo and not out:
+            raise VidgraphError("--redo renews the captions in a caption folder. Add --out DIR.")
+        self.redo = redo
         self.stems, self._refused = find_videos(given)
         self.videos: dict[Path, Sequence[Segment] | None] = dict.fromkeys(self.stems)
         if self.stems and segments:
@@ -107,9 +112,8 @@ class CaptionJob:
             if self.out:
                 migrate_folder(store := FolderStore(self.out))
                 rekey_results(store, self.captioner, self.videos)
-                filler = FolderFiller(
-                    store, self.captioner, self.view, self.draw, decoder, problems, defer_page
-                )
+                how = (self.captioner, self.view, self.draw, decoder, problems)
+                filler = FolderFiller(store, *how, defers_page=defer_page, redo=self.redo)
                 filler.fill(self.videos, self.stems, self.root)
             else:
                 self._print(decoder, problems)

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"an OpenAI-compatible server, such as {EXAMPLE_URL}; a key goes in {KEY_VARIABLE}",
     )
     add("--concurrency", type=int, metavar="N", help=f"requests at once (default: {CONCURRENCY})")
-    add("--prompt", metavar="TEXT", help="ask for a style, a length or a language")
+    add("--prompt", metavar="TEXT", help="ask for a style or a length")
     add(
         "--frames",
         type=int,
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="write a file for each video; skip those that are done",
     )
+    add("--redo", action="store_true", help="with --out: redo what an earlier release captioned")
     add("--shard", metavar="I/N", help="with --out: do part I of N, counted from 0, on its own GPU")
     add(
         "--draw", type=Path, metavar="DIR", help="write pictures and videos with captions and boxes"
@@ -108,6 +109,7 @@ def main(arguments: argparse.Namespace) -> int:
         draw=arguments.draw,
         segments=arguments.segments,
         shard=arguments.shard,
+        redo=arguments.redo,
     )
     if arguments.shard:
         job.claim_gpu()

@@ -17,6 +17,7 @@ from typing import Any
 
 from vidgraph.cache.fingerprint import content_hash, file_status
 from vidgraph.captioning.backends.trained import folder_hash
+from vidgraph.captioning.boxes import BoxOptions
 from vidgraph.captioning.captioner import VideoCaptioner
 from vidgraph.captioning.clips import Segment
 from vidgraph.captioning.folder.results import ResultLog
@@ -149,7 +150,11 @@ def rekey_results(
         files[waiting.content].append(file)
     if not files:
         return
-    captions_key, boxes_key = _legacy_keys(captioner)
+    captions_key = _captions_key(captioner)
+    boxes_key = _boxes_key(captioner, captioner.finder and captioner.finder.options)
+    # Shots are cut otherwise now, so their captions must be found as a whole, whatever the boxes.
+    usual = [_boxes_key(captioner, options) for options in (None, BoxOptions())]
+    by_shots = {boxes_key, *usual} if captioner.cutting.scenes else set()
     for video, given in videos.items():
         with suppress(VidgraphError, OSError):  # The job names a bad video.
             for file in files.get(mark := fingerprint(video), ()):
@@ -159,10 +164,15 @@ def rekey_results(
                 results = store.results(store.current_entry(video).content)
                 if ledger.made_from == digest([mark, captions_key]) and ledger.made_from in results:
                     all_rekeyed = _rekey(ledger, results, captioner)
-                    if ledger.segments and ledger.finished_with == digest([given, boxes_key]):
-                        results[captioner.result_key(given)] = [*map(_segment, ledger.segments)]
-                        if all_rekeyed:
-                            file.unlink(missing_ok=True)
+                    segments = [*map(_segment, ledger.segments)]
+                    finished = segments and ledger.finished_with == digest([given, boxes_key])
+                    if finished:
+                        results.setdefault(captioner.result_key(given), segments)
+                    if segments and ledger.finished_with in {digest([given, k]) for k in by_shots}:
+                        plain = [*map(_without_detector, segments)]
+                        results.setdefault(captioner.result_key(given, boxes=False), plain)
+                    if finished and all_rekeyed:
+                        file.unlink(missing_ok=True)
 
 
 def _bind_unseen(store: FolderStore, ledger: _Ledger, name_hash: str, video: Path) -> None:
@@ -190,20 +200,30 @@ def _rekey(ledger: _Ledger, results: ResultLog, captioner: VideoCaptioner) -> bo
     for key, note in ledger.notes.items():
         segment = _segment(note)
         if re.fullmatch(r"[\d.]+-[\d.]+", key):
-            results[captioner.clip_key(*map(float, key.split("-")))] = [segment]
+            results.setdefault(captioner.clip_key(*map(float, key.split("-"))), [segment])
         elif key in (digest([segment.start, segment.end, segment.caption, k]) for k in keys):
-            results[captioner.boxes_key(segment)] = [segment]
+            results.setdefault(captioner.boxes_key(segment), [segment])
         else:
             all_rekeyed = False
     return all_rekeyed
 
 
-def _legacy_keys(captioner: VideoCaptioner) -> tuple[str, str]:
-    def identity(model: str) -> str:
-        return folder_hash(folder) if (folder := Path(model).expanduser()).is_dir() else model
+def _without_detector(segment: Prediction) -> Prediction:
+    if segment.unsupported is None:
+        return segment
+    return replace(segment, objects=[], unsupported=None)
 
-    options, boxes = captioner.backend.options, captioner.finder and captioner.finder.options
-    model = identity(options.model or _DEFAULT_MODEL)
-    found = boxes and vars(replace(boxes, detector=identity(boxes.detector)))
-    asked = [model, options.prompt, options.frames, not options.mixed_precision]
-    return digest(asked), digest([[*captioner.cutting], found])
+
+def _identity(model: str) -> str:
+    return folder_hash(folder) if (folder := Path(model).expanduser()).is_dir() else model
+
+
+def _captions_key(captioner: VideoCaptioner) -> str:
+    options = captioner.backend.options
+    model = _identity(options.model or _DEFAULT_MODEL)
+    return digest([model, options.prompt, options.frames, not options.mixed_precision])
+
+
+def _boxes_key(captioner: VideoCaptioner, boxes: BoxOptions | None) -> str:
+    found = boxes and vars(replace(boxes, detector=_identity(boxes.detector)))
+    return digest([[*captioner.cutting], found])

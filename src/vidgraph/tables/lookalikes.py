@@ -19,7 +19,7 @@ _SENTENCE = re.compile(r"[^\W\d_] +[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 _FLAGS = {"0", "1", "true", "false", "yes", "no", "x"}
 _SPLIT_LIKE = ("fold", "phase", "mode", "stage", "usage", "part")
 _MOMENTS = ("time", "timestamp", "timecode")
-_OF_OUR_OWN = ("objects", "unsupported", "boxes")  # Phrases, in the JSON of `caption`.
+_OF_OUR_OWN = ("objects", "unsupported", "boxes", "camera")  # Phrases, in the JSON of `caption`.
 _NOT_IN_SECONDS = {"numframes", "numsegments"}  # As TACoS and DiDeMo have beside their times.
 
 

@@ -25,6 +25,10 @@ _ONLY_FILES = {"protocol_whitelist": "file"}  # A playlist may name addresses.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"}  # Old files have tags that are not UTF-8.
 
 
+class DamagedFrames(VidgraphError):
+    """Decoding failed part of the way, so the frames before may be sound."""
+
+
 def decoding_threads() -> int:
     """Return the job's cores, which Snakemake and SLURM state in OMP_NUM_THREADS, up to 4."""
     stated = os.environ.get("OMP_NUM_THREADS", "")
@@ -111,7 +115,7 @@ def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.Vide
             except av.InvalidDataError as error:
                 if shown:
                     fault = f"it is damaged after frame {shown}"
-                    raise VidgraphError(f"{path}: {fault}. {REPLACE}") from error
+                    raise DamagedFrames(f"{path}: {fault}. {REPLACE}") from error
                 if not skipped:  # A recording may start between keyframes.
                     log.warning(
                         "%s: skipping a start that can't be decoded (%s).", path, error.strerror

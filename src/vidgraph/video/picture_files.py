@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, ImageSequence
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.picture_clips import frame_files, is_picture
-from vidgraph.video.container import REPLACE
+from vidgraph.video.container import REPLACE, DamagedFrames
 from vidgraph.video.worker import report_progress
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def _opened(file: Path) -> Iterator[Image.Image]:
     except PermissionError as error:
         raise VidgraphError(f"{file}: you may not read it. Check its permissions.") from error
     except _UNREADABLE as error:
-        raise VidgraphError(
+        raise DamagedFrames(
             f"{file}: it is damaged, huge or not a picture ({error}). {REPLACE}"
         ) from error
 

@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from vidgraph.errors import VidgraphError
-from vidgraph.video.container import REPLACE, decode_in_order, decoding_threads
+from vidgraph.video.container import REPLACE, DamagedFrames, decode_in_order, decoding_threads
 from vidgraph.video.index import TIME_TOLERANCE, Orientation, VideoIndex
 from vidgraph.video.picture_files import decode_pictures, is_pictures
 from vidgraph.video.worker import report_progress
@@ -87,7 +87,7 @@ def shown_frames(path: Path, index: VideoIndex) -> Generator[tuple[av.VideoFrame
         shown = next(frames)
         for frame in frames:
             if frame.pts is None or frame.time < shown.time:
-                raise VidgraphError(
+                raise DamagedFrames(
                     f"{path}: its timestamps are out of order at {shown.time - index.origin:.1f} s."
                     " Encode it again, for example as H.264 in MP4."
                 )

@@ -1,7 +1,7 @@
 """Samples all the clips of a video in one pass, holding only the pictures of unfinished clips."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,19 @@ _Picture = tuple[int, int]  # A frame's number, and the short side at which it i
 
 class _ClipPlan:
     def __init__(
-        self, index: VideoIndex, span: Span, sampling: SamplingSettings, window: MotionRun | None
+        self,
+        index: VideoIndex,
+        span: Span,
+        sampling: SamplingSettings,
+        window: MotionRun | None,
+        chosen: np.ndarray | None,
     ) -> None:
         def pictures(times: np.ndarray, short_side: int) -> list[_Picture]:
             return [(number, short_side) for number in index.on_screen(times).tolist()]
 
         self.size = (index.width, index.height)
         side = min(sampling.short_side, *self.size)
-        self.times = span.middles(sampling.frames)
+        self.times = span.middles(sampling.frames) if chosen is None else chosen
         self.frames = pictures(self.times, side)
         self.steps, self.windows = list[_Picture](), list[list[_Picture]]()
         if window:
@@ -52,13 +57,16 @@ def sample_video(
     spans: list[Span],
     sampling: SamplingSettings,
     window: MotionRun | None,
+    chosen: Sequence[np.ndarray | None] | None = None,
 ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     """Yields each span's place in `spans` and its `SampledClip` arrays, as its end is reached.
 
     Without a `window` there are only frames, and no time steps. A window of 0 frames gives time
-    steps without frame windows.
+    steps without frame windows. `chosen` has the times of each span's frames, in place of the
+    middles of its equal parts.
     """
-    plans = [_ClipPlan(index, span, sampling, window) for span in spans]
+    pairs = zip(spans, chosen or [None] * len(spans), strict=True)
+    plans = [_ClipPlan(index, span, sampling, window, times) for span, times in pairs]
     users = Counter(picture for plan in plans for picture in plan.needs)
     sides: dict[int, list[int]] = defaultdict(list)
     for number, side in sorted(users):

@@ -5,7 +5,7 @@ from vidgraph.models.card import ModelCard
 from vidgraph.models.families import build_recipe
 from vidgraph.models.settings import DecodeSettings
 from vidgraph.models.vlm.model import Pretrained
-from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
+from vidgraph.models.vlm.sentences import has_enough, sentence_count, whole_sentences
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,12 @@ from vidgraph.models.vlm.sentences import sentence_count, whole_sentences
 def test_a_caption_stops_after_its_first_whole_sentence(first):
     assert whole_sentences(f" {first} Then he", 1, finished=False) == first
     assert (sentence_count(first), sentence_count(f"{first} Then he")) == (1, 2)
+
+
+def test_a_loop_is_stopped_at_its_first_repeat_which_is_dropped():
+    assert not has_enough("A barn. It is red. A barn", None)
+    assert has_enough(looping := "A barn. It is red. A barn.", None)
+    assert whole_sentences(looping, None, finished=False) == "A barn. It is red."
 
 
 def test_an_answer_that_was_cut_off_loses_only_its_unfinished_sentence():

@@ -60,6 +60,9 @@ class Backend(ABC):
     reads: tuple[str, ...] = (FRAMES,)  # The stores that `describe` gets.
     batch_size = 1  # The most clips that `describe` takes at once.
     concurrency = 0  # The most calls of `describe` at once, in threads. 0 is the caller's thread.
+    takes_any_frames = (
+        False  # The scan may choose other frames, and more or fewer, than `sampling`.
+    )
     libraries: tuple[str, ...] = ()  # What it imports beside the light package.
 
     def __init__(self, options: BackendOptions) -> None:

@@ -22,8 +22,8 @@ from vidgraph.models.vlm.sentences import (
     NO_REPEAT_NGRAM,
     Draft,
     caption_of,
+    has_enough,
     limits_for,
-    sentence_count,
 )
 from vidgraph.system.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
@@ -232,7 +232,7 @@ class _Answer(StoppingCriteria):
         if written.endswith(tuple(thoughts.TAGS.values())):
             self.ids, written = [], ""
         self.thinking = written.startswith(tuple(thoughts.TAGS))
-        enough = self.sentences is not None and sentence_count(self.text) > self.sentences
+        enough = has_enough(self.text, self.sentences)
         self.stopped = not self.thinking and (enough or len(self.ids) >= self.longest)
         return input_ids.new_full((1,), self.stopped, dtype=torch.bool)
 

@@ -34,6 +34,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\w[\w./-]*)?")
 
 
 class PretrainedBackend(Backend):
+    takes_any_frames = True
     libraries = (*TORCH_LIBRARIES, *extractor_of(STORE, TokenSettings()).libraries)
 
     @classmethod

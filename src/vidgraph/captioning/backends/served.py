@@ -29,6 +29,8 @@ MODEL_FORMAT = Format("served-model", 1)
 class ServedBackend(Backend):
     """Captions are keyed by the model's name, so a job resumes when its server has moved."""
 
+    takes_any_frames = True
+
     @classmethod
     def accepts(cls, options: BackendOptions) -> bool:
         return options.server is not None

@@ -1,6 +1,7 @@
 """The backend for the families that can be fine-tuned, which it runs as a run does, from tokens."""
 
 import logging
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from vidgraph.models.families import build_recipe
 from vidgraph.models.vlm import DEFAULT_PROMPT, STORE
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
+from vidgraph.settings.served import MAX_FRAMES
 from vidgraph.weights.network_folder import NetworkRecord
 
 if TYPE_CHECKING:
@@ -27,14 +29,19 @@ class TokenBackend(LocalBackend):
         """`tower` names the model, and its number of frames."""
         recipe = build_recipe({"family": "vlm-zero-shot", "decode": {"beam_size": 1}})
         super().__init__(options, ModelCard(recipe, 0.0))
-        self.name, self.tower, self.extractor = tower.model, tower, extractor_of(STORE, tower)
+        self.name, self.frames, self.extractor = (
+            tower.model,
+            tower.frames,
+            extractor_of(STORE, tower),
+        )
+        self.tower = replace(tower, frames=MAX_FRAMES)  # It reads every frame that it is given.
 
     @classmethod
     def accepts(cls, options: BackendOptions) -> bool:
         return False  # `PretrainedBackend` chooses it, by the model's config.
 
     def sampling(self) -> tuple[SamplingSettings, MotionRun | None]:
-        return SamplingSettings(self.tower.frames, short_side=SHORT_SIDE), None
+        return SamplingSettings(self.frames, short_side=SHORT_SIDE), None
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -60,4 +67,5 @@ class TokenBackend(LocalBackend):
 
         device = self.device  # A wrong one is refused before the download.
         captioner = Pretrained(self.card, locate_network(self.record))
+        captioner.warns_of_frames = self.options.frames is not None  # A still gets one on purpose.
         return TrainedModel.placed(captioner, self.reads, device, self.options.mixed_precision)

@@ -43,6 +43,7 @@ class FolderFiller:
     decoder: DecoderProcess
     problems: Problems
     defers_page: bool = False  # A later job writes the page, and this one only its thumbnails.
+    redo: bool = False  # Captions that were made without a scan are made again.
     _names: dict[Path, str] = field(default_factory=dict)
 
     def fill(self, videos: Videos, stems: Mapping[Path, str], root: Path) -> None:
@@ -90,6 +91,12 @@ class FolderFiller:
         reserved = self.view.file_name(stem).casefold() == CORRECTIONS_FILE
         return f"{stem}-video" if reserved else stem
 
+    def _results(self, entry: Entry) -> ResultLog:
+        results = self.store.results(entry.content)
+        if self.redo:
+            results.forget_unscanned()
+        return results
+
     def _unfinished(self, videos: Videos, progress: Progress | None = None) -> Videos:
         """Return the videos that need work. The others get their files."""
         left = {}
@@ -97,7 +104,7 @@ class FolderFiller:
             with self.problems.log_and_skip(video):
                 entry, key = self.store.current_entry(video), self.captioner.result_key(segments)
                 file = self.store.results_file(entry.content)
-                if may_hold(file, key) and key in (results := ResultLog(file)):
+                if may_hold(file, key) and key in (results := self._results(entry)):
                     with progress.finishing(video) if progress else nullcontext():
                         self._publish(video, entry, results, Output(self.view, entry.content, key))
                 else:
@@ -115,13 +122,14 @@ class FolderFiller:
                     entry = self.store.current_entry(video)
                     taken[video] = self.store.results_file(entry.content).with_suffix(".lock")
                     lock = hold(taken[video], wait=False)
-                    results = self.store.results(entry.content)
+                    results = self._results(entry)
                     if self.captioner.result_key(segments) not in results:
                         held[video] = entry, results, lock
                         del taken[video]
                         if not video.is_dir():  # That would cost frames × segments.
                             results.is_stale = partial(self.store.has_changed, entry)
-                        yield Task(video, segments, results)
+                        scan, keep = self.store.scan(entry.content), self.store.save_scan
+                        yield Task(video, segments, results, scan, partial(keep, entry))
                     elif lock:
                         lock.close()
 

@@ -41,6 +41,10 @@ class ResultLog(UserDict[str, list[Prediction]]):
                     self.data[record["key"]] = _SEGMENTS.validate_python(record["segments"])
                     self._known = stream.tell()
 
+    def forget_unscanned(self) -> None:
+        """Treat results from before the scan as missing. They stay until new ones replace them."""
+        self.data = {key: own for key, own in self.data.items() if all(s.camera for s in own)}
+
     def __setitem__(self, key: str, segments: list[Prediction]) -> None:
         self.spoilt = self.spoilt or self.is_stale()
         if self.data.get(key) != segments and not self.spoilt:

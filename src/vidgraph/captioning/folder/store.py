@@ -1,10 +1,13 @@
 """The records of a caption folder, in its `.vidgraph/`.
 
 `videos/` has an entry for each path, and `names/` says which path has each output name.
-`results/` has a log for each content hash, so a copy or a moved video costs no work.
+`results/` has a log for each content hash, so a copy or a moved video costs no work, and
+`scans/` has its scan.
 """
 
+import logging
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -12,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from zipfile import BadZipFile
 
 from vidgraph.cache.fingerprint import content_hash, file_status
 from vidgraph.captioning.folder.results import ResultLog
@@ -23,7 +27,9 @@ from vidgraph.io.files import Format, digest
 from vidgraph.io.locks import locked
 from vidgraph.io.records import read_record, write_record
 from vidgraph.predictions import Prediction, labelled
+from vidgraph.video.scan.record import SCAN_VERSION, Scan
 
+log = logging.getLogger(__name__)
 ENTRY_FORMAT, NAME_FORMAT = Format("caption-entry", 1), Format("caption-name", 1)
 CORRECTIONS_FILE = "captions.csv"  # It is a person's to write, so no video's file has this name.
 
@@ -129,6 +135,24 @@ class FolderStore:
 
     def results(self, content: str) -> ResultLog:
         return ResultLog(self.results_file(content))
+
+    def scan(self, content: str) -> Scan | None:
+        """Return the stored scan of this content, if there is a sound one."""
+        if not (file := self._scan_file(content)).exists():
+            return None
+        try:
+            return Scan.load(file)
+        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error):
+            log.warning("%s is damaged, so its video is scanned again.", file)
+            return None
+
+    def save_scan(self, entry: Entry, scan: Scan) -> None:
+        """Store a scan, unless its video changed while it was read."""
+        if not self.has_changed(entry):
+            scan.save(self._scan_file(entry.content))
+
+    def _scan_file(self, content: str) -> Path:
+        return self.records / "scans" / f"{content}-{SCAN_VERSION}.npz"
 
     def latest(self, entry: Entry) -> list[Prediction]:
         return labelled(self.results(entry.content).get(entry.result_key, []), entry.label)

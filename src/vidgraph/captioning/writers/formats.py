@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vidgraph.captioning.writers.subtitles import readable_cues
+from vidgraph.captioning.writers.subtitles import joined, readable_cues
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import for_csv, name_for_csv, one_line
 from vidgraph.predictions import GroundedWord, Prediction
@@ -52,6 +52,8 @@ def as_json(segments: Sequence[Prediction]) -> str:
 
 def _entry(segment: Prediction) -> dict[str, Any]:
     entry = {name: getattr(segment, name) for name in ("video", "start", "end", "caption")}
+    if segment.camera:
+        entry |= {"flags": segment.flags, "camera": segment.camera}
     entry["objects"] = [_object(named) for named in segment.objects or ()]
     return entry if segment.unsupported is None else entry | {"unsupported": segment.unsupported}
 
@@ -92,7 +94,7 @@ def as_vtt(segments: Sequence[Prediction], readable: bool = False) -> str:
 def _cues(segments: Sequence[Prediction], readable: bool) -> list[tuple[float, float, str]]:
     """Leave out a cue without text, since it would run into the next."""
     if readable:
-        cues = (cue for segment in segments for cue in readable_cues(segment))
+        cues = (cue for segment in joined(segments) for cue in readable_cues(segment))
         return [(start, end, "\n".join(lines)) for start, end, lines in cues]
     return [(s.start, s.end, one_line(s.caption)) for s in segments if one_line(s.caption)]
 
@@ -115,7 +117,7 @@ class View:
     """How a job shows its captions."""
 
     format: str
-    readable: bool = False  # Subtitles are wrapped and split.
+    readable: bool = False  # Subtitles are joined, wrapped and split.
 
     def __post_init__(self) -> None:
         if self.format not in (known := [*FORMATS, PAGE]):

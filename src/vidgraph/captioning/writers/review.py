@@ -97,7 +97,8 @@ def page_parts(
 
 def _clips(reviewed: Reviewed, folder: Path, root: Path) -> list[dict[str, Any]]:
     video, segments, stills = reviewed
-    address = quote(os.fsencode(os.path.relpath(video.resolve(), folder.resolve())))
+    relative = Path(os.path.relpath(video.resolve(), folder.resolve()))
+    address = quote(os.fsencode(relative.as_posix()))
     about = {
         "name": os.path.relpath(video, root),
         "address": f"./{address}",

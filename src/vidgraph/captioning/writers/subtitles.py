@@ -1,13 +1,47 @@
-"""Wraps a long caption into subtitle cues of at most two lines."""
+"""Makes captions readable as subtitles: long enough on screen, and of at most two lines."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
+from vidgraph.corpus.text import words_of
 from vidgraph.io.escaping import one_line
 from vidgraph.predictions import Prediction
 
 LINE_CHARACTERS = 42  # The usual limit for subtitles, with two lines to a cue.
+SHORTEST_SECONDS = 1.0  # Less is too short to read a caption in.
+Run = list[Prediction]  # Neighbours that share one subtitle.
+
+
+def joined(segments: Iterable[Prediction]) -> list[Prediction]:
+    """Join neighbours that say the same or pass too quickly. The longest one gives the text."""
+
+    def same(one: Run, other: Run) -> bool:
+        return words_of(_longest(one).caption) == words_of(_longest(other).caption)
+
+    def brief(run: Run) -> bool:
+        return round(run[-1].end - run[0].start, 3) < SHORTEST_SECONDS
+
+    runs = _join([[segment] for segment in segments], same)
+    runs = _join(runs, lambda one, other: brief(one) and brief(other))
+    runs = _join(runs, lambda one, other: brief(one) or brief(other))
+    return [replace(_longest(r), start=r[0].start, end=r[-1].end) for r in _join(runs, same)]
+
+
+def _join(runs: list[Run], belong: Callable[[Run, Run], bool]) -> list[Run]:
+    result: list[Run] = []
+    for run in runs:
+        # A segment that got no caption leaves a gap, which no subtitle spans.
+        if result and result[-1][-1].end >= run[0].start and belong(result[-1], run):
+            result[-1] += run
+        else:
+            result.append(run)
+    return result
+
+
+def _longest(run: Run) -> Prediction:
+    return max(run, key=lambda segment: segment.end - segment.start)
 
 
 def readable_cues(segment: Prediction) -> Iterator[tuple[float, float, list[str]]]:

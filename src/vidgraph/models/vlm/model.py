@@ -28,8 +28,8 @@ from vidgraph.models.vlm.sentences import (
     SENTENCE_TOKENS,
     Draft,
     caption_of,
+    has_enough,
     limits_for,
-    sentence_count,
 )
 from vidgraph.system.devices import free_memory
 from vidgraph.weights.pretrained import load_processor, place
@@ -42,7 +42,7 @@ Answers = list[list[Tensor]]  # For each clip, its captions' ids, each with the 
 class Pretrained(TextCaptioner):
     made_for_bfloat16 = True
     recipe: ZeroShotRecipe
-    _warned_of_frames = False
+    warns_of_frames = True  # Once, if a clip has too few to show motion.
     closes_thought = True  # That a Thinking model's template opens.
     activation_budget = 0.0  # Bytes. A pass that would keep more uses gradient checkpointing.
 
@@ -93,8 +93,8 @@ class Pretrained(TextCaptioner):
         ids = torch.tensor(self.text.instructed(template, self.recipe.model.prompt))
         if self.architecture.modality == "image":
             return Prompt(ids, torch.arange(len(ids))[None], stored("features"))
-        if stored("grid")[0] == 1 and not self._warned_of_frames:
-            self._warned_of_frames = True
+        if stored("grid")[0] == 1 and self.warns_of_frames:
+            self.warns_of_frames = False
             log.warning(
                 "%s fuses frames in pairs, so here it sees one time step, and no motion. "
                 "Give it at least 4 frames, with --frames or `sampling.frames`.",
@@ -211,13 +211,11 @@ class Pretrained(TextCaptioner):
         cache.batch_repeat_interleave(copies)
         start = ids.shape[1]
 
-        def has_enough(input_ids: Tensor, scores: Any, **_: Any) -> Tensor:
-            counts = (
-                sentence_count(self.text.decode(row)) for row in input_ids[:, start:].tolist()
-            )
-            return input_ids.new_tensor([n > self.sentences for n in counts], dtype=torch.bool)
+        def is_done(input_ids: Tensor, scores: Any, **_: Any) -> Tensor:
+            texts = map(self.text.decode, input_ids[:, start:].tolist())
+            done = [has_enough(text, self.sentences) for text in texts]
+            return input_ids.new_tensor(done, dtype=torch.bool)
 
-        stops = self.sentences and not options.get("do_sample")
         written = self.network.generate(
             input_ids=ids,
             attention_mask=mask,
@@ -226,7 +224,7 @@ class Pretrained(TextCaptioner):
             max_new_tokens=self.longest,
             suppress_tokens=self._banned,
             begin_suppress_tokens=None if options.get("do_sample") else [self.text.end],
-            stopping_criteria=StoppingCriteriaList([has_enough] if stops else []),
+            stopping_criteria=StoppingCriteriaList([] if options.get("do_sample") else [is_done]),
             **options,
         )
         rows, end = written[:, start:].tolist(), self.text.end

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 from vidgraph.models.vlm import DEFAULT_PROMPT
@@ -66,9 +67,23 @@ def sentence_count(text: str) -> int:
     return 1 + sum(bool(text[end:].strip()) for end in sentence_ends(text))
 
 
+def has_enough(text: str, most: int | None) -> bool:
+    """Return whether to stop writing: after `most` sentences, or as a loop starts."""
+    return bool(most and sentence_count(text) > most) or _before_repeat(text) is not None
+
+
+def _before_repeat(text: str) -> int | None:
+    """Return the number of sentences before the first that repeats an earlier one, if any does."""
+    said = [text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text)])]
+    return next((n for n, sentence in enumerate(said) if sentence in said[:n]), None)
+
+
 def whole_sentences(text: str, most: int | None, finished: bool) -> str | None:
-    """Up to `most` of them. None if the text was cut off within its first."""
-    ends = sentence_ends(text)
+    """Return up to `most` of them, or None if the text was cut off within its first.
+
+    A text that was stopped as it began to loop ends before the repeat.
+    """
+    ends = sentence_ends(text)[: None if finished else _before_repeat(text)]
     if most and len(ends) >= most:
         return text[: ends[most - 1]].strip()
     if finished:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sized
 from itertools import islice
 
 import cv2
-import numpy as np
 from scenedetect import AdaptiveDetector, FrameTimecode
 
 from vidgraph.video.index import TIME_TOLERANCE
@@ -18,8 +17,6 @@ _RETURN = 0.4  # After a flash, the picture is back to within this share of how 
 # these levels. Coding leaves more noise in a repeat after a larger change.
 _REPEAT_SHARE, _REPEAT_LEVELS = 0.2, (1.0, 3.0)
 _REPEAT_SECONDS = 0.25  # A picture that stays for longer is at rest.
-# The least change that is a cut: the detector's own, lowered to a third in the dimmest film.
-_MIN_CUT_LEVELS, _PEAK_LEVELS = (5.0, 15.0), (50, 150)
 _MAX_HELD = 64  # Frames, whatever their timestamps say.
 
 
@@ -72,7 +69,6 @@ def with_cuts(frames: Iterable[SmallFrame]) -> Iterator[SmallFrame]:
         nonlocal shown
         undecided.append(group)
         shown += 1
-        detector.min_content_val = np.interp(frame.halved.max(), _PEAK_LEVELS, _MIN_CUT_LEVELS)
         # The rate is arbitrary, since the detector only counts frames.
         is_cut = detector.process_frame(FrameTimecode(shown, 25.0), frame.halved)
         decided = undecided.popleft() if len(undecided) > detector.event_buffer_length else []
