@@ -10,7 +10,6 @@ from typing import Any
 
 from snakemake.deployment import conda
 from snakemake.io import local
-from snakemake.scheduling.job_scheduler import JobScheduler
 
 Wildcards = dict[str, str]
 Files = dict[str, str | list[str]]  # A job's inputs or outputs, by their names in its rule.
@@ -202,6 +201,8 @@ def _poll_only_at_the_rate_limit() -> None:
     Each round sets one, which starts another round. So after n jobs it would go over all the
     ready jobs n times a second, and every run would wait for a timer before it ends.
     """
+    from snakemake.scheduling.job_scheduler import JobScheduler  # It loads every executor plugin.
+
     if not (set_timer := getattr(JobScheduler, "_schedule_reevalutation", None)):  # Its spelling.
         return
 
