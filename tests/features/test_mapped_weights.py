@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from vidgraph.weights import linear, mapped
-from vidgraph.weights.linear import Linear, has_fbgemm
+from vidgraph.weights.linear import Linear, has_fbgemm, pack_layers
 from vidgraph.weights.mapped import Checkpoint, converted_folder
 
 
@@ -82,5 +82,5 @@ def test_a_layer_is_as_exact_as_float32_packed_or_not(weight, packs, monkeypatch
     layer = Linear(weight, bias)
     for _ in ("as stored", "packed"):
         assert (layer(rows) - wanted).abs().max() < 1e-6 * wanted.abs().max()
-        layer.pack()
+        pack_layers([layer])
     assert bool(layer._packed) == (packs and has_fbgemm())

@@ -1,5 +1,7 @@
 """A frozen linear layer for inference on a CPU, whose weights may be narrower than its sums."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
 from jaxtyping import Float
@@ -32,16 +34,17 @@ class Linear:
             parts = [functional.linear(rows, one.to(rows.dtype), bias) for one, bias in blocks]
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
-    def pack(self) -> None:
+    def pack(self, scratch: Tensor) -> None:
         """Hand the weights to FBGEMM, which holds them in float16 and computes in float32.
 
         Nothing changes where torch has no FBGEMM, or where float16 would lose some of them.
+        `scratch` is a flat float32 tensor to work in, of `PACKED_ROWS` rows or more.
         """
         if self._packed or not has_fbgemm():
             return
         packed = []
         for block, bias in self._blocks(PACKED_ROWS):
-            if not fits_float16(wide := block.float()):
+            if not fits_float16(wide := scratch[: block.numel()].view_as(block).copy_(block)):
                 return
             packed.append(torch.ops.quantized.linear_prepack_fp16(wide, bias))
         self._packed, self._weight = packed, torch.empty(0)
@@ -50,6 +53,21 @@ class Linear:
         weights = self._weight.split(outputs)
         biases = [None] * len(weights) if self._bias is None else self._bias.split(outputs)
         return list(zip(weights, biases, strict=True))
+
+
+def pack_layers(layers: list[Linear]) -> None:
+    """Pack the layers in as many threads as torch has."""
+    threads = torch.get_num_threads()
+    largest = max(layer._weight[:PACKED_ROWS].numel() for layer in layers)
+
+    def pack_share(first: int) -> None:
+        # Temporary tensors between the packed ones would fragment the heap.
+        scratch = torch.empty(largest)
+        for layer in layers[first::threads]:
+            layer.pack(scratch)
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(pack_share, range(threads)))
 
 
 def has_fbgemm() -> bool:

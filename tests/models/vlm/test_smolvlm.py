@@ -96,7 +96,7 @@ def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, p
 
     monkeypatch.setattr(model.language, "read", noting)
     clips = [clip_of(0, frames=2), clip_of(1, frames=4)]
-    model.generate([model.extract(clip, 4) for clip in clips], "Describe it.")
+    model.generate([model.extract(clip) for clip in clips], "Describe it.")
     assert all(bool(one._packed) == (packed and has_fbgemm()) for one in model._linears)
 
     plain = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
@@ -143,7 +143,7 @@ def test_an_answer_ends_with_its_end_token_or_after_its_sentence(folder, monkeyp
         return logits
 
     monkeypatch.setattr(model.language, "read", scripted)
-    clips = [model.extract(clip_of(0), 1)] * 2
+    clips = [model.extract(clip_of(0))] * 2
     assert model.caption(clips, DEFAULT_PROMPT) == ["Hi", "A Dog!"]
     assert sum(batches) == len(scripts[0]) + len(model.text.answer("A Dog! Two")) - 1
 

@@ -49,7 +49,7 @@ class SmolVLMBackend(TokenBackend):
             return super().extract(frames)
         from vidgraph.video.sampled import SampledClip
 
-        return {STORE: self.native.extract(SampledClip(frames), self.tower.frames)}
+        return {STORE: self.native.extract(SampledClip(frames))}
 
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
         if self.native is None:

@@ -1,6 +1,5 @@
 """Loads SmolVLM2, turns clips into visual tokens, and decodes their captions greedily."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -30,7 +29,7 @@ from vidgraph.models.vlm.sentences import (
 from vidgraph.system.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
 from vidgraph.weights.hub import fetch_model
-from vidgraph.weights.linear import Linear
+from vidgraph.weights.linear import pack_layers
 from vidgraph.weights.mapped import Checkpoint, Unsupported
 
 BATCH_TOKENS = 2048  # Of the prompts that are answered together. Each takes 80 kB of cache.
@@ -58,13 +57,12 @@ class SmolVLM:
 
     @torch.inference_mode()
     @faster_products()
-    def extract(self, clip: SampledClip, frames: int) -> Arrays:
-        """Return what the `tokens` stage stores for a clip."""
+    def extract(self, clip: SampledClip) -> Arrays:
+        """Return what the `tokens` stage stores for all of a clip's frames."""
         if self._clips == CLIPS_BEFORE_PACKING and self.language.dtype == torch.float32:
-            with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-                list(pool.map(Linear.pack, self._linears))
+            pack_layers(self._linears)
         self._clips += 1
-        shown = choose_frames(clip, frames)
+        shown = choose_frames(clip, clip.frame_count)
         tokens = encode_frames(
             lambda frame: self.tower(prepare_frame(frame, self.config.video)),
             torch.from_numpy(shown.pixels),
