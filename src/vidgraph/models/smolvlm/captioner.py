@@ -23,8 +23,8 @@ from vidgraph.models.vlm.sentences import (
     NO_REPEAT_NGRAM,
     Draft,
     caption_of,
+    has_enough,
     limits_for,
-    sentence_count,
 )
 from vidgraph.system.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
@@ -130,7 +130,7 @@ class SmolVLM:
     def _goes_on(self, answer: list[int], sentences: int | None, longest: int) -> bool:
         if answer[-1] == self.text.end or len(answer) >= longest:
             return False
-        return not sentences or sentence_count(self.text.decode(answer)) <= sentences
+        return not has_enough(self.text.decode(answer), sentences)
 
 
 def _load_tokenizer(folder: Path) -> Tokenizer:
