@@ -8,6 +8,7 @@ import pytest
 from tests.migrate.unpacking import captions, listing, unpack, weights
 from tests.runtime.test_file_hashes import edit_in_place
 from tests.workflow.projects import job_counts, planned, vidgraph, work, work_in
+from vidgraph.captioning.backends.trained import folder_hash
 from vidgraph.models.card import ModelCard
 
 pytestmark = pytest.mark.workflow
@@ -41,8 +42,12 @@ def resumed_only(log):
 @pytest.mark.parametrize("version", ["0.1", "0.2"])
 def test_generated_clips_trained_extractors_graphs_and_imports_are_kept(version, tmp_path):
     project = unpack(f"shapes-{version}", tmp_path)
+    models = {folder: folder_hash(folder) for folder in project.glob("results/*/models/*/seed0")}
     assert work_in(go_on(project, "train")) == {}
-    if version == "0.2":  # Its jobs need not even run, until they are given other shards.
+    if version == "0.2":
+        # The keys of a caption folder hold this hash.
+        assert {folder: folder_hash(folder) for folder in models} == models
+        # Its jobs need not even run, until they are given other shards.
         assert work(project, "graphs", "--config", "shards=2") == {}
 
 

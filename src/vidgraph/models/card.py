@@ -18,6 +18,9 @@ MODEL_FORMAT, HISTORY_FORMAT = Format("model", 2), Format("history", 2)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
 ADAPTER_FILE = "adapter_model.safetensors"  # In place of the weights, as peft names it.
 NETWORKS = "networks"  # The subfolder with what made the features.
+# Settings of `model` that are newer than the format, and what their absence means. They are left
+# out at that value: captions are keyed by a folder's bytes, and a run may assemble it again.
+_IMPLIED = {"normalise_regions": False, "scale_aggregation": True}
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,10 @@ class ModelCard:
 
     def save(self, folder: Path) -> None:
         content = to_json(self)
-        details = content.pop("details")
+        details, model = content.pop("details"), content["recipe"].get("model", {})
+        for name, value in _IMPLIED.items():
+            if name in model and model[name] == value:
+                del model[name]
         MODEL_FORMAT.write(folder / CARD_FILE, content | details, indent=1)
 
     @classmethod
