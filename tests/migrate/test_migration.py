@@ -23,6 +23,7 @@ from vidgraph.migrate.fingerprint import fingerprint
 from vidgraph.migrate.origin import LAYOUT, Origin
 from vidgraph.migrate.project import migrate
 from vidgraph.migrate.stale import edited_files
+from vidgraph.models.card import ModelCard
 from vidgraph.project.load import load_project
 from vidgraph.project.overrides import with_recorded_overrides
 from vidgraph.workflow.dataset import DatasetPlan
@@ -310,6 +311,55 @@ def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, 
         assert ("delete results/shapes/overrides.yaml" in capsys.readouterr().err) == (kept & first)
     (RESULTS / "shapes/overrides.yaml").unlink(missing_ok=True)
     assert equations() == (True, False)
+
+
+def keeps_raw_regions(name="own", variant="lsg", **settings):
+    return not migrated(name, **settings).models.recipe(variant).model.normalise_regions
+
+
+@pytest.mark.parametrize("tree", ["shapes-0.1", "shapes-0.2"])
+def test_a_variant_that_is_renamed_at_the_upgrade_keeps_its_defaults(tree, tmp_path):
+    config = unpack(tree, tmp_path) / "config.yaml"
+    config.write_text(config.read_text().replace("mine:", "yours:"))
+    assert keeps_raw_regions("shapes", "yours")
+
+
+def test_trainings_whose_outputs_were_deleted_keep_their_defaults(tmp_path):
+    root = unpack("own-0.2", tmp_path) / "results/own"
+    for name in ("trained", "checkpoints", "models"):
+        shutil.rmtree(root / name)
+    assert keeps_raw_regions()
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_run_with_another_preset_neither_undoes_nor_repeats_the_choice(deleted, tmp_path, capsys):
+    unpack("own-0.2", tmp_path)
+    assert keeps_raw_regions()
+    if deleted:
+        Path("results/own/overrides.yaml").unlink()
+    other = {"preset": "finetune", "datasets": ["own"]}
+    assert [keeps_raw_regions(**other), keeps_raw_regions()] == [not deleted] * 2
+    assert capsys.readouterr().err.count("overrides.yaml") == 1
+
+
+def test_a_paper_that_began_after_one_upgrade_gets_no_older_default_from_the_next(tmp_path):
+    Path("config.yaml").write_text("{preset: laptop, data: {kind: shapes}, datasets: [shapes]}")
+    for variant in ("lsg", "knn-hast"):
+        (RESULTS / "shapes/trained" / variant).mkdir(parents=True)
+    Origin(layout=3, oldest=1, found=1, begun=["lsg"]).save(RESULTS / "shapes")
+    for _ in range(2):
+        recipe = migrated("shapes").models.recipe
+        assert (recipe("lsg").train.min_steps, recipe("knn-hast").train.min_steps) == (0, 300)
+
+
+@pytest.mark.parametrize("tree", ["own-0.2", "shapes-0.2"])
+def test_a_card_of_02_is_written_again_byte_for_byte(tree, tmp_path):
+    """The upgrade assembles each model folder again, and its bytes are in its captions' keys."""
+    folders = [*unpack(tree, tmp_path).glob("results/*/models/*/seed0")]
+    assert folders
+    for folder in folders:
+        ModelCard.load(folder).save(tmp_path)
+        assert Path("model.json").read_bytes() == (folder / "model.json").read_bytes()
 
 
 def test_a_new_project_is_never_taken_for_a_legacy_one(tmp_path, capsys):

@@ -13,6 +13,10 @@ class Change(NamedTuple):
     place: str  # It starts with the paper's name.
     old: Any
 
+    @property
+    def paper(self) -> str:
+        return self.place.partition(".")[0]
+
 
 _HAST_RATE = Change(2, "laptop", "hast.train.learning_rate", 0.002)
 CHANGES = (
@@ -29,8 +33,10 @@ CHANGES = (
 
 def legacy_defaults(dataset: Dataset, origin: Origin) -> dict[str, Any]:
     """Returns the old value of each changed default, for the papers that had begun to train."""
-    papers = {variant.paper for name, variant in dataset.variants.items() if name in origin.begun}
-    changes = [c for c in CHANGES if origin.found < c.layout and c.place.split(".")[0] in papers]
+    names: dict[str, list[str]] = {change.paper: [] for change in CHANGES}
+    for name, variant in dataset.variants.items():
+        names.setdefault(variant.paper, []).extend([name, variant.recipe.family])
+    changes = [c for c in CHANGES if origin.first_layout(names[c.paper]) < c.layout]
     if origin.kept_rate:
         changes.append(_HAST_RATE)
     layers = [Written(layer, layer["preset"]) for layer in dataset.presets if "preset" in layer]

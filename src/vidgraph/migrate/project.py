@@ -4,6 +4,7 @@ Each step can be repeated, and the layout is recorded last, so a kill loses noth
 """
 
 import sys
+from itertools import chain
 from pathlib import Path
 
 from vidgraph.corpus.read import read_corpus
@@ -15,7 +16,7 @@ from vidgraph.migrate import aliases
 from vidgraph.migrate.defaults import legacy_defaults
 from vidgraph.migrate.origin import LAYOUT, LAYOUT_FILE, Origin
 from vidgraph.project.overrides import OVERRIDES_FILE, record_overrides, with_overrides
-from vidgraph.settings.yaml_file import Written
+from vidgraph.settings.yaml_file import Written, read_yaml
 from vidgraph.workflow.dataset import DatasetPlan
 from vidgraph.workflow.run_lock import use_results
 
@@ -81,21 +82,26 @@ def _keep_hashed_split(plan: DatasetPlan) -> None:
 
 
 def _with_legacy_defaults(plan: DatasetPlan, origin: Origin, dry: bool) -> DatasetPlan:
-    preset = (plan.config.preset or "").lower()
-    recorded = origin.recorded.get(preset, [])  # The user may have deleted these since.
-    settings = {k: v for k, v in legacy_defaults(plan.dataset, origin).items() if k not in recorded}
+    preset, path = (plan.config.preset or "").lower(), plan.root / OVERRIDES_FILE
+    present = read_yaml(path) if path.exists() else Written({}, str(path))
+    # The file is one preset's, so a run with another replaces it. What the user deleted stays so.
+    owner = present.values.get("preset")
+    written = {name: keys for name, keys in origin.recorded.items() if owner in (None, name)}
+    origin.declined = sorted({*origin.declined, *chain(*written.values())} - present.lines.keys())
+    settled = {*origin.declined, *written.get(preset, ())}
+    settings = {k: v for k, v in legacy_defaults(plan.dataset, origin).items() if k not in settled}
     if not settings:
         return plan
-    origin.recorded = {preset: [*recorded, *settings]}
-    path = plan.root / OVERRIDES_FILE
+    origin.recorded = {preset: [*written.get(preset, ()), *settings]}
     if not dry:
         record_overrides(path, plan.config.preset, settings)
-    print(
-        f"The models of {plan.name} were trained under other defaults, which they keep: "
-        f"{', '.join(f'{place}={value}' for place, value in settings.items())}. "
-        f"To train again with the new defaults, delete {path}{' after a run' if dry else ''}.",
-        file=sys.stderr,
-    )
+    if news := [f"{k}={value}" for k, value in settings.items() if k not in present.lines]:
+        print(
+            f"The models of {plan.name} were trained under other defaults, which they keep: "
+            f"{', '.join(news)}. "
+            f"To train again with the new defaults, delete {path}{' after a run' if dry else ''}.",
+            file=sys.stderr,
+        )
     dataset = with_overrides(plan.dataset, Written(settings, str(path)))
     overridden = DatasetPlan(dataset, plan.root.parent, plan.hashes, plan.records)
     overridden.corpus = plan.corpus
