@@ -47,15 +47,33 @@ class Namer(TextCaptioner):
         return clips
 
 
-def measured_namer(wrong=3.0):
+class Cramped(Namer):
+    """Has memory for two clips, and for one caption of them."""
+
+    def split_captions(self, captions):
+        return [[one] for one in captions]
+
+    def losses(self, clips, captions, teacher=1.0):
+        if len(clips) > 2 or len(captions) > 1:
+            raise MemoryError
+        return super().losses(clips, captions)
+
+    def generate_captions(self, clips, decode):
+        if len(clips) > 2:
+            raise MemoryError
+        return clips
+
+
+def measured_namer(wrong=3.0, kind=Namer, videos=VIDEOS):
     """Only an even clip's last time step still holds its number."""
-    clips = [Clip(str(n), str(n), "val", (Caption(f"this is number {n}"),)) for n in range(VIDEOS)]
+    captions = [(Caption(f"this is number {n}"),) * 2 for n in range(VIDEOS)]
+    clips = [Clip(str(n), str(n % videos), "val", own) for n, own in enumerate(captions)]
     steps = {str(n): np.full((2 + n % 3, 1), n) for n in range(VIDEOS)}
     for odd in range(1, VIDEOS, 2):
         steps[str(odd)][-1] = 1000
     store = InMemory({clip: {"features": own} for clip, own in steps.items()})
     data = Data(Corpus(tuple(clips), ""), {"appearance": store, "motion": store})
-    namer, sample = Namer(BaseRecipe()), Sample(data.corpus, 256)
+    namer, sample = kind(BaseRecipe()), Sample(data.corpus, 256)
     namer.wrong = wrong
     measured = measure(TrainedModel(namer, ("appearance", "motion"), CPU), data, sample)
     return compare("namer", [measured], sample, 200)
@@ -74,6 +92,12 @@ def test_a_model_loses_by_the_input_that_it_uses_and_not_by_the_one_it_ignores()
     unused, half = found.change("motion", "loss"), found.change("time reversed", "loss")
     assert (unused.low, unused.high, unused.p) == (0, 0, 1)
     assert 0.5 < half.low < 0.8 and 1.2 < half.high < 1.5  # 1 ± 2.1 / √40
+
+
+def test_a_model_that_is_short_of_memory_gets_the_same_figures():
+    cramped, roomy = (measured_namer(kind=kind, videos=4) for kind in (Cramped, Namer))
+    assert cramped.intact == {"loss": [pytest.approx(1)], "CIDEr": [pytest.approx(1000)]}
+    assert [d.value for d in cramped.changes] == pytest.approx([d.value for d in roomy.changes])
 
 
 def test_an_infinite_loss_leaves_the_cider():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -5,6 +7,8 @@ from tests.report.made_up_run import make_run
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.importance.record import Importance, VariantImportance
 from vidgraph.metrics.scores import Difference
+from vidgraph.report.dataset_run import OUTSIDE, VariantRun
+from vidgraph.report.inputs import inputs_table
 from vidgraph.report.tables import write_table
 from vidgraph.report.verdict import verdict_of
 
@@ -56,6 +60,14 @@ def test_without_validation_videos_the_table_says_why_it_is_empty(tmp_path):
     paths = [tmp_path / f"inputs.{ending}" for ending in ("md", "csv", "tex")]
     write_table("inputs", [run], paths)
     assert all("takes two validation videos" in path.read_text() for path in paths)
+
+
+def test_a_run_of_other_systems_alone_does_not_blame_its_validation_videos(tmp_path):
+    run = run_with(tmp_path, UNUSED)
+    Importance({}).save(run.inputs)
+    run = replace(run, variants={"theirs": VariantRun(OUTSIDE, "theirs", {}, trains=False)})
+    [note] = inputs_table([run]).notes
+    assert "other systems" in note and "validation videos" not in note
 
 
 def test_an_ignored_input_is_a_warning_for_the_best_model_and_a_finding_for_another(tmp_path):

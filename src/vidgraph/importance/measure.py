@@ -18,7 +18,7 @@ from vidgraph.importance.spoiling import spoilings_of, spoilt
 from vidgraph.models.base import on_device
 from vidgraph.models.data import Data
 from vidgraph.models.dlsg.encoder import LatentAggregation
-from vidgraph.models.inference import BATCH_CLIPS, TrainedModel, batches_of
+from vidgraph.models.inference import BATCH_CLIPS, TrainedModel
 from vidgraph.system.memory import HalvingBatches
 from vidgraph.system.onednn import faster_products
 
@@ -47,19 +47,20 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
         stores = spoilt(data.stores, spoiling, donors) if spoiling else data.stores
         return captioner.collate_clips(stores, ids, device)
 
-    def loss(block: list[str], spoiling: str | None) -> list[float]:
-        total = count = 0.0
-        for ids in [[clip] for clip in block] if large else batches_of(block):
-            clips = collate(ids, spoiling)
-            placed = [(place, one) for place, clip in enumerate(ids) for one in examples[clip]]
-            captions = on_device(captioner.collate_captions(placed, clips), device)
+    def batch_loss(ids: list[str], spoiling: str | None) -> np.ndarray:
+        """Return [clip, 2]: equal shares of the batch's total and count."""
+        clips, sums = collate(ids, spoiling), np.zeros(2)
+        placed = [(place, one) for place, clip in enumerate(ids) for one in examples[clip]]
+        parts = captioner.split_captions(captioner.collate_captions(placed, clips))
+        clips = on_device(clips, device)
+        for part in parts:
+            captions = on_device(part, device)
             # The first loss is the caption's likelihood. The others are for grounding.
             name, terms = next(iter(captioner.loss_counts(captions).items()))
-            total += float(captioner.losses(on_device(clips, device), captions)[name])
-            count += float(terms)
-        return [total, count]
+            sums += float(captioner.losses(clips, captions)[name]), float(terms)
+        return np.tile(sums / len(ids), (len(ids), 1))
 
-    batches = HalvingBatches(BATCH_CLIPS)
+    batches, loss_batches = HalvingBatches(BATCH_CLIPS), HalvingBatches(1 if large else BATCH_CLIPS)
 
     def ciders(spoiling: str | None) -> list[list[float]]:
         def describe(ids: list[str]) -> list[str]:
@@ -71,7 +72,11 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
         return [[sum(scores[clip] for clip in block), len(block)] for block in sample.blocks]
 
     def losses(spoiling: str | None) -> list[list[float]]:
-        return [loss(block, spoiling) for block in sample.blocks]
+        shares = (
+            loss_batches.map(lambda ids: [*batch_loss(ids, spoiling)], block)
+            for block in sample.blocks
+        )
+        return [np.sum(own, axis=0).tolist() for own in shares]
 
     with _recording_cosines(captioner) as cosines:
         intact = {LOSS: losses(None)}

@@ -101,6 +101,9 @@ def _mean_cell(seeds: list[float] | None, digits: int) -> Cell:
 
 
 def _sample_notes(data: DatasetRun) -> Iterator[str]:
+    if all(variant.outside for variant in data.variants.values()):
+        yield "not measured, since the inputs of other systems can't be spoilt."
+        return
     if not (variants := _by_variant(data)):
         yield "not measured, since that takes two validation videos or more."
         return
