@@ -36,6 +36,8 @@ dependencies:
       - num2words==0.5.*  # SmolVLM2 spells out its number of frames.
       - openpyxl==3.1.*
       - peft==0.22.*
+      - pillow-avif-plugin==1.*  # conda-forge builds Pillow without AVIF.
+      - pillow-heif==1.8.*  # Later ones would have pip replace conda's Pillow 12.
       - psutil==7.*
       - pycocoevalcap==1.2
       - pydantic==2.*
