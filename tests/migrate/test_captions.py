@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.captioning import test_folder_jobs
+from tests.captioning.mock_server import MockServer, completion
 from tests.captioning.scripted import film
 from vidgraph.captioning import boxes
 from vidgraph.captioning.api import CaptionFolder
@@ -151,3 +152,11 @@ def test_other_options_or_a_replaced_video_take_no_old_caption(change):
         film("in/a.mp4", ("red", 1))
     with pytest.raises(Computed):
         caption(f"in --out pretrained {change}")
+
+
+def test_a_served_model_takes_no_old_caption_and_leaves_them_to_their_own_model(capfd):
+    with MockServer(lambda request: completion(request, "Served.")) as server:
+        assert caption(f"in --out pretrained --format txt --server {server.url}") == 0
+    assert "Served." in Path("pretrained/a.txt").read_text()
+    assert caption(f"in {PRETRAINED} --format json") == 0
+    assert "Skipped 3 of 3" in capfd.readouterr().err

@@ -145,6 +145,8 @@ def rekey_results(
     store: FolderStore, captioner: VideoCaptioner, videos: Mapping[Path, Sequence[Segment] | None]
 ) -> None:
     """Give today's keys to the results that 0.2 made for these videos with these options."""
+    if captioner.backend.options.server:  # 0.2 ran only local models, whatever their names.
+        return
     files: dict[str, list[Path]] = defaultdict(list)
     for file, waiting in _waiting(store):
         files[waiting.content].append(file)
