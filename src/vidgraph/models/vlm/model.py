@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self, cast
@@ -21,7 +20,7 @@ from vidgraph.models.base import Samples, TextCaptioner
 from vidgraph.models.card import ModelCard, network_record
 from vidgraph.models.data import Stores
 from vidgraph.models.settings import DecodeSettings
-from vidgraph.models.vlm import STORE, ZeroShotRecipe, memory
+from vidgraph.models.vlm import STORE, ZeroShotRecipe, memory, thoughts
 from vidgraph.models.vlm.prompts import PROMPT, Packed, Prompt, Text, left_padded
 from vidgraph.models.vlm.sentences import (
     NO_REPEAT_NGRAM,
@@ -165,11 +164,16 @@ class Pretrained(TextCaptioner):
         return [caption for batch in batches for caption in self._captions(batch, decode)]
 
     def _captions(self, clips: list[Prompt], decode: DecodeSettings) -> list[str]:
-        def again(clip: Prompt) -> Draft:
-            return self._drafts([clip], decode, NO_REPEAT_NGRAM)[0]
+        drafts = zip(clips, self._drafts(clips, decode), strict=True)
+        return [self._caption(clip, draft, decode) for clip, draft in drafts]
 
-        drafts = zip(self._drafts(clips, decode), clips, strict=True)
-        return [caption_of(draft, self.sentences, partial(again, clip)) for draft, clip in drafts]
+    def _caption(self, clip: Prompt, draft: Draft, decode: DecodeSettings) -> str:
+        if thought := thoughts.empty_thought(draft.text):  # The model began to reason by itself.
+            clip = clip.followed_by(self.text.encode(thought))
+            [draft] = self._drafts([clip], decode)
+        return caption_of(
+            draft, self.sentences, lambda: self._drafts([clip], decode, NO_REPEAT_NGRAM)[0]
+        )
 
     def _drafts(self, clips: list[Prompt], decode: DecodeSettings, ngram: int = 0) -> list[Draft]:
         options: dict[str, Any] = {"num_beams": decode.beam_size, "no_repeat_ngram_size": ngram}

@@ -24,6 +24,12 @@ class Prompt:
     positions: Int[Tensor, "axis token"]  # One axis, or Qwen's time, height and width.
     visual: Float[Tensor, "visual dim"]  # One for each placeholder in `ids`.
 
+    def followed_by(self, text: list[int]) -> "Prompt":
+        """Return the prompt with more text, whose positions count on along every axis."""
+        later = self.positions[:, -1:] + 1 + torch.arange(len(text), device=self.ids.device)
+        ids = torch.cat([self.ids, self.ids.new_tensor(text)])
+        return Prompt(ids, torch.cat([self.positions, later], dim=1), self.visual)
+
 
 class Text:
     """Users' text stays text: `<image>` in a caption is seven characters, not a control token."""
@@ -43,11 +49,11 @@ class Text:
             raise VidgraphError(f"The model's tokenizer lacks {token}. Copy or download it again.")
         return number
 
-    def _encode(self, text: str) -> list[int]:
+    def encode(self, text: str) -> list[int]:
         return list(self._backend.encode(text, add_special_tokens=False).ids)
 
     def answer(self, caption: str) -> list[int]:
-        return [*self._encode(self._lead + caption.strip()), self.end]
+        return [*self.encode(self._lead + caption.strip()), self.end]
 
     def decode(self, ids: list[int]) -> str:
         return str(self._backend.decode(ids, skip_special_tokens=True))
@@ -57,7 +63,7 @@ class Text:
         start = 1 + self._last_control(template)
         tail = self.decode(template[start:])
         closing = thoughts.closing(tail)
-        return [*template[:start], *self._encode(tail + closing)] if closing else template
+        return [*template[:start], *self.encode(tail + closing)] if closing else template
 
     def _last_control(self, ids: list[int]) -> int:
         return max(place for place, token in enumerate(ids) if token in self.control)
@@ -66,7 +72,7 @@ class Text:
         """The instruction ends the user's turn. The text before it is tokenised again with it."""
         end = len(template) - 1 - template[::-1].index(self.end)
         start = 1 + self._last_control(template[:end])
-        words = self._encode(self.decode(template[start:end]) + instruction)
+        words = self.encode(self.decode(template[start:end]) + instruction)
         return [*template[:start], *words, *template[end:]]
 
 
