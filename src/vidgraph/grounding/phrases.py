@@ -132,8 +132,8 @@ def _is_absent(noun: Any) -> bool:
         turns = _has_child(head, {"but"}) or (anew and not _has_child(head, {"or"}))
         return not turns and _is_absent(head)
     if noun.dep_ == "pobj" and head.lower_ == "of":  # "A lack of trees", "no sign of a dog".
-        words = {head.head.lemma_, *(word.lower_ for word in head.lefts)}
-        return bool(words & _LACKING) or (head.head.pos_ == "NOUN" and _is_absent(head.head))
+        governing = {head.head.lemma_, *(word.lower_ for word in head.lefts)}
+        return bool(governing & _LACKING) or (head.head.pos_ == "NOUN" and _is_absent(head.head))
     negated = any(child.dep_ == "neg" for child in head.children)
     if noun.dep_ in ("pobj", "dobj", "attr"):
         unhad = (negated or head.head.lower_ == "without") and head.lemma_ in _HAVING

@@ -17,14 +17,15 @@ _HELD = 26  # Steps, so about 3 s. A longer dissolve is found in overlapping pie
 _LONGEST_SECONDS = 3.5
 _MIN_CHANGE = 10.0  # Between the two ends, as a root mean square of levels.
 _MAX_JUMP = 0.7  # Of that change, in one step.
-_MAX_LIKENESS = 0.5  # The ends' correlation. It is higher where only the light changes.
+# The ends' correlation is higher where only the light changes, or something grows.
+_MAX_BLEND_LIKENESS, _MAX_WIPE_LIKENESS = 0.5, 0.4
+_MAX_BLEND_TRAVEL, _MAX_WIPE_TRAVEL = 0.25, 0.1  # Of the camera. A pan across an edge is neither.
 _MAX_RESIDUAL, _MAX_FADE_RESIDUAL = 0.4, 0.3
 # An even blend has half of its ends' detail, and a moving picture all of it. The limit for that
 # share is `_MAX_DOUBT` less the residual, and never over `_MAX_DETAIL`.
 _MAX_DETAIL, _MAX_DOUBT = 0.8, 1.1
 _MAX_DETOUR = 0.15
 _WIPED_SHARE, _WIPED_LEVELS = 0.7, 16  # A wipe changes this share of the pixels by this much.
-_MAX_WIPE_TRAVEL = 0.1  # Of the camera. A pan across an edge looks like a wipe.
 _FAINT = 0.08  # A transition starts and ends at this share of the way.
 
 
@@ -96,14 +97,19 @@ def _is_transition(stretch: _Stretch) -> bool:
     area = inside_bars(first.grey, last.grey)
     if first.blank or last.blank:  # It is no fade if something moves into an empty picture.
         return stretch.residual <= _MAX_FADE_RESIDUAL or _is_wipe(stretch, area)
-    if cv2.matchTemplate(first.grey[area], last.grey[area], cv2.TM_CCOEFF_NORMED) > _MAX_LIKENESS:
-        return False
-    return _is_blend(stretch, area) or _is_wipe(stretch, area)
+    likeness = cv2.matchTemplate(first.grey[area], last.grey[area], cv2.TM_CCOEFF_NORMED).item()
+    if likeness <= _MAX_BLEND_LIKENESS and _is_blend(stretch, area):
+        return True
+    return likeness <= _MAX_WIPE_LIKENESS and _is_wipe(stretch, area)
+
+
+def _travel(stretch: _Stretch) -> float:
+    return np.nansum(np.abs([frame.camera[:2] for frame in stretch.frames[1:]]).max(axis=1))
 
 
 def _is_blend(stretch: _Stretch, area: Area) -> bool:
     """Return whether the middle frame has the faint detail of a blend."""
-    if stretch.residual > _MAX_RESIDUAL:
+    if stretch.residual > _MAX_RESIDUAL or _travel(stretch) > _MAX_BLEND_TRAVEL:
         return False
     half = int(np.abs(stretch.progress - 0.5).argmin())
     first, middle, last = (
@@ -118,7 +124,7 @@ def _is_wipe(stretch: _Stretch, area: Area) -> bool:
     first, *later = stretch.frames
     if stretch.detour > _MAX_DETOUR or any(frame.starts_shot for frame in later):
         return False
-    if np.nansum(np.abs([frame.camera[:2] for frame in later]).max(axis=1)) > _MAX_WIPE_TRAVEL:
+    if _travel(stretch) > _MAX_WIPE_TRAVEL:
         return False
     change = cv2.absdiff(first.pixels[area], later[-1].pixels[area]).max(axis=2)
-    return (change > _WIPED_LEVELS).mean() >= _WIPED_SHARE
+    return float((change > _WIPED_LEVELS).mean()) >= _WIPED_SHARE

@@ -60,8 +60,8 @@ def _corners(grey: np.ndarray) -> np.ndarray:
     height, width = (side // _CELLS for side in strength.shape)
     if not height or not width:
         return np.zeros((0, 2), np.float32)
-    cells = strength[: height * _CELLS, : width * _CELLS].reshape(_CELLS, height, _CELLS, width)
-    cells = cells.swapaxes(1, 2).reshape(_CELLS**2, -1)
+    grid = strength[: height * _CELLS, : width * _CELLS].reshape(_CELLS, height, _CELLS, width)
+    cells = grid.swapaxes(1, 2).reshape(_CELLS**2, -1)
     rows, columns = np.divmod(np.arange(_CELLS**2), _CELLS)
     ys, xs = np.divmod(cells.argmax(axis=1), width)
     points = np.stack([columns * width + xs, rows * height + ys], axis=1) + margin
