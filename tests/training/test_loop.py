@@ -119,11 +119,12 @@ def test_fine_tuning_keeps_the_weights_and_adds_the_new_words():
     assert all(torch.equal(after[name][: len(value)], value) for name, value in before.items())
 
 
-def test_fine_tuning_keeps_the_equations_that_the_weights_were_trained_in():
+def test_fine_tuning_keeps_the_equations_that_the_weights_were_trained_in(caplog):
     first = train("first", DLSG, {"model": {"normalise_regions": False, "scale_aggregation": True}})
     asked = {"normalise_regions": True, "scale_aggregation": False}
     second = train("second", {"model": asked, "train": {"start_from": str(first)}})
     assert ModelCard.load(second).recipe.model == ModelCard.load(first).recipe.model
+    assert "`scale_aggregation: true`, which this model keeps" in caplog.text
 
 
 def test_fine_tuning_says_what_new_classes_start_afresh(caplog):

@@ -1,5 +1,6 @@
 """D-LSG's captioner (Bai et al., 2021) and its ablations. The validator is in `critic`."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -17,6 +18,8 @@ from vidgraph.models.dlsg.encoder import Encoder, VisualWords
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
 from vidgraph.models.search import search
 from vidgraph.models.settings import DecodeSettings
+
+log = logging.getLogger(__name__)
 
 
 class Draft(NamedTuple):
@@ -54,6 +57,14 @@ class DLSG(Captioner):
                     normalise_regions=earlier.model.normalise_regions,
                     scale_aggregation=earlier.model.scale_aggregation,
                 )
+                if model != recipe.model:
+                    log.warning(
+                        "%s was trained with `normalise_regions: %s` and `scale_aggregation: %s`, "
+                        "which this model keeps.",
+                        origin,
+                        str(model.normalise_regions).lower(),
+                        str(model.scale_aggregation).lower(),
+                    )
                 card = replace(card, recipe=replace(recipe, model=model))
         return super().start_model(card, data)
 
