@@ -33,6 +33,8 @@ def schema() -> dict[str, Any]:
         setting = _at(config, place)
         setting.get("items", setting)["enum"] = names
     _at(config, "papers")["default"] = paper_defaults()["papers"]
+    frames = _at(config, "sampling.frames")
+    frames["anyOf"] = [{"type": frames.pop("type")}, {"const": "auto"}]
     _at(recipe, "train.objective")["enum"] = list(OBJECTIVES)
     _at(recipe, "family")["anyOf"] = [{"enum": list(FAMILIES)}, {"pattern": r"\.py:"}]
     variant = {key: {"$ref": f"{_RECIPE}/properties/{key}"} for key in recipe["properties"]}

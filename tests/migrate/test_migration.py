@@ -313,6 +313,27 @@ def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, 
     assert equations() == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("model", "given", "kept", "later"),
+    [
+        ("Qwen/Qwen3-VL-4B", {}, 2, 4),
+        ("Qwen/Qwen3-VL-4B", {"frames": 8}, 8, 8),
+        ("a/SmolVLM2", {}, 2, 2),
+    ],
+)
+def test_qwen_keeps_its_two_frames_until_the_user_asks(model, given, kept, later, tmp_path, capsys):
+    unpack("own-0.2", tmp_path)
+    settings = {"preset": "finetune", "datasets": ["own"], "tokens": {"model": model}}
+
+    def frames():
+        return migrated(**settings, sampling=given).config.sampling.frames
+
+    assert frames() == frames() == kept
+    assert capsys.readouterr().err.count("sampling.frames=2") == (kept != later)
+    Path("results/own/overrides.yaml").unlink()
+    assert frames() == later
+
+
 def keeps_raw_regions(name="own", variant="lsg", **settings):
     return not migrated(name, **settings).models.recipe(variant).model.normalise_regions
 

@@ -225,3 +225,23 @@ def test_self_critical_variants_follow_the_variants_that_they_continue():
 def test_a_variant_that_cant_be_trained_is_refused(text, words):
     with pytest.raises(VidgraphError, match=words):
         load(text)
+
+
+@pytest.mark.parametrize(
+    ("line", "frames"),
+    [
+        ("", 2),
+        ("tokens: {model: Qwen/Qwen3-VL-4B-Instruct}", 4),
+        ("tokens: {model: XiaomiMiMo/MiMo-VL-7B-RL}", 4),
+        ("tokens: {model: smolvlm}", 4),
+        ("tokens: {model: qwen}", 2),
+        ("per_dataset: {own-videos: {tokens: {model: Qwen/Qwen2.5-VL-3B-Instruct}}}", 4),
+        ("tokens: {model: Qwen/Qwen3-VL-4B-Instruct}\nsampling: {frames: 2}", 2),
+    ],
+)
+def test_the_finetune_preset_gives_each_model_two_time_steps(line, frames):
+    for folder, kind in {"smolvlm": "qwen2_5_vl", "qwen": "smolvlm"}.items():  # Names mislead.
+        Path(folder).mkdir()
+        Path(folder, "config.json").write_text(f'{{"model_type": "{kind}"}}')
+    dataset = load(f"preset: finetune\n{line}").datasets["own-videos"]
+    assert dataset.config.sampling.frames == frames

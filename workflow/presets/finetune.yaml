@@ -16,8 +16,9 @@ run: [vlm-zero-shot, vlm]
 seeds: 1
 shards: 2
 
-# More frames show more of an action, and take longer. With a GPU, use 8. Qwen needs at least 4.
-sampling: {frames: 2, short_side: 512}
+# More frames show more of an action, and take longer. With a GPU, use 8.
+# `auto` is 2, or 4 for Qwen, which fuses frames in pairs.
+sampling: {frames: auto, short_side: 512}
 tokens:
   # From huggingface.co, once: 2 GB. With a GPU, try Qwen/Qwen3-VL-4B-Instruct.
   model: HuggingFaceTB/SmolVLM2-500M-Video-Instruct

@@ -19,6 +19,7 @@ class Change(NamedTuple):
 
 
 _HAST_RATE = Change(2, "laptop", "hast.train.learning_rate", 0.002)
+_TWO_FRAMES = Change(4, "finetune", "sampling.frames", 2)  # Of any paper, and only with Qwen.
 CHANGES = (
     _HAST_RATE,
     Change(2, "laptop", "hast.text.word_prior", False),
@@ -39,6 +40,13 @@ def legacy_defaults(dataset: Dataset, origin: Origin) -> dict[str, Any]:
     changes = [c for c in CHANGES if origin.first_layout(names[c.paper]) < c.layout]
     if origin.kept_rate:
         changes.append(_HAST_RATE)
+    if origin.found < _TWO_FRAMES.layout and _has_other_default_frames(dataset):
+        changes.append(_TWO_FRAMES)  # Tokens are costly too, so no training need have begun.
     layers = [Written(layer, layer["preset"]) for layer in dataset.presets if "preset" in layer]
     set_by = {place: layer.source for layer in layers for place in layer.lines}
     return {c.place: c.old for c in changes if set_by.get(c.place) == c.preset}
+
+
+def _has_other_default_frames(dataset: Dataset) -> bool:
+    given = any(_TWO_FRAMES.place in Written(layer, "").lines for layer in dataset.given)
+    return not given and dataset.config.sampling.frames != _TWO_FRAMES.old

@@ -12,6 +12,7 @@ from vidgraph.corpus.readers import READERS
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.features.extractors import EXTRACTORS, check_extractors
 from vidgraph.features.importers import IMPORTED_STORES
+from vidgraph.features.vlm import usual_frames
 from vidgraph.models.families import family_of, stages_read
 from vidgraph.models.settings import exact_epochs
 from vidgraph.project.outside import Outside, without_outside
@@ -25,6 +26,7 @@ from vidgraph.project.variants import (
     resolve_variants,
 )
 from vidgraph.settings.config import CAPTIONS_FOLDER, Config, DatasetConfig, Machine
+from vidgraph.settings.extractors import TokenSettings
 from vidgraph.settings.fields import SettingError, build, check_keys, choose, merge
 from vidgraph.settings.served import checked_url
 from vidgraph.settings.yaml_file import Written, read_yaml
@@ -170,7 +172,7 @@ def _project(sources: list[Written]) -> Project:
     given: dict[str, Any] = reduce(merge, (exact_epochs(s.values) for s in sources), {})
     written = merge(_preset(given), given)
     check_keys(written, [*_names(Config), *papers()])
-    config = build(Config, _only(_names(Config), written))
+    config = build(Config, _only(_names(Config), _with_frames(written)))
     if config.caption.server:
         try:
             checked_url(config.caption.server)
@@ -206,7 +208,7 @@ def resolve_dataset(name: str, presets: Layers, given: Layers) -> Dataset:
     defaults = paper_defaults(reduce(merge, (*presets, *given)).get("variants"))
     written, built_in = reduce(merge, (*presets, *given), defaults), defaults["variants"]
     check_keys(written, [*_names(DatasetConfig), *papers()])
-    config = build(DatasetConfig, _only(_names(DatasetConfig), written))
+    config = build(DatasetConfig, _only(_names(DatasetConfig), _with_frames(written)))
     for place, names in choices().items():
         config = _with_choice(config, place.split("."), names, place)
     check_extractors(config.regions, config.appearance, config.motion)
@@ -250,6 +252,15 @@ def resolve_dataset(name: str, presets: Layers, given: Layers) -> Dataset:
     return Dataset(
         name, config, variants, chosen, full_models, on_boxes, outside, swept, presets, given
     )
+
+
+def _with_frames(written: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings with a number in place of `sampling.frames: auto`."""
+    sampling = written.get("sampling")
+    if not isinstance(sampling, Mapping) or str(sampling.get("frames")).lower() != "auto":
+        return written
+    model = build(TokenSettings, written.get("tokens"), "tokens").model
+    return merge(written, {"sampling": {"frames": usual_frames(model)}})
 
 
 def _with_choice(value: Any, path: list[str], names: list[str], place: str) -> Any:

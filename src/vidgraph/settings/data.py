@@ -29,7 +29,13 @@ class ShapesSettings:
 
 @dataclass(frozen=True)
 class SamplingSettings:
-    frames: int = setting(26, "Frames a clip: the middle of each of this many equal parts.", 1, 256)
+    frames: int = setting(
+        26,
+        "Frames a clip: the middle of each of this many equal parts. "
+        "`auto`: 2, or 4 if `tokens.model` is not a SmolVLM2.",
+        1,
+        256,
+    )
     rows_per_second: float | None = setting(
         None, "Time steps a second, for appearance and motion. Empty: one a frame.", 0.01, 30
     )

@@ -1,6 +1,9 @@
 """The video-language architectures whose visual tokens can be stored. Imports no torch."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from vidgraph.errors import VidgraphError
@@ -48,6 +51,17 @@ def fewest_frames(config: dict[str, Any]) -> int:
     stated = (config.get("vision_config") or {}).get("temporal_patch_size") or 1
     together = known.frames_together if known else stated
     return 2 * together if together > 1 else 1
+
+
+def usual_frames(model: str) -> int:
+    """Return the frames of a clip for a run: 2 for SmolVLM2, and 4 for the families that fuse them.
+
+    A name on the hub is judged by itself, since a download must not change the answer.
+    """
+    kind = "smolvlm" if "smolvlm" in model.lower() else "qwen3_vl"
+    with suppress(OSError, RuntimeError, ValueError, KeyError, TypeError):  # Fetching names those.
+        kind = json.loads(Path(model, "config.json").expanduser().read_bytes())["model_type"]
+    return max(2, fewest_frames({"model_type": kind}))
 
 
 def architecture_of(config: dict[str, Any], model: str) -> Architecture:
