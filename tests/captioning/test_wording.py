@@ -49,6 +49,7 @@ def test_no_sentence_is_repeated_and_paragraphs_stay():
         ("static", "A dog runs, and the camera follows it.", "A dog runs."),
         ("static", "The camera then zooms in on a red barn.", "The video shows a red barn."),
         ("static", "The video zooms out to reveal a field.", "The video shows a field."),
+        ("static", "The camera shows a barn, and then zooms in.", "The camera shows a barn."),
         ("tilt up", "The camera zooms in.", "The camera tilts up."),
     ],
 )
@@ -70,6 +71,7 @@ def test_a_move_that_did_not_happen_goes_and_the_rest_stays(camera, said, left):
         ("static", "A man looking at the camera moves his hands."),
         ("static", "A woman holds the camera still. A bee lands, and it zooms off."),
         ("pan left", "A woman holds the camera still."),
+        ("static", "The video shows pots and pans on a stove."),
         (None, "The camera zooms in."),
     ],
 )

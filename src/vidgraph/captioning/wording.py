@@ -27,8 +27,13 @@ _CLAIM = re.compile(
     rf"|(?:video|shot|view|scene|clip) (?:{_FILLER} )*(?:pans|tilts|zooms))\b",
     re.IGNORECASE,
 )
+# "The camera shows a barn, and then zooms in", but not "… shows pots and pans".
+_LATER_MOVE = re.compile(
+    r"\b[Tt]he (?:camera|video) .*?(?P<joint>,? (?:and|before|then) (?:then |\w+ly )*)"
+    r"(?P<verb>(?:tilt|zoom)(?:s|ing)\b|pan(?:s|ning)(?= (?:left|right|up|down|to|across)\b))"
+)
 _WAYS = r"\b(left|right|up|down|in|out)(?:wards?)?\b"
-_CLAUSE_START = re.compile(r"(?:[,;]? (?:as|while|and|but|before|after|then|when|where)|[,;:])+ $")
+_CLAUSE_START = re.compile(r"(?: (?:as|while|and|but|before|after|then|when|where)|[,;:])+ $")
 _OPENING = re.compile(r"[\W\d]*((as|while|then|next|and|but|when|now|\w+ly) )*", re.IGNORECASE)
 _ONLY_FILMING = re.compile(r" (pan|zoom)\w*$")
 _LEAD_IN = re.compile(r"(in|at|throughout|after|towards?|as) [^,]*", re.IGNORECASE)
@@ -111,6 +116,9 @@ def _without_wrong_moves(sentence: str, camera: str) -> str:
         else:
             return ""
         return _without_wrong_moves(left[:1].upper() + left[1:], camera)
+    later = _LATER_MOVE.search(sentence)
+    if later and _contradicts(later["verb"], sentence[later.end() :].lower(), camera):
+        return f"{sentence[: later.start('joint')]}."
     return sentence
 
 
