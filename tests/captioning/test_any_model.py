@@ -144,9 +144,11 @@ def scripted(model, monkeypatch, text):
 
 def test_thoughts_that_a_model_starts_by_itself_are_left_out(monkeypatch):
     model = loaded("llava")
-    with monkeypatch.context() as patch:
-        scripted(model, patch, "<think>Hm. It is red. So.</think> A Dog! Two CATS.")
-        assert model.caption(CLIPS[0]) == "A Dog!"
+    model.longest = 40
+    for answer in (" A Dog! Two CATS.", "<answer>A Dog!</answer>"):
+        with monkeypatch.context() as patch:
+            scripted(model, patch, f"<think>Hm. It is red. So.</think>{answer}")
+            assert model.caption(CLIPS[0]) == "A Dog!"
     scripted(model, monkeypatch, "<think>Hm. It is red.")
     with pytest.raises(ClipRefused, match="still reasoning"):
         model.caption(CLIPS[0])

@@ -224,7 +224,7 @@ class _Answer(StoppingCriteria):
 
     @property
     def text(self) -> str:
-        return str(self.tokenizer.decode(self.ids, skip_special_tokens=True))
+        return thoughts.answer_of(self.tokenizer.decode(self.ids, skip_special_tokens=True))
 
     def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
         self.ids.append(int(input_ids[0, -1]))
