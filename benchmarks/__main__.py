@@ -23,6 +23,8 @@ MODULES = {
     "loader": ("loader",),
     "extract": ("extract",),
     "vlm": ("vlm-train", "vlm-caption"),
+    "caption": ("caption-release", "caption-llama-cpp"),
+    "served": ("served-concurrency",),
 }
 Case = Callable[[torch.device], Result]
 
@@ -70,6 +72,8 @@ def run(cases: dict[str, Case], chosen: list[str], out: Path) -> bool:
         else:
             rows[name] = {"case": name, **asdict(result), "device": hardware}
             print(line_of(name, result), flush=True)
+            for note, value in result.notes.items():
+                print(f"  {note}: {value if isinstance(value, str) else round(value, 2)}")
         write_text(out, json.dumps([rows[case] for case in cases if case in rows], indent=1) + "\n")
     return all(name in rows for name in chosen)
 
