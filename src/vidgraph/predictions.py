@@ -74,6 +74,7 @@ class Prediction:
     # What the scan measured. `camera` is None if there was no scan, as before version 0.3.
     flags: tuple[str, ...] = ()
     camera: str | None = None
+    match: float | None = None  # How well the caption fits the frames, if that was checked.
 
 
 Predictions = dict[str, Prediction]  # By clip.

@@ -1,4 +1,4 @@
-"""The one way from a video file to its captions: scan, cut, sample, describe, and find boxes."""
+"""The one way from a video file to its captions: scan, cut, sample, describe, box and check."""
 
 import logging
 from collections.abc import Callable, Generator, ItemsView, Iterable, Iterator, Sequence
@@ -16,6 +16,7 @@ from vidgraph.captioning.backends import choose_backend
 from vidgraph.captioning.backends.base import BackendOptions
 from vidgraph.captioning.batches import Batcher
 from vidgraph.captioning.boxes import BoxFinder, BoxOptions
+from vidgraph.captioning.check import DOUBTFUL, Checker, with_match
 from vidgraph.captioning.clips import (
     CUTTING_VERSION,
     Cutting,
@@ -59,6 +60,7 @@ class VideoCaptioner:
     argument is then its model's name, and `concurrency` the number of requests at once.
 
     `boxes` finds each noun phrase of a caption in the video. `scenes` captions each shot.
+    `context` tells the model what the footage is about. `check` gives each caption a `match`.
 
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
     of up to a minute gets one caption, and a longer one a caption for every 20 seconds or so.
@@ -75,8 +77,10 @@ class VideoCaptioner:
         server: str | None = None,
         concurrency: int | None = None,
         prompt: str | None = None,
+        context: str | None = None,
         frames: int | None = None,
         boxes: bool | BoxOptions = False,
+        check: bool = False,
         scenes: bool = False,
         window: float | None = None,
         timeout: float = DEFAULT_TIMEOUT,
@@ -90,10 +94,13 @@ class VideoCaptioner:
             )
         model = None if model_folder is None else str(model_folder)
         options = BackendOptions(model, device, prompt, frames, trust_code, mixed_precision)
-        self.backend = choose_backend(replace(options, server=server, concurrency=concurrency))
+        options = replace(options, server=server, concurrency=concurrency, context=context)
+        self.backend = choose_backend(options)
         box_options = BoxOptions() if boxes is True else boxes
         self.finder = BoxFinder(box_options, device) if box_options else None
-        self.libraries = [*self.backend.libraries, *(self.finder.libraries if self.finder else ())]
+        self.checker = Checker(device) if check else None
+        self._parts = [part for part in (self.backend, self.finder, self.checker) if part]
+        self.libraries = [name for part in self._parts for name in part.libraries]
         self.cutting, self.timeout = Cutting(window and float(window), scenes), timeout
         self._batcher, self._hinted = Batcher(self.backend), False
         if not lazy:
@@ -114,9 +121,8 @@ class VideoCaptioner:
         """Load every network now."""
         self.check()
         with _memory_explained():
-            self.backend.load()
-            if self.finder:
-                self.finder.load()
+            for part in self._parts:
+                part.load()
 
     @cached_property
     def _key(self) -> str:
@@ -134,11 +140,16 @@ class VideoCaptioner:
         )
 
     def result_key(self, segments: Sequence[Segment] | None, boxes: bool = True) -> str:
-        """Return the cache key of a whole video's captions, with this captioner's boxes or none."""
+        """Return the cache key of a whole video's captions, with our boxes or with none."""
         cutting: list[Any] = [CUTTING_VERSION, *self.cutting]
         if segments is not None:
             cutting = [[time if time is None else float(time) for time in one] for one in segments]
         return step_key(self._key, self.finder.key if self.finder and boxes else None, cutting)
+
+    def final_key(self, segments: Sequence[Segment] | None) -> str:
+        """Return the cache key of all that was asked for of a video, its matches included."""
+        key = self.result_key(segments)
+        return step_key(key, self.checker.key) if self.checker else key
 
     def caption(
         self, video: Path | str, segments: Sequence[Segment] | None = None
@@ -186,14 +197,15 @@ class VideoCaptioner:
                 plain_key = self.result_key(task.segments, boxes=False)
                 captions = task.cache.get(plain_key) or self._in_order(done, task)
                 segments = self._with_boxes(captions, event, second, on_progress)
+                segments = self._with_matches(segments, event, second)
                 if not event.problems:
                     task.cache[plain_key] = captions
-                    task.cache[self.result_key(task.segments)] = segments
+                    task.cache[self.final_key(task.segments)] = segments
                 yield CaptionedVideo(task.video, labelled(segments, task.video), event.problems)
                 done = []
 
     def _read(self, decoder: DecoderProcess, task: Task) -> Iterator[DecodedClip | VideoEnd]:
-        """Read a task's clips. If it lacks only its boxes, it keeps its segments as they are."""
+        """Read a task's clips. If it has its captions, it keeps its segments as they are."""
         if self.result_key(task.segments, boxes=False) in task.cache:
             return index_only(decoder, task)
         return read_clips(decoder, task, self.cutting, self.backend, self.clip_key)
@@ -229,6 +241,32 @@ class VideoCaptioner:
             except VidgraphError as error:
                 end.problems.append(str(error))
         return [_boxed(one, cache.get(key, [one])[0]) for one, key in pairs]
+
+    def _with_matches(
+        self, segments: list[Prediction], end: VideoEnd, decoder: DecoderProcess
+    ) -> list[Prediction]:
+        if not (self.checker and end.index):
+            return segments
+        cache = end.task.cache
+        keys = [step_key(self.checker.key, one.start, one.end, one.caption) for one in segments]
+        pairs = [*zip(segments, keys, strict=True)]
+        if needed := {key: one for one, key in pairs if key not in cache}:
+            self.checker.load()  # Its faults are not this video's.
+            found = self.checker.matches(decoder, end.task.video, end.index, [*needed.values()])
+            waiting = [*needed.items()]
+            try:
+                for place, match in found:
+                    key, segment = waiting[place]
+                    cache[key] = [with_match(segment, match)]
+            except VidgraphError as error:
+                end.problems.append(str(error))
+        checked = [with_match(one, cache.get(key, [one])[0].match) for one, key in pairs]
+        if doubtful := sum(DOUBTFUL in one.flags for one in checked):
+            log.info(
+                "%s: %d of %d captions are doubtful. --format json says which.",
+                *(end.task.video, doubtful, len(checked)),
+            )
+        return checked
 
 
 def _entry_of(clip: DecodedClip) -> Prediction:

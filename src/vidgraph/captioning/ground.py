@@ -8,6 +8,7 @@ from pathlib import Path
 
 from vidgraph.cache.fingerprint import content_hash
 from vidgraph.captioning.boxes import BoxFinder
+from vidgraph.captioning.check import Checker, with_match
 from vidgraph.captioning.inputs import without_drawings
 from vidgraph.captioning.names import distinct_names
 from vidgraph.captioning.problems import Problems
@@ -39,6 +40,7 @@ def ground_table(
     columns: Chosen,
     videos: Path,
     finder: BoxFinder,
+    checker: Checker | None,
     view: View,
     drawings: Path | None,
     timeout: float,
@@ -56,6 +58,8 @@ def ground_table(
         return problems
     check_writable(drawings)
     finder.load()
+    if checker:
+        checker.load()
     stems = {video: clip_stem(str(video.relative_to(videos))) for video in by_video}
     names = distinct_names(stems) if drawings else {}
     splits = {video: rows[min(rows)]["split"] for video, rows in by_video.items()}
@@ -70,7 +74,7 @@ def ground_table(
             for video, rows in by_video.items():
                 done: dict[int, Prediction] = {}
                 with problems.log_and_skip(video):
-                    done = _grounded(finder, decoder, video, rows, problems)
+                    done = _grounded(finder, checker, decoder, video, rows, problems)
                     if done and view.format == PAGE:
                         printer.add(video, [*done.values()])
                     if done and drawings:
@@ -90,7 +94,12 @@ def ground_table(
 
 
 def _grounded(
-    finder: BoxFinder, decoder: DecoderProcess, video: Path, rows: Rows, problems: Problems
+    finder: BoxFinder,
+    checker: Checker | None,
+    decoder: DecoderProcess,
+    video: Path,
+    rows: Rows,
+    problems: Problems,
 ) -> dict[int, Prediction]:
     """Return one video's rows with their boxes. A row with bad times is left out."""
     index, given = decoder.call(index_video, video), {}
@@ -105,6 +114,10 @@ def _grounded(
                 row["caption"], video=row["video"], start=start or 0.0, end=end
             )
     found = dict(finder.with_boxes(decoder, video, index, [*given.values()]))
+    for place, match in (
+        checker.matches(decoder, video, index, [*given.values()]) if checker else ()
+    ):
+        found[place] = with_match(found[place], match)
     return {number: found[place] for place, number in enumerate(given)}
 
 

@@ -111,7 +111,8 @@ class CaptionJob:
         with DecoderProcess(self.captioner.timeout) as decoder:
             if self.out:
                 migrate_folder(store := FolderStore(self.out))
-                rekey_results(store, self.captioner, self.videos)
+                if not self.captioner.backend.options.context:  # 0.2 had none.
+                    rekey_results(store, self.captioner, self.videos)
                 how = (self.captioner, self.view, self.draw, decoder, problems)
                 filler = FolderFiller(store, *how, defers_page=defer_page, redo=self.redo)
                 filler.fill(self.videos, self.stems, self.root)

@@ -1,4 +1,4 @@
-"""The options for boxes, which `caption` and `ground` share."""
+"""The options for boxes and the check, which `caption` and `ground` share."""
 
 import argparse
 
@@ -10,6 +10,7 @@ def add_box_options(parser: argparse.ArgumentParser) -> None:
     add("--detector", metavar="MODEL", help=f"for boxes (default: {usual.detector}, 600 MB)")
     add("--box-frames", type=int, metavar="N", help=f"to find boxes in (default: {usual.frames})")
     add("--min-score", type=float, metavar="S", help="that a phrase's best box needs, from 0 to 1")
+    add("--check", action="store_true", help="score each caption against its frames (1.5 GB)")
 
 
 def box_options(arguments: argparse.Namespace) -> BoxOptions:

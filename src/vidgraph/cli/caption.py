@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--concurrency", type=int, metavar="N", help=f"requests at once (default: {CONCURRENCY})")
     add("--prompt", metavar="TEXT", help="ask for a style or a length")
+    add("--context", metavar="TEXT", help="tell the model what the footage is about")
     add(
         "--frames",
         type=int,
@@ -87,6 +88,8 @@ def _captioner(arguments: argparse.Namespace) -> "VideoCaptioner":
         server=arguments.server,
         concurrency=arguments.concurrency,
         prompt=arguments.prompt,
+        context=arguments.context,
+        check=arguments.check,
         frames=arguments.frames,
         boxes=boxes and box_options(arguments),
         scenes=arguments.scenes,

@@ -34,6 +34,7 @@ def needs(arguments: argparse.Namespace) -> list[str]:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    from vidgraph.captioning.check import Checker
     from vidgraph.captioning.ground import ground_table
 
     problems = ground_table(
@@ -41,6 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
         Chosen.of(arguments.columns),
         arguments.videos,
         BoxFinder(box_options(arguments), arguments.device),
+        Checker(arguments.device) if arguments.check else None,
         View(arguments.format),
         arguments.draw,
         arguments.timeout,

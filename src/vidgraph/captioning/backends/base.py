@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from vidgraph.corpus.types import Clip
 from vidgraph.errors import VidgraphError
 from vidgraph.models.data import Data
+from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.served import MAX_CONCURRENCY, MAX_FRAMES
@@ -41,17 +42,29 @@ class BackendOptions:
     batch_size: int | None = None
     server: str | None = None
     concurrency: int | None = None
+    context: str | None = None
 
     def __post_init__(self) -> None:
         check_frames(self.frames)
         if self.prompt is not None and not self.prompt.strip():
             raise VidgraphError("The prompt is empty. Write an instruction, or leave it out.")
+        if self.context is not None and not self.context.strip():
+            raise VidgraphError(
+                "The context is empty. Say what the footage shows, or leave it out."
+            )
         if self.concurrency is not None and self.server is None:
             raise VidgraphError("--concurrency counts requests to a server. Add --server URL.")
         if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:
             raise VidgraphError(
                 f"The concurrency can't be {self.concurrency}. Give 1 to {MAX_CONCURRENCY}."
             )
+
+    def instruction(self, default: str = DEFAULT_PROMPT) -> str:
+        """Return what the model is told: the context, and then the prompt or the `default`."""
+        prompt, context = self.prompt or default, (self.context or "").strip()
+        if context and context[-1].isalnum():
+            context += "."
+        return f"{context} {prompt}" if context else prompt
 
 
 class Backend(ABC):

@@ -104,16 +104,18 @@ class LocalBackend(Backend):
 
 
 def _with_prompt(card: ModelCard, options: BackendOptions) -> ModelCard:
-    if options.prompt is None:
+    if options.prompt is None and options.context is None:
         return card
     recipe = card.recipe
     if not isinstance(recipe, ZeroShotRecipe | LoraRecipe):
         raise VidgraphError(
             f"{options.model} is of the family `{recipe.family}`, which takes no prompt. "
-            "Leave the prompt out, or use a video-language model."
+            "Leave the prompt and context out, or use a video-language model."
         )
-    if options.prompt == recipe.model.prompt:
+    if (prompt := options.instruction(recipe.model.prompt)) == recipe.model.prompt:
         return card
+    asked = build_recipe(merge(non_defaults(recipe, ["family"]), {"model": {"prompt": prompt}}))
+    if options.prompt in (None, recipe.model.prompt):
+        return replace(card, recipe=asked)
     # The length of its training captions doesn't bound the answer to another instruction.
-    asked = merge(non_defaults(recipe, ["family"]), {"model": {"prompt": options.prompt}})
-    return replace(card, recipe=build_recipe(asked), details=card.details | {"limits": None})
+    return replace(card, recipe=asked, details=card.details | {"limits": None})

@@ -10,7 +10,7 @@ from vidgraph.captioning.backends.tokens import SHORT_SIDE
 from vidgraph.corpus.types import Clip
 from vidgraph.features.fetch import pin_revision, resolve_revision
 from vidgraph.models.data import Data
-from vidgraph.models.vlm import DEFAULT_PROMPT, STORE
+from vidgraph.models.vlm import STORE
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
@@ -26,7 +26,7 @@ class PixelBackend(Backend):
     def __init__(self, options: BackendOptions, source: TokenSettings) -> None:
         """`source` names the model, and its number of frames."""
         super().__init__(options)
-        self.source, self.prompt = source, options.prompt or DEFAULT_PROMPT
+        self.source, self.prompt = source, options.instruction()
 
     @classmethod
     def accepts(cls, options: BackendOptions) -> bool:

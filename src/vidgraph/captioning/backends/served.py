@@ -11,7 +11,6 @@ from vidgraph.io.files import Format, digest
 from vidgraph.io.locks import locked
 from vidgraph.io.picture_clips import is_picture
 from vidgraph.models.data import Data
-from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.served import CONCURRENCY, SERVED_FRAMES, checked_url
@@ -37,7 +36,7 @@ class ServedBackend(Backend):
 
     def __init__(self, options: BackendOptions) -> None:
         super().__init__(options)
-        self.url, self.prompt = checked_url(str(options.server)), options.prompt or DEFAULT_PROMPT
+        self.url, self.prompt = checked_url(str(options.server)), options.instruction()
         self.concurrency = options.concurrency or CONCURRENCY
         self._model = options.model or None
         self._remembered = False  # The name is from a folder's record, and not from the user.

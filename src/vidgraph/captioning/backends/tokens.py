@@ -11,7 +11,7 @@ from vidgraph.features.extractors import extractor_of
 from vidgraph.features.fetch import fetch_network, locate_network, resolve_revision
 from vidgraph.models.card import ModelCard
 from vidgraph.models.families import build_recipe
-from vidgraph.models.vlm import DEFAULT_PROMPT, STORE
+from vidgraph.models.vlm import STORE
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
 from vidgraph.settings.served import MAX_FRAMES
@@ -47,7 +47,7 @@ class TokenBackend(LocalBackend):
         return {
             "version": [self.family.version, self.extractor.version],
             "revision": resolve_revision(STORE, self.tower),
-            "prompt": self.options.prompt or DEFAULT_PROMPT,
+            "prompt": self.options.instruction(),
             "mixed_precision": self.options.mixed_precision,
         }
 

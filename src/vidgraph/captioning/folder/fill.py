@@ -102,7 +102,7 @@ class FolderFiller:
         left = {}
         for video, segments in videos.items():
             with self.problems.log_and_skip(video):
-                entry, key = self.store.current_entry(video), self.captioner.result_key(segments)
+                entry, key = self.store.current_entry(video), self.captioner.final_key(segments)
                 file = self.store.results_file(entry.content)
                 if may_hold(file, key) and key in (results := self._results(entry)):
                     with progress.finishing(video) if progress else nullcontext():
@@ -123,7 +123,7 @@ class FolderFiller:
                     taken[video] = self.store.results_file(entry.content).with_suffix(".lock")
                     lock = hold(taken[video], wait=False)
                     results = self._results(entry)
-                    if self.captioner.result_key(segments) not in results:
+                    if self.captioner.final_key(segments) not in results:
                         held[video] = entry, results, lock
                         del taken[video]
                         if not video.is_dir():  # That would cost frames × segments.
@@ -156,7 +156,7 @@ class FolderFiller:
         given: Sequence[Segment] | None,
     ) -> None:
         with self.problems.log_and_skip(done.path):
-            output = Output(self.view, entry.content, self.captioner.result_key(given))
+            output = Output(self.view, entry.content, self.captioner.final_key(given))
             if results.spoilt or self.store.has_changed(entry):
                 raise VidgraphError(f"{done.path} changed while it was read. Caption it again.")
             for problem in done.problems:

@@ -56,9 +56,13 @@ def publish(store: FolderStore, entry: Entry, results: ResultLog, name: str, new
 
 
 def _has_more(old: Sequence[Prediction], new: Sequence[Prediction]) -> bool:
-    """Return whether `old` is `new` with boxes, which a job that seeks none need not take away."""
+    """Return whether `old` is `new` with boxes or a match, which a job need not take away."""
+
+    def extras(segment: Prediction) -> set[str]:
+        return {name for name in ("unsupported", "match") if getattr(segment, name) is not None}
+
     same = [(s.start, s.end, s.caption) for s in old] == [(s.start, s.end, s.caption) for s in new]
-    return same and old[0].unsupported is not None and new[0].unsupported is None
+    return same and extras(old[0]) > extras(new[0])
 
 
 def has_page(store: FolderStore) -> bool:

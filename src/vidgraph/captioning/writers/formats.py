@@ -52,8 +52,9 @@ def as_json(segments: Sequence[Prediction]) -> str:
 
 def _entry(segment: Prediction) -> dict[str, Any]:
     entry = {name: getattr(segment, name) for name in ("video", "start", "end", "caption")}
-    if segment.camera:
-        entry |= {"flags": segment.flags, "camera": segment.camera}
+    measured = {"camera": segment.camera, "match": segment.match}
+    if measured := {name: value for name, value in measured.items() if value is not None}:
+        entry |= {"flags": segment.flags, **measured}
     entry["objects"] = [_object(named) for named in segment.objects or ()]
     return entry if segment.unsupported is None else entry | {"unsupported": segment.unsupported}
 

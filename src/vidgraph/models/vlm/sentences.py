@@ -33,7 +33,7 @@ class Draft(NamedTuple):
 
 def limits_for(prompt: str) -> tuple[int | None, int]:
     """Return the most sentences and tokens in an untrained model's answer to this prompt."""
-    return (1, SENTENCE_TOKENS) if prompt == DEFAULT_PROMPT else (None, FREE_TOKENS)
+    return (1, SENTENCE_TOKENS) if prompt.endswith(DEFAULT_PROMPT) else (None, FREE_TOKENS)
 
 
 def caption_of(draft: Draft, most: int | None, without_repeats: Callable[[], Draft]) -> str:

@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+import transformers as tf
+from PIL import Image
+
+from tests.captioning.mock_server import MockServer
+from tests.captioning.scripted import film, picture, say_colours
+from vidgraph.captioning import check
+from vidgraph.captioning.api import CaptionFolder, VideoCaptioner
+from vidgraph.captioning.judge import Judge
+from vidgraph.cli.main import main
+from vidgraph.errors import VidgraphError
+from vidgraph.models.vlm import DEFAULT_PROMPT
+from vidgraph.models.vlm.sentences import limits_for
+from vidgraph.selftest.tiny_vlm import train_tokenizer
+
+pytestmark = pytest.mark.usefixtures("workplace")
+
+
+@pytest.fixture
+def siglip(monkeypatch):
+    tokenizer = train_tokenizer(["<s>", "</s>"])
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    sizes |= {"num_attention_heads": 2}
+    config = tf.SiglipConfig(
+        text_config=sizes | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
+        vision_config=sizes | {"image_size": 32, "patch_size": 8},
+    )
+    processor = tf.SiglipProcessor(
+        tf.SiglipImageProcessor(size={"height": 32, "width": 32}), tokenizer
+    )
+    torch.manual_seed(0)
+    (network := tf.SiglipModel(config).eval()).save_pretrained("siglip")
+    processor.save_pretrained("siglip")
+    monkeypatch.setattr(check, "JUDGE", "siglip")
+    return network, processor
+
+
+def test_a_match_is_the_networks_own_cosine_and_a_low_one_is_doubtful(
+    siglip, tiny_models, monkeypatch, capfd
+):
+    (network, processor), captions = siglip, ["A Red Ball.", "two cats"]
+    picture("in/a.png", "red")
+    texts = {"text": [*map(str.lower, captions)], "padding": "max_length", "max_length": 24}
+    inputs = processor(images=Image.open("in/a.png"), **texts, return_tensors="pt")
+    output = network(input_ids=inputs["input_ids"], pixel_values=inputs["pixel_values"])
+    cosines = (output.text_embeds @ output.image_embeds[0]).tolist()
+    monkeypatch.setattr(check, "MIN_MATCH", sum(cosines) / 2)
+    Path("t.csv").write_text("video,caption\n" + "".join(f"a.png,{one}\n" for one in captions))
+    assert main(f"ground t.csv --videos in --detector {tiny_models.detector} --check".split()) == 0
+    entries = json.loads(capfd.readouterr().out)
+    assert [one["match"] for one in entries] == pytest.approx(cosines, abs=0.005)
+    assert [one["flags"] for one in entries] == [
+        ["doubtful"] * (c == min(cosines)) for c in cosines
+    ]
+
+
+def test_a_later_check_reuses_the_captions_and_is_kept(siglip, monkeypatch, capfd):
+    said = say_colours(monkeypatch)
+    monkeypatch.setattr(check, "MIN_MATCH", 1)
+    video = film("in/a.mp4", ("red", 1), ("blue", 1))
+    command = ["caption", "in", "--scenes", "--out", "out"]
+    assert main(command) == 0 and main([*command, "--check"]) == 0
+    assert "2 of 2 captions are doubtful" in capfd.readouterr().err
+    monkeypatch.delattr(Judge, "embed_frames")
+    assert main([*command, "--check", "--format", "json"]) == 0 and main(command) == 0
+    entries = CaptionFolder("out")[video].segments
+    assert len(said) == 2 and [one.flags for one in entries] == [("doubtful",)] * 2
+    assert [one["match"] for one in json.loads(Path("out/a.json").read_text())] == [
+        one.match for one in entries
+    ]
+
+
+def test_the_context_comes_before_the_prompt_and_is_part_of_the_key():
+    picture("in/a.png", "red")
+    with MockServer() as server:
+        for context in ("A game of boules", "A game of boules", "Snooker!"):
+            words = f"caption in --server {server.url} --out out --context".split()
+            assert main([*words, context]) == 0
+    asked = [one.texts[-1] for one in server.asked]
+    assert asked == [f"A game of boules. {DEFAULT_PROMPT}", f"Snooker! {DEFAULT_PROMPT}"]
+
+
+def test_a_local_model_gets_the_context_and_still_writes_one_sentence(tiny_models):
+    route = VideoCaptioner(tiny_models.captioner, context="Boules.", lazy=True).backend.route
+    assert route.card.recipe.model.prompt == f"Boules. {DEFAULT_PROMPT}"
+    assert limits_for(route.card.recipe.model.prompt) == limits_for(DEFAULT_PROMPT)
+    with pytest.raises(VidgraphError, match="context is empty"):
+        VideoCaptioner(context=" ", lazy=True)
