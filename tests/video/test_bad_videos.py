@@ -81,7 +81,6 @@ def test_what_is_not_a_video_is_called_what_it_is(tmp_path):
 
     assert "only sound." in refusal(sound)
     assert "cover art" in refusal(song)
-    assert "still picture" in refusal(cover.rename(tmp_path / "cover.mp4"))
     assert "empty" in refusal(tmp_path / "empty.mp4")
     assert "not a video" in refusal(tmp_path / "page.mp4")
     assert "not a video" in refusal(tmp_path / "notes.txt")

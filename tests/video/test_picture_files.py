@@ -127,6 +127,36 @@ def test_numbered_pictures_hide_no_subfolder_and_numbered_folders_are_no_frames(
     assert list(stems) == ["1", "2", "walk", "item1/photo", "item2/photo"]
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    ["DSC0011#.JPG", "dsc0011#.jpg", "P101000#.JPG", "100_004#.JPG", "IMG_20240101_12000#.jpg"],
+)
+def test_a_cameras_photos_are_clips_of_their_own_but_a_table_may_name_their_folder(pattern):
+    photos = [save("in/trip/" + pattern.replace("#", digit)) for digit in "123"]
+    assert list(find_videos([Path("in")])[0]) == list(find_videos([Path("in/trip")])[0]) == photos
+    assert VideoFolder(Path("in")).matches("trip") == ["trip"]
+
+
+def test_renumbered_photos_are_known_by_their_exif_or_their_sizes():
+    exif = Image.Exif()
+    exif[0x0110] = "A camera"
+    photos = [save(f"exif/{number}.jpg", exif=exif) for number in range(3)]
+    for number in range(3):
+        photos.append(save(f"sizes/{number}.jpg"))
+        Image.new("RGB", (8, 8 + number)).save(photos[-1])
+    Image.new("RGB", (8, 8)).save(frames_in("walk", 5) / "frame3.png")
+    Path("walk/depth1.pgm").touch()
+    assert list(find_videos(map(Path, ["exif", "sizes", "walk"]))[0]) == [*photos, Path("walk")]
+
+
+@pytest.mark.parametrize("folder", ["@eaDir/cat.jpg", "#recycle", "$RECYCLE.BIN", "M4ROOT/THMBNL"])
+def test_a_devices_own_folders_are_passed_over_unless_they_are_named(folder):
+    own, photo = save(f"in/{folder}/thumb.jpg"), save("in/@home/cat.jpg")
+    own.with_name("film.mp4").touch()
+    assert list(find_videos([Path("in")])[0]) == [photo]
+    assert list(find_videos([own.parent])[0]) == [own.with_name("film.mp4")]
+
+
 def test_an_animated_png_is_a_video():
     save("a.png", save_all=True, append_images=[Image.fromarray(picture(1))], duration=200)
     assert list(map(number_of, shown(Path("a.png")))) == [0, 1]

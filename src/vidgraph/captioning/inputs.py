@@ -1,18 +1,27 @@
 """Finds the videos that a user names."""
 
 import logging
+import math
 import os
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from vidgraph.captioning.writers.drawn import drawings_among
 from vidgraph.corpus.locate import VideoFolder, files_under
+from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
-from vidgraph.io.picture_clips import frame_files, numbered_frames
+from vidgraph.io.picture_clips import frame_files, is_picture, numbered_frames
 from vidgraph.tables.names import clip_stem
 
 log = logging.getLogger(__name__)
 _NAMED = 20
+_PHOTO_NAME = re.compile(
+    r"(?!\d{8})[A-Z\d_]{4}\d{4}\.JPG"  # The cameras' standard, DCF: P1010042.JPG, 100_0042.JPG.
+    r"|(?i:_?dsc\w?\d{4}\..*|(img|pxl)[_-]20\d{6}[_-].*|screenshot.*|.*\.(heic|heif|hif))"
+)
+_COMPARED = 5  # Pictures of a folder, to tell photos from frames.
 
 
 def find_videos(given: Iterable[Path]) -> tuple[dict[Path, str], dict[Path, str]]:
@@ -42,17 +51,43 @@ def without_drawings(path: Path) -> VideoFolder:
 
 def common_folder(given: Iterable[Path]) -> Path:
     """Return the folder from which the review page names its clips."""
-    holders = (path if path.is_dir() and not frame_files(path) else path.parent for path in given)
+    holders = (path if path.is_dir() and not _is_one_clip(path) else path.parent for path in given)
     return Path(os.path.commonpath(list(map(os.path.abspath, holders))))
+
+
+def holds_photos(folder: Path) -> bool:
+    """Return whether its numbered pictures have a camera's names or Exif, or differ in size."""
+    if not (files := frame_files(folder)):
+        return False
+    if _PHOTO_NAME.fullmatch(files[0].name):
+        return True
+    from PIL.ExifTags import Base
+
+    from vidgraph.video.picture_formats import open_picture
+
+    sizes = []
+    for file in files[:: math.ceil(len(files) / _COMPARED)]:
+        with suppress(VidgraphError), open_picture(file) as image:  # Its job names the fault.
+            # For a PNG without Exif in its header, `getexif` would decode the pixels.
+            if "exif" in image.info and Base.Model in image.getexif():
+                return True
+            sizes.append(image.size)
+    return len(set(sizes)) > max(1, len(sizes) / 2)
+
+
+def _is_one_clip(folder: Path) -> bool:
+    return bool(frame_files(folder)) and not holds_photos(folder)
 
 
 def _clips_in(path: Path) -> dict[Path, str]:
     folder = without_drawings(path)
-    stems = {path / name: clip_stem(name) for name in folder.videos}
+    albums = {n for n in folder.frame_folders.intersection(folder.videos) if holds_photos(path / n)}
+    photos = {n for n in folder.names if n.rpartition("/")[0] in albums and is_picture(n)}
+    clips = {*folder.videos, *photos} - albums
+    stems = {path / name: clip_stem(name) for name in sorted(clips)}
     flat = not any("/" in name or name in folder.frame_folders for name in folder.videos)
-    if flat and not folder.holds_videos and numbered_frames(folder.videos):
+    if flat and not folder.holds_videos and numbered_frames(clips) and not holds_photos(path):
         stems = {path: path.resolve().name}
-    clips = set(folder.videos)
     if others := [n for n in folder.names if n not in clips and n.rpartition("/")[0] not in clips]:
         log.info(
             "Passed over in %s, having no video's extension: %s. To caption one, name it.",

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vidgraph.corpus.annotations import Annotations
-from vidgraph.io.picture_clips import is_picture, numbered_frames
+from vidgraph.io.picture_clips import is_hidden_folder, is_picture, numbered_frames
 from vidgraph.tables.names import NameMatcher, is_video, normal_name, video_stem, without_extension
 
 _HINTS = 20  # Finding the closest name reads every name, so only the first few get one.
@@ -72,7 +72,7 @@ def files_under(folder: Path, hidden: bool = False) -> Iterator[str]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if hidden or not name.startswith("."))
+        folders[:] = sorted(name for name in folders if hidden or not is_hidden_folder(name))
         inner = Path(root).relative_to(folder)
         prefix = f"{inner}/" if inner.parts else ""
         yield from (prefix + name for name in files if hidden or not name.startswith("."))

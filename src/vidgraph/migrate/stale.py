@@ -13,6 +13,7 @@ from vidgraph.video.worker import DecoderProcess
 # An edit to a compressed file changes its size, or all bytes from there on. One to these need not.
 _UNCOMPRESSED = {".bmp", ".dif", ".dv", ".h5", ".npy", ".tif", ".tiff", ".y4m"}
 _CONTAINERS, _FIXED_SIZE_CODECS = {".avi", ".mov", ".mxf"}, {"dvvideo", "rawvideo", "v210"}
+_READ_AS_BEFORE = {".bmp", ".gif", ".jpeg", ".jpg", ".m4v", ".mp4", ".mpg", ".ts", ".webp"}
 
 
 def edited_files(made: Mapping[Path, float], among: Iterable[Path]) -> set[Path]:
@@ -44,6 +45,22 @@ def misread_videos(videos: list[Path]) -> set[Path]:
                 if not is_pictures(path) and decoder.call(reframing, path):
                     found.append(path)
     return _announced(found, "has a crop or several streams, which 0.1 ignored in its results")
+
+
+def misread_pixels(clips: Iterable[Path]) -> set[Path]:
+    """Returns those of which 0.1 and 0.2 saw a tile, a wrong range of values, or no alpha.
+
+    They were decoded then, so they need no process of their own.
+    """
+    found = []
+    for path in clips:
+        if path.suffix.lower() not in _READ_AS_BEFORE:
+            from vidgraph.migrate.misread import shows_otherwise  # A plain Snakemake has no av.
+
+            with suppress(VidgraphError, OSError):  # Its job says what is wrong with it.
+                if shows_otherwise(path):
+                    found.append(path)
+    return _announced(found, "was misread when an earlier release made its results")
 
 
 def _files_of(video: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidgraph.errors import VidgraphError
+from vidgraph.video.alpha import decoder_with_alpha
 from vidgraph.video.framing import Framer, best_stream, container_crop
 from vidgraph.video.worker import report_progress
 
@@ -56,8 +57,8 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
 def _picture_stream(path: Path, container: InputContainer) -> VideoStream:
     if container.format.name.endswith(_NOT_VIDEOS):
         raise VidgraphError(
-            f"{path}: it is a still picture or text, not a video. "
-            "Give a picture its own extension, such as .jpg, or leave it out."
+            f"{path}: it is not a video, nor a picture of a known format. "
+            "Convert it to JPEG or MP4, or leave it out."
         )
     if not (streams := _without_covers(container)):
         if not container.streams.audio:
@@ -101,9 +102,10 @@ def reframing(path: Path) -> str:
 def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.VideoFrame, None, None]:
     """Yield every frame that a player shows. FFmpeg drops those that an edit list hides."""
     with open_video(path) as (container, stream):
-        stream.codec_context.thread_type = "AUTO"
-        stream.codec_context.thread_count = threads or decoding_threads()
-        stream.codec_context.flags |= Flags.unaligned
+        decoder = decoder_with_alpha(stream)
+        decoder.thread_type = "AUTO"
+        decoder.thread_count = threads or decoding_threads()
+        decoder.flags |= Flags.unaligned
         shown, framed = 0, Framer(path, container_crop(container, stream))
         skipped = concealed = False  # Each is logged once.
         for packet in container.demux(stream):
@@ -111,7 +113,7 @@ def decode_in_order(path: Path, threads: int | None = None) -> Generator[av.Vide
             if not packet.size and packet.pts is not None:
                 continue  # It repeats the last picture, but the decoder would take it for the end.
             try:
-                frames = packet.decode()
+                frames = decoder.decode(packet)
             except av.InvalidDataError as error:
                 if shown:
                     fault = f"it is damaged after frame {shown}"

@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 # A time that lies on the start of a frame belongs to that frame, whatever the rounding.
 TIME_TOLERANCE = 1e-6
 TICKS_PER_SECOND = 30
+MAX_SIDE = 8192  # Of a decoded frame.
 _SLIGHT_OVERRUN_SECONDS = 2.0
 
 

@@ -1,6 +1,7 @@
 """Reads chosen frames, upright and at display size. decord and PyAV give the same pixels."""
 
 import logging
+import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -10,9 +11,10 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from vidgraph.errors import VidgraphError
+from vidgraph.video.alpha import frame_on_white
 from vidgraph.video.container import REPLACE, DamagedFrames, decode_in_order, decoding_threads
 from vidgraph.video.index import TIME_TOLERANCE, Orientation, VideoIndex
-from vidgraph.video.picture_files import decode_pictures, is_pictures
+from vidgraph.video.picture_files import decode_pictures, is_pictures, reduction
 from vidgraph.video.worker import report_progress
 
 log = logging.getLogger(__name__)
@@ -23,7 +25,10 @@ _DECORD_COST = 1.5
 
 
 def read_pictures(path: Path, index: VideoIndex, numbers: Sequence[int]) -> Iterator[np.ndarray]:
-    """Yield uint8 RGB [height, width, 3] for the ascending frame `numbers`, in one pass."""
+    """Yield uint8 RGB [height, width, 3] for the ascending frame `numbers`, in one pass.
+
+    A photo over `MAX_SIDE` comes reduced. The index keeps its own size, to which boxes refer.
+    """
     done = 0
     if seeking_pays(index, numbers):
         # PyAV takes over if decord is not installed or gives up, and names any damage.
@@ -102,12 +107,14 @@ class Display:
 
     def __init__(self, index: VideoIndex) -> None:
         self._orientation = index.orientation
-        size = (index.width, index.height)
+        factor = reduction((index.width, index.height))
+        size = (math.ceil(index.width / factor), math.ceil(index.height / factor))
         self._width, self._height = size[::-1] if index.orientation.transpose else size
         self._colours, self._scaler = VideoReformatter(), VideoReformatter()
 
     def of_frame(self, frame: av.VideoFrame) -> np.ndarray:
-        return self.of_pixels(self._colours.reformat(frame, format="rgb24").to_ndarray())
+        rgb = self._colours.reformat(frame_on_white(frame), format="rgb24")
+        return self.of_pixels(rgb.to_ndarray())
 
     def of_pixels(self, pixels: np.ndarray) -> np.ndarray:
         if pixels.shape[:2] != (self._height, self._width):

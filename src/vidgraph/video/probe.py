@@ -14,12 +14,11 @@ from av.video.stream import VideoStream
 
 from vidgraph.errors import VidgraphError
 from vidgraph.video.container import REPLACE, decode_in_order, open_video, reframing
-from vidgraph.video.index import Orientation, VideoIndex
-from vidgraph.video.picture_files import decode_pictures, is_pictures, picture_times
+from vidgraph.video.index import MAX_SIDE, Orientation, VideoIndex
+from vidgraph.video.picture_files import is_pictures, picture_size, picture_times
 from vidgraph.video.worker import report_progress
 
 log = logging.getLogger(__name__)
-MAX_SIDE = 8192
 MAX_HOURS = 12
 MAX_FRAMES = 3_000_000
 # Headers and packets disagree by a few frames in intact files.
@@ -131,7 +130,7 @@ def index_video(path: Path) -> VideoIndex:
         packets = scan_packets(path, container, stream)
         with closing(decode_in_order(path, threads=1)) as frames:
             first = next(frames)
-        orientation = _orientation(path, first)
+        orientation = orientation_of(path, first)
         timestamped = first.pts is not None and _timestamps_are_right(stream, packets.times)
         upright = orientation == Orientation()
         seekable = timestamped and upright and _decord_is_right(container, stream, packets, first)
@@ -161,9 +160,7 @@ def index_video(path: Path) -> VideoIndex:
 
 def _index_pictures(path: Path) -> VideoIndex:
     """The first one gives the size of all."""
-    [first], (*times, duration) = decode_pictures(path, [0]), picture_times(path)
-    width, height = first.width, first.height
-    check_size(path, width, height)
+    (width, height), (*times, duration) = picture_size(path), picture_times(path)
     check_length(path, duration, len(times))
     keyframes = np.zeros(0, np.int64)
     return VideoIndex(
@@ -171,7 +168,7 @@ def _index_pictures(path: Path) -> VideoIndex:
     )
 
 
-def _orientation(path: Path, frame: av.VideoFrame) -> Orientation:
+def orientation_of(path: Path, frame: av.VideoFrame) -> Orientation:
     """Read the display matrix, since `frame.rotation` can't tell of a mirrored picture."""
     try:
         matrix: Any = frame.side_data.get("DISPLAYMATRIX")

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from vidgraph.video.alpha import frame_on_white
 from vidgraph.video.index import TIME_TOLERANCE, VideoIndex
 from vidgraph.video.picture_files import decode_pictures, is_pictures
 from vidgraph.video.pictures import shown_frames, upright
@@ -35,6 +36,7 @@ def small_frames(path: Path, index: VideoIndex) -> Iterator[SmallFrame]:
     scaler, number = VideoReformatter(), 0
     for frame, following in frames:
         if number < min(following, count):
+            frame = frame_on_white(frame)
             small = scaler.reformat(frame, width, height, "bgr24", interpolation="AREA", threads=1)
             # A copy, since a frame of this size and format is still the decoder's.
             pixels = upright(small.to_ndarray(), index.orientation).copy()
