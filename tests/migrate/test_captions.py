@@ -11,12 +11,15 @@ import pytest
 from tests.captioning import test_folder_jobs
 from tests.captioning.mock_server import MockServer, completion
 from tests.captioning.scripted import film
+from tests.video.test_picture_formats import tiled_heic
 from vidgraph.captioning import boxes
 from vidgraph.captioning.api import CaptionFolder
-from vidgraph.captioning.backends import local, pretrained, tokens
+from vidgraph.captioning.backends import local, pretrained, smolvlm, tokens
 from vidgraph.captioning.writers.formats import as_json
 from vidgraph.cli.main import main
 from vidgraph.io.files import digest
+from vidgraph.migrate import captions
+from vidgraph.migrate.fingerprint import fingerprint
 from vidgraph.predictions import Prediction
 
 PRETRAINED = "--out pretrained --boxes --box-frames 3 --min-score 0.001"
@@ -41,6 +44,7 @@ def folders(tmp_path, monkeypatch):
     monkeypatch.setattr(pretrained, "model_config", lambda *_: {"model_type": "smolvlm"})
     monkeypatch.setattr(tokens, "resolve_revision", lambda *_: "a revision")
     monkeypatch.setattr(boxes, "resolve_revision", lambda *_: DETECTOR_REVISION)
+    monkeypatch.setattr(smolvlm.SmolVLMBackend, "native", None)
     monkeypatch.setattr(local.LocalBackend, "load", compute)
     monkeypatch.setattr(boxes.BoxFinder, "load", compute)
 
@@ -117,6 +121,26 @@ def edit_ledgers(folder, change):
     for file in Path(folder, ".vidgraph").iterdir():
         ledger = json.loads(file.read_text())
         file.write_text(json.dumps(ledger | change(ledger)))
+
+
+@pytest.mark.parametrize("away", [False, True])
+def test_the_caption_of_one_tile_is_not_the_photos(away, monkeypatch, capfd):
+    def as_photo(own):
+        if not own["video"].endswith("a.avi"):
+            return {}
+        mark = fingerprint("in/a.heic")
+        made_from = digest([mark, "options"])
+        return {"video": "../in/a.heic", "content": mark, "made_from": made_from}
+
+    Path("in/a.avi").unlink(), tiled_heic("in/a.heic"), edit_ledgers("tiny", as_photo)
+    monkeypatch.setattr(captions, "_captions_key", lambda _: "options")
+    if away:
+        Path("in").rename("away"), CaptionFolder("tiny"), Path("away").rename("in")
+    for _ in range(2):
+        assert [video.path.name for video in CaptionFolder("tiny")] == ["a.mp4", "b.mp4"]
+    assert capfd.readouterr().err.count("a.heic was misread") == 1
+    with pytest.raises(Computed):
+        caption("in/a.heic --out tiny --window 1")
 
 
 def test_an_edit_of_a_file_that_was_written_twice_stays_even_if_the_video_moved():

@@ -12,6 +12,7 @@ from tests.migrate.unpacking import listing, unpack
 from tests.runtime.test_file_hashes import edit_in_place
 from tests.video.numbered import encode
 from tests.video.test_framing import with_pixel_crop
+from tests.video.test_picture_formats import sticker
 from tests.workflow.projects import ENVIRONMENT, configure
 from vidgraph.cache import file_hashes
 from vidgraph.cache.file_hashes import FileHashes
@@ -188,6 +189,16 @@ def test_a_video_that_01_misread_does_not_get_the_key_of_its_frames(
     plan = migrated()
     assert plan.file_keys.of(video, "clip1") == plan.hashes.of(video) and stale(plan) == {"clip1"}
     assert "clip1.mp4 has a crop or several streams" in capsys.readouterr().err
+
+
+def test_a_transparent_video_does_not_get_the_key_of_its_black_frames(tmp_path, capsys):
+    unpack("own-0.2", tmp_path)
+    old, video = fingerprint("videos/clip1.mp4"), sticker("videos/clip1.mov", "-c:v qtrle")
+    Path("videos/clip1.mp4").unlink()
+    for index in RESULTS.glob("own/**/index/**/*.h5"):
+        index.write_bytes(index.read_bytes().replace(old.encode(), fingerprint(video).encode()))
+    assert stale(migrated()) == stale(migrated()) == {"clip1"}
+    assert capsys.readouterr().err.count("clip1.mov was misread") == 1
 
 
 def test_an_extractor_that_02_trained_on_a_cropped_video_is_kept(tmp_path):

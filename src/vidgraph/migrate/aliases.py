@@ -16,7 +16,7 @@ from vidgraph.io.files import Format
 from vidgraph.io.picture_clips import is_picture
 from vidgraph.migrate.fingerprint import fingerprint
 from vidgraph.migrate.origin import Origin
-from vidgraph.migrate.stale import edited_files, misread_videos
+from vidgraph.migrate.stale import edited_files, misread_pixels, misread_videos
 from vidgraph.workflow.dataset import DatasetPlan
 
 FIRST_WEIGHTS_FORMAT = Format("release-weights", 1)
@@ -87,7 +87,7 @@ def _alias_videos(plan: DatasetPlan, probe: bool) -> None:
             keys[path] = key + REFRAMED if key + REFRAMED in indexed else key
     made = {path: indexed[key] for path, key in keys.items() if key in indexed}
     known = [path for _, path, _ in unseen if path in made]
-    stale = edited_files(made, known)
+    stale = edited_files(made, known) | misread_pixels(known)
     if probe:
         stale |= misread_videos([path for path in known if not keys[path].endswith(REFRAMED)])
     for name, path, content in unseen:

@@ -22,6 +22,7 @@ from vidgraph.captioning.captioner import VideoCaptioner
 from vidgraph.captioning.clips import Segment
 from vidgraph.captioning.folder.results import ResultLog
 from vidgraph.captioning.folder.store import Entry, FolderStore, Output, Owner
+from vidgraph.captioning.inputs import holds_photos
 from vidgraph.captioning.writers.drawn import FILM_SUFFIX, drawing_key
 from vidgraph.captioning.writers.files import OutputFiles, Written
 from vidgraph.captioning.writers.formats import FORMATS, View
@@ -29,6 +30,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format, digest
 from vidgraph.io.records import read_record
 from vidgraph.migrate.fingerprint import fingerprint
+from vidgraph.migrate.stale import misread_pixels
 from vidgraph.predictions import GroundedWord, Prediction, labelled
 
 LEDGER_FORMAT = Format("caption-ledger", 1)
@@ -36,6 +38,7 @@ _DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 _SCORES = [0.015, 0.1, 0.25]  # The default thresholds of the detectors' families.
 _WAITING = "legacy"  # The folder of ledgers that wait for their job.
 _UNSEEN = "unseen-"  # With a fingerprint, it stands for the content of a video that is away.
+_MISREAD = "misread-"  # Likewise for what 0.2 saw in place of the file. No file has that content.
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,10 @@ def _migrate(store: FolderStore, ledger: _Ledger, name_hash: str) -> None:
     entry = Entry(store.relative(video), label, _UNSEEN + ledger.content)
     with suppress(VidgraphError, OSError):
         if ledger.video and fingerprint(video) == ledger.content:
-            entry.status, entry.content = file_status(video), content_hash(video)
+            if _was_misread(video, ledger):
+                entry.content = _MISREAD + ledger.content
+            else:
+                entry.status, entry.content = file_status(video), content_hash(video)
     # The second key marks the content for which the ledger was made.
     entry.result_key = digest([ledger.made_from, ledger.finished_with])
     results = store.results(entry.content)
@@ -112,6 +118,12 @@ def _migrate(store: FolderStore, ledger: _Ledger, name_hash: str) -> None:
         keep = other and other.result_key and (other.status or not entry.status)
         store.save(replace(other, outputs=entry.outputs) if other and keep else entry)
         store.save_owner(name_hash, Owner(entry.path, entry.content))
+
+
+def _was_misread(video: Path, ledger: _Ledger) -> bool:
+    if not (ledger.segments or ledger.notes):  # Perhaps it hung the decoder.
+        return False
+    return (video.is_dir() and holds_photos(video)) or bool(misread_pixels([video]))
 
 
 def _path(store: FolderStore, address: str) -> Path:
@@ -182,7 +194,7 @@ def _bind_unseen(store: FolderStore, ledger: _Ledger, name_hash: str, video: Pat
     unseen, path = _UNSEEN + ledger.content, store.relative(_path(store, ledger.video))
     if store.owner(name_hash) != Owner(path, unseen):
         return
-    content = content_hash(video)
+    content = _MISREAD + ledger.content if _was_misread(video, ledger) else content_hash(video)
     with store.lock():
         store.results(content).update(store.results(unseen))
         if (entry := store.entry(path)) and entry.content in (content, unseen):
