@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import get_args, get_type_hints
 
 import pytest
@@ -19,7 +20,9 @@ from vidgraph.captioning.writers.formats import FORMATS, PAGE
 from vidgraph.errors import VidgraphError
 from vidgraph.project.load import project_from
 from vidgraph.settings.caption import CaptionSettings
+from vidgraph.settings.config import Machine
 from vidgraph.workflow.plan.captions import CaptionPlan
+from vidgraph.workflow.stages import captions as stages
 
 NAMES = ["a.mp4", "a.mov", "a-2.mp4", "b.mp4", "c.mp4", "sub/a.mp4"]
 # It runs a command beside a mock server, and kills a shard at the first request.
@@ -120,6 +123,18 @@ def test_only_a_model_that_the_run_makes_is_trained_first_and_trusted(project):
 def test_a_wrong_setting_is_named(project, caption, message):
     with pytest.raises(VidgraphError, match=message):
         _ = plan(**caption).shards
+
+
+def test_a_context_reaches_the_model_and_a_check_is_fetched_before_the_shards(project, monkeypatch):
+    job, fetched = SimpleNamespace(machine=Machine(), name="shard"), []
+    monkeypatch.setattr("vidgraph.weights.hub.fetch_model", lambda name: [fetched.append(name)])
+    with MockServer() as server:
+        checking = plan(server=server.url, check=True)
+        stages.fetch(job, checking.settings, Path("out"), Path("fetch.json"))
+        assert checking.needs_torch and len(fetched) == 1 and "siglip" in fetched[0]
+        settings = plan(server=server.url, context="A ball game", videos="red.mp4").settings
+        stages.caption_shard(job, 0, 1, settings, Path("out"), Path("0.json"))
+    assert server.asked[0].texts[-1].startswith("A ball game. ")
 
 
 def test_the_config_takes_the_commands_formats():

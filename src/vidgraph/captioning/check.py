@@ -42,15 +42,20 @@ class Checker:
         self._device = device
         self._judge: Judge | None = None
 
+    def fetch(self) -> Path:
+        """Return the network's folder, after downloading it if need be."""
+        from vidgraph.weights.hub import fetch_model
+
+        return fetch_model(JUDGE)[0]
+
     def load(self) -> "Judge":
         if self._judge is None:
             from vidgraph.captioning.judge import Judge
             from vidgraph.system.devices import choose_device
-            from vidgraph.weights.hub import fetch_model
 
             log.info("Checking captions with %s", JUDGE.partition("@")[0])
             device = choose_device(self._device)  # A wrong one is refused before the download.
-            self._judge = Judge(fetch_model(JUDGE)[0], device)
+            self._judge = Judge(self.fetch(), device)
         return self._judge
 
     def matches(

@@ -21,7 +21,7 @@ class CaptionPlan:
     def __init__(self, config: Config, results: Path) -> None:
         self.config, self.results, self.folder = config, results, results / CAPTIONS_FOLDER
         self.is_local = not config.caption.server  # The captioner runs in the job.
-        self.needs_torch = self.is_local or config.caption.boxes
+        self.needs_torch = self.is_local or config.caption.boxes or config.caption.check
 
     @property
     def is_light(self) -> bool:

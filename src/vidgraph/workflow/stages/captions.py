@@ -25,7 +25,7 @@ def fetch(
     outcome: Path,
     detector: str | None = None,
 ) -> None:
-    """Download the networks, or see that the server is there, before any shard is queued."""
+    """Refuse a wrong model and download the networks, before any shard is queued."""
     from vidgraph.features.fetch import fetch_network
 
     captioner = _captioner(job, settings, "cpu", detector)  # A login node may have no GPU.
@@ -33,6 +33,8 @@ def fetch(
     captioner.backend.fetch()
     if detector:
         fetch_network("boxes", BoxSettings(model=detector))
+    if captioner.checker:
+        captioner.checker.fetch()
     OUTCOME_FORMAT.write(outcome, {})
 
 
@@ -120,7 +122,9 @@ def _captioner(
         server=settings.server,
         concurrency=settings.concurrency,
         prompt=settings.prompt,
+        context=settings.context,
         frames=settings.frames,
+        check=settings.check,
         boxes=BoxOptions(detector, min_score=min_score) if detector else False,
         scenes=settings.scenes,
         window=settings.window,
