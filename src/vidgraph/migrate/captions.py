@@ -165,7 +165,7 @@ def rekey_results(
     if not files:
         return
     captions_key = _captions_key(captioner)
-    boxes_key = _boxes_key(captioner, captioner.finder and captioner.finder.options)
+    boxes_key = _boxes_key(captioner, captioner.finder.options if captioner.finder else None)
     # Shots are cut otherwise now, so their captions must be found as a whole, whatever the boxes.
     usual = [_boxes_key(captioner, options) for options in (None, BoxOptions())]
     by_shots = {boxes_key, *usual} if captioner.cutting.scenes else set()

@@ -91,7 +91,7 @@ def write_page(
     """
     settings = store.records / "page.json"
     with locked(store.records / "page.lock"):  # So the last page to be written has all jobs' work.
-        shown, away = [], []
+        shown, away = list[Entry](), list[Entry]()
         for entry in store.captioned():
             (shown if store.absolute(entry.path).exists() else away).append(entry)
         if away:
