@@ -166,6 +166,121 @@ def one_object_each(folder, rows):
     return folder
 
 
+def chats(folder, rows):
+    items = [
+        {
+            "messages": [
+                {"role": "system", "content": "Be brief."},
+                {"role": "user", "content": [{"type": "video", "video": video}, {"text": "Say."}]},
+                {"role": "assistant", "content": [{"type": "text", "text": text}]},
+            ],
+            **{"split": split, "start": start, "end": end},
+        }
+        for video, split, start, end, text in rows
+    ]
+    return write_json(folder / "a.json", items)
+
+
+def chats_in_csv(folder, rows):
+    """As pandas writes ShareGPT's records."""
+    ask = {"from": "human", "value": "<video>\nSay what happens."}
+    table = [[[v], *rest, [ask, {"from": "gpt", "value": text}]] for v, *rest, text in rows]
+    return write_csv(folder / "a.csv", [["videos", *HEADER[1:4], "conversations"], *table])
+
+
+def label_studio(folder, rows):
+    def results(number, row):
+        region = {"start": row[2], "end": row[3], "labels": ["Event"]}
+        said = {"type": "textarea", "from_name": "what", "value": {"text": [row[4]]}}
+        return [{"id": number, "type": "labels", "value": region}, {"id": number} | said]
+
+    tasks = [
+        {
+            "data": {"video_url": video, "split": split},
+            "annotations": [{"result": [r for pair in enumerate(own) for r in results(*pair)]}],
+        }
+        for (video, split), own in grouped(rows, lambda row: row[:2])
+    ]
+    return write_json(folder / "a.json", tasks)
+
+
+def label_studio_csv(folder, rows):
+    def regions(own):
+        return json.dumps([{"start": r[2], "end": r[3], "labels": ["Event"]} for r in own])
+
+    table = [
+        [*key, regions(own), json.dumps([row[4] for row in own])]
+        for key, own in grouped(rows, lambda row: row[:2])
+    ]
+    return write_csv(folder / "a.csv", [["video", "split", "events", "caption"], *table])
+
+
+def elan(folder, rows):
+    header = ["Begin Time - msec", "End Time - msec", "Duration - msec", "Tier 1", "File"]
+    table = [
+        [int(a * 1000), int(b * 1000), int((b - a) * 1000), text, f"{split}/{video[:-4]}.eaf"]
+        for video, split, a, b, text in rows
+    ]
+    return write_csv(folder / "a.txt", [header, *table], delimiter="\t")
+
+
+def elan_rows(folder, rows):
+    lines = [
+        f"default\t\t00:00:{a:06.3f}\t{a}\t00:00:{b:06.3f}\t{b}\t{text}\t{split}/{video[:-4]}.eaf"
+        for video, split, a, b, text in rows
+    ]
+    (folder / "a.txt").write_text("\n".join(lines))
+    return folder / "a.txt"
+
+
+def via_csv(folder, rows):
+    table = [
+        [n, json.dumps([f"{split}/{video}"]), 0, [start, end], [], json.dumps({"1": text})]
+        for n, (video, split, start, end, text) in enumerate(rows)
+    ]
+    path = write_csv(folder / "a.csv", table)
+    path.write_text(
+        '# ATTRIBUTE = {"1":{"aname":"event","type":1}}\n# CSV_HEADER = metadata_id,file_list,'
+        "flags,temporal_coordinates,spatial_coordinates,metadata\n" + path.read_text("utf-8-sig")
+    )
+    return path
+
+
+def via_project(folder, rows):
+    numbered = dict(enumerate(rows))
+    content = {
+        "attribute": {"1": {"aname": "event"}},
+        "file": {n: {"fname": f"{row[1]}/{row[0]}"} for n, row in numbered.items()},
+        "view": {n: {"fid_list": [n]} for n in numbered},
+        "metadata": {
+            f"{n}_x": {"vid": n, "z": row[2:4], "xy": [], "av": {"1": row[4]}}
+            for n, row in numbered.items()
+        },
+    }
+    return write_json(folder / "a.json", content)
+
+
+def whisper(folder, rows):
+    for (video, split), own in grouped(rows, lambda row: row[:2]):
+        segments = [{"id": 0, "start": r[2], "end": r[3], "text": f" {r[4]}"} for r in own]
+        content = {"text": " ".join(row[4] for row in own), "segments": segments, "language": "en"}
+        write_json((folder / split / video).with_suffix(".json"), content)
+        (folder / split / video).touch()
+    return folder
+
+
+def flickr(folder, rows):
+    lines = (f"{row[1]}/{row[0]}#{number}\t{row[4]}\n" for number, row in enumerate(rows))
+    (folder / "a.token").write_text("".join(lines))
+    return folder / "a.token"
+
+
+def line_pairs(folder, rows):
+    (folder / "videos.txt").write_text("".join(f"{row[1]}/{row[0]}\r\n" for row in rows))
+    (folder / "prompts.txt").write_text("\n".join(row[4] for row in rows), "utf-16")
+    return folder
+
+
 WRITERS = {
     "csv": lambda folder, rows: write_csv(folder / "a.csv", [HEADER, *rows]),
     "list": lambda folder, rows: write_json(folder / "a.json", objects(rows)),
@@ -180,6 +295,8 @@ WRITERS |= {
     for write in (
         *(sheets, parquet, pandas_csv, panda, numbered_columns, json_lines, coco, youcook),
         *(activitynet, split_keys, split_folders, subtitles, sidecars, headerless, one_object_each),
+        *(chats, chats_in_csv, label_studio, label_studio_csv, elan, elan_rows, via_csv),
+        *(via_project, whisper, flickr, line_pairs),
     )
 }
-WITHOUT_TIMES = ("sidecars", "headerless")
+WITHOUT_TIMES = ("sidecars", "headerless", "flickr", "line_pairs")

@@ -23,7 +23,7 @@ from vidgraph.corpus.read import inspect_annotations
 from vidgraph.corpus.text import caption_fault
 from vidgraph.errors import VidgraphError
 from vidgraph.predictions import Prediction
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 from vidgraph.tables.names import clip_stem
 from vidgraph.tables.table import Row
 from vidgraph.video.index import span_of

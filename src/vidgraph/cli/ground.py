@@ -9,7 +9,7 @@ from vidgraph.captioning.writers.drawn import DRAWING_LIBRARIES
 from vidgraph.captioning.writers.formats import PAGE, View
 from vidgraph.cli import add_columns, add_device, add_timeout
 from vidgraph.cli.box_options import add_box_options, box_options
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 
 log = logging.getLogger(__name__)
 

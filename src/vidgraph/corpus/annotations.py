@@ -9,7 +9,7 @@ from typing import Any
 from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import decode, parse_json, read_bytes
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 from vidgraph.tables.table import Row
 
 _LISTED = 20

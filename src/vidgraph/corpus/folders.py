@@ -8,18 +8,22 @@ from pathlib import Path, PurePosixPath
 
 from vidgraph.corpus.locate import files_under
 from vidgraph.errors import VidgraphError
-from vidgraph.tables.columns import Columns, quoted
+from vidgraph.io.picture_clips import PICTURE_EXTENSIONS
+from vidgraph.tables.chosen import quoted
+from vidgraph.tables.columns import Columns
 from vidgraph.tables.headings import split_named, split_of_path
-from vidgraph.tables.layouts.registry import SIDECAR
+from vidgraph.tables.layouts.line_pairs import video_list_of
+from vidgraph.tables.layouts.registry import LAYOUTS, SIDECAR
 from vidgraph.tables.layouts.source import Source
 from vidgraph.tables.layouts.text_files import video_of
 from vidgraph.tables.names import clip_stem, normal_name
-from vidgraph.tables.table import Row, open_table
+from vidgraph.tables.table import Row, Table, open_table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 IN_THE_TABLE = "the annotations themselves"
 _SUBTITLES = (".srt", ".vtt")
-_READABLE = (*TABLE_SUFFIXES, *_SUBTITLES, ".txt")
+_TEXTS = (".txt", ".caption", ".captions", ".cap", ".text")  # In order of preference.
+_READABLE = (*TABLE_SUFFIXES, *_SUBTITLES, *_TEXTS)
 FindVideo = Callable[[str], list[str]]
 _NOTE = re.compile(
     r"(readme|licen[cs]e|notes?|copying|dataset_infos?|dataset_dict|state|\w*stats|prompts|videos)\.",
@@ -47,18 +51,28 @@ def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list
         return [name for name in names if name.lower().endswith(suffixes)]
 
     def is_note(name: str) -> bool:
-        noted = name.endswith((".txt", ".json")) and _NOTE.match(PurePosixPath(name).name)
+        noted = name.endswith((*_TEXTS, ".json")) and _NOTE.match(PurePosixPath(name).name)
         return bool(noted) and name.rpartition(".")[0] not in clips
 
-    texts = [name for name in ending(".txt") if not is_note(name)]
+    by_stem: dict[str, str] = {}
+    for name in (name for suffix in _TEXTS for name in ending(suffix) if not is_note(name)):
+        by_stem.setdefault(name.rpartition(".")[0], name)
+    texts = sorted(by_stem.values())
     subtitles, tables = ending(*_SUBTITLES), ending(*TABLE_SUFFIXES)
-    if texts or subtitles:  # Downloaders leave a JSON file of facts beside each video too.
+    paired = [name for name in ending(".txt") if video_list_of(path / name)]
+    if (
+        texts or subtitles or paired
+    ):  # Downloaders leave a JSON file of facts beside each video too.
         tables = [name for name in tables if re.sub(r"(\.info)?\.json$", "", name) not in clips]
     tables = [name for name in tables if not is_note(name)] or ([] if texts else tables)
-    if tables := [name for name in tables if "/" not in name] or tables:
-        return {"table": [path / name for name in tables]}
+    if tables:
+        outer = [name for name in tables if "/" not in name]
+        sidecars = all(name.rpartition(".")[0] in clips for name in outer)
+        return {"table": [path / name for name in (tables if sidecars else outer)]}
     stems = {PurePosixPath(clip_stem(str(stem))).name for stem in video_stems}
-    beside = any(name[:-4] in clips or PurePosixPath(name).stem in stems for name in texts)
+    beside = any(
+        stem in clips or stem.rpartition("/")[2] in stems for stem in map(clip_stem, by_stem)
+    )
     if subtitles and beside:
         raise VidgraphError(
             f"{path} has captions both as text ({texts[0]}) and as subtitles ({subtitles[0]}). "
@@ -66,6 +80,8 @@ def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list
         )
     if subtitles:
         return {"table": _one_for_each_video([path / name for name in subtitles])}
+    if paired and not beside and not any(_is_tabular(path / name, True) for name in paired):
+        return {"table": [path / name for name in paired]}
     if not texts:
         raise VidgraphError(
             f"{path} holds no captions: no table, no subtitles, and no .txt file beside a video. "
@@ -75,14 +91,14 @@ def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list
     return {"sidecar" if sidecar else "table": [path / name for name in texts]}
 
 
-def _is_tabular(file: Path) -> bool:
+def _is_tabular(file: Path, may_be_long: bool = False) -> bool:
     """For a text file, where no video's name can tell."""
     text = Source(file).text
     first = text.strip().partition("\n")[0]
     return (
         "\t" in first
         or first.startswith(("[{", "{", "sep="))
-        or text.count("\n") > 50
+        or (text.count("\n") > 50 and not may_be_long)
         or any(
             Columns(("video", "caption")).are_in(line.split(mark))
             for line in text.split("\n")
@@ -107,14 +123,15 @@ def read_tables(
     rows, readings, split_from = [], defaultdict(list), dict[str, None]()
     inside = sorted(files_under(path)) if path.is_dir() else []
     forms = {form for name in inside for form in (name, clip_stem(name))}
+    clips = {path / clip_stem(name) for name in inside if clip_stem(name) != name}
     splits = not columns.chosen.lacks("split") and "split" in columns.optional
-    for file in files:
-        table = open_table(Source(file), columns, SIDECAR if kind == "sidecar" else None)
+    tables, read = _opened(kind, files, columns, clips, find_video)
+    for file, table in tables.items():
         name, own = str(file.relative_to(path)) if inside else str(file), table.rows
         readings[table.reading].append(name)
         if any(row["split"] for row in own):
             split_from[IN_THE_TABLE] = None
-        of_one_video = kind == "sidecar" or file.suffix.lower() in _SUBTITLES
+        of_one_video = table.layout.of_one_video
         if inside and (folder := name.rpartition("/")[0]):
             # train/0.mp4 and test/0.mp4 are two videos, which their tables both call 0.mp4.
             videos = {row["video"]: f"{folder}/{row['video']}" for row in own if row["video"]}
@@ -123,12 +140,14 @@ def read_tables(
                 for video, whole in videos.items()
             ):
                 own = [_with(row, video=videos.get(row["video"], "")) for row in own]
+        if of_one_video and own and (picture := _picture_for(own[0]["video"], find_video)):
+            readings["No video has its name, so it describes the picture that has."].append(name)
+            own = [_with(row, video=picture) for row in own]
         split = splits and files[1:] and (split_named(file.stem) or split_of_path(name))
         if split and not of_one_video and not all(row["split"] for row in own):
             split_from["the tables' names and folders"] = None
             own = [_with(row, split=row["split"] or split) for row in own]
         rows += own
-    read = set(files)
     unread = [
         name for name in inside if name.lower().endswith(_READABLE) and path / name not in read
     ]
@@ -140,6 +159,29 @@ def read_tables(
     lines = [f"{_some(names)}: {reading}" for reading, names in readings.items()]
     lines += [f"Not read in {path}: {quoted(unread)}."] if unread else []
     return Tables(rows, lines, list(split_from))
+
+
+def _opened(
+    kind: str, files: list[Path], columns: Columns, clips: set[Path], find_video: FindVideo
+) -> tuple[dict[Path, Table], set[Path]]:
+    """Return each file's table, and all the files that went into them. `clips` lack extensions."""
+    tables, companions = {}, set()
+    for file in files:
+        source = Source(file, file.with_suffix("") in clips or bool(find_video(file.stem)))
+        tables[file] = open_table(source, columns, SIDECAR if kind == "sidecar" else None)
+        companions.update(source.companions)
+    # Beside a table of captions, a JSON file for each video is a transcript or a downloader's.
+    sidecars = {f for f, table in tables.items() if table.layout is LAYOUTS["json-sidecar"]}
+    tables = {file: table for file, table in tables.items() if file not in sidecars} or tables
+    return tables, {*tables, *companions}
+
+
+def _picture_for(name: str, find_video: FindVideo) -> str | None:
+    """Return the name with a picture's extension, if only that finds a file."""
+    if find_video(name):
+        return None
+    pictures = (f"{name}.{extension}" for extension in sorted(PICTURE_EXTENSIONS))
+    return next(filter(find_video, pictures), None)
 
 
 def _with(row: Row, **cells: str) -> Row:

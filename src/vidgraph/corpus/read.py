@@ -10,10 +10,12 @@ from vidgraph.corpus.folders import find_tables
 from vidgraph.corpus.locate import Located, VideoFolder, locate
 from vidgraph.corpus.readers import READERS, find_annotations
 from vidgraph.corpus.splits import MADE_SPLIT, SPLITS_FILE
-from vidgraph.corpus.types import SPLITS, Corpus
+from vidgraph.corpus.types import CORPUS_FORMAT, SPLITS, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import is_ours
+from vidgraph.io.text import read_json
 from vidgraph.settings.data import DataSettings
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,10 @@ def inspect_annotations(
     videos: VideoFolder | None = None,
 ) -> Annotations:
     """Stops only if the files can't be read at all. Faulty rows are listed in the result."""
+    if is_ours(path) and read_json(path)["format"] == CORPUS_FORMAT.header["format"]:
+        reading = (f"{path}: an earlier run's clips, with their split.",)
+        stored = replace(Corpus.load(path), files={}, copies={}, reading=reading)
+        return Annotations(stored)
     files = find_annotations(path, kind, videos.stems if videos else video_stems)
     files = replace(files, chosen=chosen or files.chosen)
     files = replace(files, find_video=videos.matches) if videos else files

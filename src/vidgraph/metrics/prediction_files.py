@@ -2,6 +2,8 @@
 
 import logging
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,20 +17,19 @@ from vidgraph.corpus.types import Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import is_ours
 from vidgraph.predictions import GroundedWord, Prediction, load_predictions
-from vidgraph.tables.columns import Chosen, Columns
-from vidgraph.tables.headings import ALIASES
+from vidgraph.tables.chosen import Chosen
+from vidgraph.tables.columns import Columns
+from vidgraph.tables.headings import PREDICTION_ALIASES
 from vidgraph.tables.layouts.source import Source
+from vidgraph.tables.markup import split_markup
 from vidgraph.tables.table import Row, open_table
 
-_ALIASES = {
-    **ALIASES,
-    "video": (*ALIASES["video"], "vid", "id", "name"),
-    # Headings such as `pred_caption` come before these: beside one, `caption` is the truth.
-    "prediction": ("caption", *ALIASES["caption"], "output", "response"),
-}
 laid_out_as = partial(expecting_layout, cure="See docs/how-to/scoring.md.")
 _BINARY = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
 log = logging.getLogger(__name__)
+_OPENING = re.compile(
+    r"(.+?(?:[.?!:](?=\s)|$))\s+\S", re.MULTILINE
+)  # A sentence that more follows.
 _GROUNDING = "an ActivityNet-Entities submission"
 
 
@@ -65,8 +66,10 @@ class PredictionFile:
 
 def read_predictions(path: Path, chosen: Chosen | None = None) -> PredictionFile:
     """Read a file or folder of predictions, and log how it was read."""
-    columns = Columns(("video", "prediction"), ("start", "end"), _ALIASES, chosen or Chosen())
-    read = _our_file(path) if is_ours(path) else _other_file(path, columns)
+    columns = Columns(
+        ("video", "prediction"), ("start", "end"), PREDICTION_ALIASES, chosen or Chosen()
+    )
+    read = _our_file(path) if is_ours(path) else _without_markup(_other_file(path, columns))
     if not read.captions and not read.grounded:
         raise VidgraphError(f"{path} holds no predictions. Check the path.")
     for one in read.captions:
@@ -75,6 +78,26 @@ def read_predictions(path: Path, chosen: Chosen | None = None) -> PredictionFile
         if len(one.caption) > MAX_CAPTION_CHARACTERS:
             raise VidgraphError(f"{one.place}: {caption_fault(one.caption)}")
     return read
+
+
+def _without_markup(read: PredictionFile) -> PredictionFile:
+    """Keep only each answer, and warn of what was removed and of what may be a prompt."""
+    parts = [(one, *split_markup(one.caption)) for one in read.captions]
+    if marked := [(one.place, markup) for one, _, markup in parts if markup]:
+        place, markup = marked[0]
+        log.warning(
+            "%s: %r is a chat model's markup, so it is not scored. Predictions with markup: %d.",
+            *(place, markup[:200], len(marked)),
+        )
+    answers = {answer for _, answer, _ in parts}
+    openings = Counter(found[1] for text in answers if (found := _OPENING.match(text)))
+    opening, count = max(openings.items(), key=lambda item: item[1], default=("", 0))
+    if count > max(1, len(answers) / 2):
+        log.warning(
+            "%s: most predictions start with %r, which is scored. If it is the prompt, remove it.",
+            *(read.path, opening),
+        )
+    return replace(read, captions=[replace(one, caption=answer) for one, answer, _ in parts])
 
 
 def _our_file(path: Path) -> PredictionFile:

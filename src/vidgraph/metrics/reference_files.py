@@ -13,7 +13,7 @@ from vidgraph.corpus.types import NO_SPLIT, Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.files import is_ours
 from vidgraph.metrics.protocols import dense_entry, narrowed
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 
 log = logging.getLogger(__name__)
 # In `dense_references`: files of ActivityNet Captions that were named singly, and so count whole.

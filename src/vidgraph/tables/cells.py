@@ -15,6 +15,8 @@ Times = tuple[str, str]
 _STARTS_A_LIST = re.compile(r"""[\[({]\s*[\[({]*\s*u?['"]|\[\s*(?:[\[(]|\]$|np\.str_)|c\(["]""")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TIME = r"\d[\d:.,]*(?: ?s)?"
+_SENTENCE = re.compile(r"[^\W\d_] +[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
+_ENDS = (("start", "end"), ("start_time", "end_time"), ("startTime", "endTime"), ("begin", "end"))
 _RANGE = re.compile(
     rf"({_TIME})(?:\s*(?:-->|[-–—~;]|to)\s*|,?\s+)({_TIME})|([\d:.]+),([\d:]*[.:][\d:.]+)"
 )
@@ -63,8 +65,51 @@ def captions_in(value: Any, place: str) -> list[str]:
     return [text_of(item, place) for item in value]
 
 
+def is_text(value: Any) -> bool:
+    """Tell a text or a list of texts from an empty cell or a nested record."""
+    items = value if isinstance(value, list) else [value]
+    return bool(value) and all(isinstance(item, str) for item in items)
+
+
+def holds_a_sentence(value: Any) -> bool:
+    if isinstance(value, list | dict):
+        return any(map(holds_a_sentence, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and bool(_SENTENCE.search(value))
+
+
+def video_in(value: Any, place: str) -> str:
+    """Return the video's name, also from a list of one, an object, or the name of ELAN's file."""
+    if isinstance(value, str) and re.fullmatch(r"""\[(['"]|np\.).*\]|\{['"].*\}""", value, re.S):
+        value = unpacked(value, place)
+    if isinstance(value, list) and len(value) > 1:
+        raise VidgraphError(
+            f"{place} names {len(value)} files for one caption. Name one video, one picture, "
+            "or the folder of a clip's frames."
+        )
+    if isinstance(value, list):
+        return video_in(value[0], place) if value else ""
+    if isinstance(value, dict):
+        value = value.get("path") or value.get("url") or value
+    return text_of(value, place).removesuffix(".eaf")
+
+
+def has_start_and_end(value: dict[str, Any]) -> bool:
+    return _as_pair(value) is not value
+
+
+def _as_pair(value: Any) -> Any:
+    """Return an object's start and end as a list. Any other value stays."""
+    for start, end in _ENDS if isinstance(value, dict) else ():
+        if start in value and end in value:
+            return [value[start], value[end]]
+    return value
+
+
 def times_in(value: Any) -> list[Times] | None:
     """Of `[0, 6.9]`, `0:05 - 0:10` or a list of pairs. None if it is none of these."""
+    if isinstance(value, str) and value.startswith(("{", "[{")):
+        with suppress(VidgraphError):
+            value = unpacked(value, "")
     if isinstance(value, str):
         if value.startswith(("[", "(")):
             parts = re.findall(r"[^\s,;'\"\[\]()]+", value)
@@ -76,8 +121,7 @@ def times_in(value: Any) -> list[Times] | None:
             found = _RANGE.fullmatch(value.strip("[]() "))
             is_month = re.fullmatch(r"(19|20)\d\d-\d\d", value)
             value = [*filter(None, found.groups())] if found and not is_month else None
-    if isinstance(value, dict) and {"start", "end"} <= value.keys():
-        value = [value["start"], value["end"]]
+    value = [*map(_as_pair, value)] if isinstance(value, list) else _as_pair(value)
     if not (isinstance(value, list) and value):
         return None
     pairs = value if isinstance(value[0], list) else [value]

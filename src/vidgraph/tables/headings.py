@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 Aliases = Mapping[str, tuple[str, ...]]
@@ -18,22 +18,29 @@ ALIASES: Aliases = {
     ),
     "start": (
         *("start time", "start s", "start sec", "start seconds", "begin", "from"),
-        *("start timestamp", "begin time"),
+        *("start timestamp", "begin time", "begin time ss msec", "begin time hh mm ss ms"),
     ),
     "end": (
         *("end time", "end s", "end sec", "end seconds", "stop", "stop time", "to"),
-        *("end timestamp", "stop timestamp"),
+        *("end timestamp", "stop timestamp", "end time ss msec", "end time hh mm ss ms"),
     ),
     "split": ("subset", "set", "partition"),
 }
+CHATS = ("messages", "conversations", "conversation")
+PREDICTION_ALIASES: Aliases = {
+    **ALIASES,
+    "video": (*ALIASES["video"], "vid", "id", "name"),
+    # Headings such as `pred_caption` come before these: beside one, `caption` is the truth.
+    "prediction": ("caption", *ALIASES["caption"], "output", "response"),
+}
 # These mean a start and an end only where a table has both.
-TIME_PAIRS = [
+_TIME_PAIRS = [
     *((f"{word}in", f"{word}out") for word in ("", "time", "tc", "timecode", "mark", "source")),
     *((f"in{word}", f"out{word}") for word in ("point", "time")),
     *(("onset", "offset"), ("t0", "t1"), ("t1", "t2"), ("tstart", "tend")),
 ]
 SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("train", "training", "restval"), "train"),  # As Karpathy's splits.
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
@@ -43,6 +50,8 @@ _TRUTH = re.compile(r"(gt|gts|truth|groundtruth|gold|true|ref|reference|target|l
 _SAID = re.compile(r"(gt|groundtruth|truth|reference|cap|paraphrase|narration)s?\d*")
 _PREDICTED = re.compile(r"(pred|predict|predicted|prediction|generated|gen|hyp|hypothesis)s?\d*")
 _OUTPUT = re.compile(r"(output|response|result|candidate|model|generation)s?")
+_ANSWER = re.compile(r"(answer|response|output|completion)s?")
+_OF_OUR_OWN = ("objects", "unsupported", "boxes", "camera")  # Phrases, in the JSON of `caption`.
 _FILLER = re.compile(r"answers?|caps?|\d+")
 _TIME = re.compile(
     r"(time|timestamp|timecode|segment|span|interval|range|window|moment|temporal)s?"
@@ -78,6 +87,27 @@ def unnumbered(heading: str) -> str:
     return "".join([*words, stem])
 
 
+def columns_of(role: str, headings: Sequence[str], aliases: Aliases = ALIASES) -> list[int]:
+    """Return the columns under the role's best name. Captions may be numbered."""
+    keys = [*map(key_of, headings)]
+    forms = [*map(unnumbered, headings)] if role == "caption" else keys
+    predicted = filter(is_prediction, headings) if role == "prediction" else ()
+    chats = CHATS if role in ("caption", "prediction") else ()
+    for name in map(key_of, (role, *predicted, *aliases.get(role, ()), *chats)):
+        if own := [at for at, key in enumerate(keys) if name in (key, forms[at])]:
+            return own
+    return []
+
+
+def time_pair(headings: Sequence[str]) -> dict[str, list[int]]:
+    """Return the columns of the start and the end, under names such as `in` and `out`."""
+    keys = [*map(key_of, headings)]
+    for start, end in _TIME_PAIRS:
+        if start in keys and end in keys:
+            return {"start": [keys.index(start)], "end": [keys.index(end)]}
+    return {}
+
+
 def is_about_text(heading: str) -> bool:
     return not _ABOUT.isdisjoint(words_in(heading))
 
@@ -98,9 +128,22 @@ def is_prediction(heading: str) -> bool:
     return fitting and (put_out or mentions_predicting(heading))
 
 
-def is_like_a_caption(heading: str) -> bool:
+def rivals_caption(heading: str, caption: str) -> bool:
+    """Tell whether it could as well hold the captions. Beside an answer, `text` may be a prompt."""
+    if key_of(caption) == "text" and (_ANSWER.fullmatch(key_of(heading)) or heading in CHATS):
+        return True
     named = _SAID.fullmatch(key_of(heading)) or any(map(_TEXT.fullmatch, words_in(heading)))
     return bool(named) and not (is_about_text(heading) or is_prediction(heading))
+
+
+def rivals_prediction(heading: str, prediction: str, varied: bool) -> bool:
+    """Tell whether it could as well hold the predictions. `varied` is whether its cells differ."""
+    if is_prediction(prediction):
+        return is_prediction(heading)
+    # Beside a plain `caption`, any other sentences may be a system's, and that the truth.
+    known = key_of(heading) in map(key_of, (*PREDICTION_ALIASES["video"], *_OF_OUR_OWN))
+    other = known or is_truth(heading) or is_about_text(heading)
+    return mentions_predicting(heading) or (varied and not other)
 
 
 def time_unit(heading: str) -> str | None:

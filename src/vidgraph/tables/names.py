@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from vidgraph.io.escaping import one_line
@@ -13,6 +14,8 @@ VIDEO_EXTENSIONS = frozenset(
     "3g2 3gp asf avi divx dv f4v flv gif m2t m2ts m4v mkv mov mp4 mpe mpeg mpg mts mxf ogv "  # noqa: SIM905
     "qt rm rmvb ts vob webm wmv y4m".split()
 )
+# Label Studio puts a random prefix before an upload's name, and serves a local file by a query.
+_LABEL_STUDIO = re.compile(r"(?:\bupload/\d+/[0-9a-f]{8}-|\blocal-files/\?d=)(.+)")
 
 
 def normal_name(name: str) -> str:
@@ -48,6 +51,7 @@ class NameMatcher:
     """
 
     def __init__(self, names: Iterable[str], stem: Callable[[str], str] = clip_stem) -> None:
+        self._stem = stem
         # Each form is filed under every ending of its path, and under the whole with a `/` before.
         self._by_ending: dict[tuple[str, ...], list[tuple[str, str, bool]]] = defaultdict(list)
         self._exactly: dict[str, list[str]] = defaultdict(list)
@@ -61,6 +65,21 @@ class NameMatcher:
 
     def matches(self, typed: str) -> list[str]:
         """Returns the names that fit best: none, one, or several if `typed` is ambiguous."""
+        if found := self._by_path(typed):
+            return found
+        alike = self._by_upload_name.get(_upload_name(typed), [])
+        return alike if _LABEL_STUDIO.search(typed) else [*filter(_LABEL_STUDIO.search, alike)]
+
+    @cached_property
+    def _by_upload_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for name in dict.fromkeys(name for names in self._exactly.values() for name in names):
+            whole = _upload_name(name)
+            for form in dict.fromkeys((whole, self._stem(whole))):
+                by_name[form].append(name)
+        return by_name
+
+    def _by_path(self, typed: str) -> list[str]:
         if re.match(r"https?://[\w.-]+/", typed) and normal_name(typed) not in self._exactly:
             typed = unquote(urlsplit(typed).path)  # A download keeps only the URL's last part.
         typed = normal_name(typed)
@@ -75,6 +94,13 @@ class NameMatcher:
             respelled, partial = known[-depth:] != parts[-depth:], len(known) != len(parts)
             ranks[respelled, partial, -depth, is_stem and not partial].append(name)
         return ranks[min(ranks)] if ranks else []
+
+
+def _upload_name(name: str) -> str:
+    """Return a file's name as Label Studio stores it, without its prefix."""
+    served = _LABEL_STUDIO.search(name)
+    base = normal_name(unquote(served[1]) if served else name).rpartition("/")[2]
+    return re.sub(r"[^-\w.]", "", base.replace(" ", "_"))
 
 
 def _loose(name: str) -> tuple[str, ...]:

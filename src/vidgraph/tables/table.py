@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from itertools import islice
 
 from vidgraph.errors import VidgraphError
-from vidgraph.tables.cells import captions_in, parse_seconds, text_of, times_in, unpacked
-from vidgraph.tables.columns import Columns, quoted
+from vidgraph.tables.cells import captions_in, parse_seconds, text_of, times_in, unpacked, video_in
+from vidgraph.tables.chosen import quoted
+from vidgraph.tables.columns import Columns
 from vidgraph.tables.headings import is_prediction
 from vidgraph.tables.layouts.grids import first_cells
-from vidgraph.tables.layouts.json_files import ALSO_NAMED, flattened
+from vidgraph.tables.layouts.json_files import ALSO_NAMED
+from vidgraph.tables.layouts.nested import flattened
 from vidgraph.tables.layouts.registry import LAYOUTS
 from vidgraph.tables.layouts.source import Entry, Layout, Source
 from vidgraph.tables.lookalikes import Found
+from vidgraph.tables.regions import find_regions
 
 MAX_ROWS = 2_000_000
 _SURE_DECIMAL_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+")
@@ -38,6 +41,7 @@ class Row:
 class Table:
     rows: list[Row]  # One for each caption.
     reading: str  # How the file was read, in words.
+    layout: Layout
 
 
 def open_table(source: Source, columns: Columns, only: Layout | None = None) -> Table:
@@ -47,7 +51,8 @@ def open_table(source: Source, columns: Columns, only: Layout | None = None) -> 
             break
     else:
         raise columns.not_found(str(source.path), first_cells(source.text))
-    entries = list(islice((flat for one in read for flat in flattened(one, columns)), MAX_ROWS + 1))
+    flat = (row for entry in read for row in flattened(entry, columns, source.remarks))
+    entries = list(islice(flat, MAX_ROWS + 1))
     if len(entries) > MAX_ROWS:
         limit = f"the limit of {MAX_ROWS:,} rows"
         raise VidgraphError(f"{source.path} has more than {limit}. Use fewer.")
@@ -58,6 +63,8 @@ def open_table(source: Source, columns: Columns, only: Layout | None = None) -> 
         headings: columns.find(headings, [one.values for one in own], source.header or own[0].place)
         for headings, own in alike.items()
     }
+    for headings, own in alike.items():
+        found[headings] |= find_regions(own, found[headings], columns, source.remarks)
     predicted = {
         h: is_prediction(h[own["prediction"][0]]) for h, own in found.items() if "prediction" in own
     }
@@ -74,21 +81,23 @@ def open_table(source: Source, columns: Columns, only: Layout | None = None) -> 
     rows = [Row(place, cells, decimal_comma) for place, cells in records]
     parts = [f"{layout.title}, in {source.encoding}" if source.encoding else layout.title]
     parts += [*dict.fromkeys(source.remarks), *(_described(found) if layout.headed else ())]
-    return Table(rows, ". ".join(parts) + ".")
+    return Table(rows, ". ".join(parts) + ".", layout)
 
 
 def _cells(entry: Entry, found: Found, text: str) -> Iterator[dict[str, str]]:
     place, headings, values = entry
     ends = [unpacked(values[found[role][0]], place) for role in ("start", "end") if role in found]
     parallel = len(ends) == 2 and all(isinstance(own, list) for own in ends)  # As HowTo100M's.
-    single = (role for role in found if role not in (text, "times"))
+    single = (role for role in found if role not in (text, "times", "video"))
     cells = {role: text_of(values[found[role][0]], place) for role in single}
+    if "video" in found:
+        cells["video"] = video_in(values[found["video"][0]], place)
     if ALSO_NAMED in headings:
         cells[ALSO_NAMED] = values[headings.index(ALSO_NAMED)]
     captions = [one for at in found.get(text, ()) for one in captions_in(values[at], place)]
     captions = ([*filter(None, captions)] if found.get(text, [])[1:] else captions) or [""]
     spans: Sequence[dict[str, str]] = [{}]
-    if "times" in found and (value := values[found["times"][0]]) not in (None, "", []):
+    if "times" in found and (value := values[found["times"][0]]) not in (None, "", [], "[]"):
         if not (pairs := times_in(value)):
             raise VidgraphError(
                 f'{place}: "{text_of(value, place)[:40]}" is not a start and an end. '

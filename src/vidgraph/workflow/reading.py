@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from vidgraph.corpus.splits import MADE_SPLIT
 from vidgraph.corpus.types import CORPUS_FORMAT
@@ -40,3 +41,19 @@ def _changes(plan: DatasetPlan) -> Iterator[str]:
         )
     elif earlier and not splits.keys() & now.keys():
         yield "No video has the name that it had in the last run, so all are sampled again."
+    yield from _caption_changes(earlier, plan)
+
+
+def _caption_changes(earlier: list[dict[str, Any]], plan: DatasetPlan) -> Iterator[str]:
+    """Name the clips whose captions are not the last run's, and say how to go on with those."""
+    texts = {clip["id"]: [caption["text"] for caption in clip["captions"]] for clip in earlier}
+    changed = [c for c in plan.corpus.clips if texts.get(c.id) != [one.text for one in c.captions]]
+    if earlier and changed:
+        first = changed[0]
+        yield (
+            f"The captions of {len(changed):,} clips are new or differ from the last run's, as for "
+            f'"{first.id}" (captions: {len(texts.get(first.id, ()))}, now {len(first.captions)}). '
+            "Models that train or validate on them are trained again, and the earlier ones are "
+            f"kept. To keep the last run's captions, copy {plan.root / 'corpus.json'} before a "
+            "run replaces it, and set `data.captions` to the copy."
+        )

@@ -24,7 +24,7 @@ from vidgraph.models.families import family_of
 from vidgraph.project.advice import leakage, too_few, too_small
 from vidgraph.project.load import CONFIG_FILE, Dataset, load_project
 from vidgraph.settings.data import DataSettings
-from vidgraph.tables.columns import Chosen
+from vidgraph.tables.chosen import Chosen
 from vidgraph.video.index import VideoIndex, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.worker import DecoderProcess

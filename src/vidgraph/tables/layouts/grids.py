@@ -40,17 +40,33 @@ def headerless(source: Source, columns: Columns) -> Iterator[Entry] | None:
     if not (rows and columns.text) or any(len(cells) != 2 for _, cells in rows):
         return None
     name, text = rows[0][1]
-    if is_video(text) or (_NAMES_A_COLUMN.fullmatch(name) and len(text.split()) <= 2):
+    if is_video(re.sub(r"#\d+$", "", text)) or (
+        _NAMES_A_COLUMN.fullmatch(name) and len(text.split()) <= 2
+    ):
         return None
     headings = ("video", columns.text)
     return (Entry(f"{source.path}, line {number}", headings, cells) for number, cells in rows)
+
+
+def flickr_tokens(source: Source, columns: Columns) -> list[Entry] | None:
+    """Read lines such as `a.jpg#0`, a tab and a caption. The number counts a picture's captions."""
+    if not re.match(r'\s*[^\t\n]+\.\w+#\d+"? *\t', source.text):
+        return None
+    return [
+        Entry(place, headings, (re.sub(r"#\d+$", "", name), text))
+        for place, headings, (name, text) in headerless(source, columns) or ()
+    ] or None
 
 
 def _two_cells(line: str) -> list[str]:
     """A spreadsheet quotes a cell that holds a comma or a quote, and may add empty ones."""
     cells = [cell.strip() for cell in line.split("\t")]
     cells = cells if any(cells[2:]) else cells[:2]
-    return [c[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', c) else c for c in cells]
+    return [*map(unquoted, cells)]
+
+
+def unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
 def first_cells(text: str) -> list[str]:
@@ -65,11 +81,11 @@ def _cells(line: str, separator: str) -> list[str]:
 def _split_rows(text: str, separator: str, path: Path, first: int) -> Iterator[list[str]]:
     text = re.sub(r'" +$', '"', text, flags=re.MULTILINE)
     # Programs often write TSV without quoting, so that a quote is just a character.
-    unquoted = separator == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\n]', text, re.MULTILINE)
+    literal = separator == "\t" and re.search(r'(?:^|\t)"[^"\t\n]*"[^"\t\n]', text, re.MULTILINE)
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,
-        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
         skipinitialspace=True,
         strict=True,
     )

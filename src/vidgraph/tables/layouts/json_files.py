@@ -6,13 +6,17 @@ from typing import Any
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.text import parse_json
-from vidgraph.tables.cells import unpacked
-from vidgraph.tables.columns import Columns, quoted
+from vidgraph.tables.cells import is_text
+from vidgraph.tables.chosen import quoted
+from vidgraph.tables.columns import Columns
 from vidgraph.tables.headings import SPLIT_NAMES, split_of_path
+from vidgraph.tables.layouts.chat import is_chat
+from vidgraph.tables.layouts.nested import captioned_objects, flattened
 from vidgraph.tables.layouts.source import Entry, Source
 
 Entries = Iterable[Entry] | None
 ALSO_NAMED = "also named"  # A heading of ours, for the id by which predictions know a video.
+_SEGMENTS = ("segments", "chunks")  # As Whisper writes, and transformers' pipeline for it.
 
 
 def lines(source: Source, columns: Columns) -> Entries:
@@ -26,6 +30,41 @@ def lines(source: Source, columns: Columns) -> Entries:
     )
 
 
+def of_one_video(source: Source, columns: Columns) -> Entries:
+    """Read a file that names no video, and is named for one: its segments, or else its caption."""
+    content, stem = _object(source), source.path.stem
+    tables = {
+        key: _numbered(f'{source.path}, "{key}"', value)
+        for key, value in content.items()
+        if (key in _SEGMENTS or source.named_for_video) and key != stem
+        if isinstance(value, list) and captioned_objects(value, columns) and not is_chat(value)
+    }
+    plain = source.named_for_video or isinstance(content.get("caption"), str)
+    if not columns.text or "video" in columns.by_name(list(content)):
+        return None
+    key = next((key for key in (*_SEGMENTS, *tables) if key in tables), None)
+    if key and (key in _SEGMENTS or len(tables) == 1):
+        unread = [name for name in content if name != key]
+        source.remarks.append(
+            f'That is "{key}"' + (f", and not {quoted(unread)}" if unread else "")
+        )
+        entries = list(tables[key])
+    elif content and plain and stem not in content:
+        entries = [Entry.of(str(source.path), content)]
+    elif source.named_for_video and not content:
+        entries = list(lines(source, columns) or plain_list(source, columns) or ())
+    else:
+        return None
+    flat = [row for entry in entries for row in flattened(entry, columns, source.remarks)]
+    roles = {role for row in flat for role in columns.by_name(row.headings)}
+    named = {
+        row.headings[at] for row in flat for at in columns.by_name(row.headings).get("video", ())
+    }
+    if columns.text not in roles or named - ({"id"} if key else set()):  # Whisper numbers segments.
+        return None
+    return [Entry.of(row.place, row.cells | {"video": stem}) for row in flat]
+
+
 def plain_list(source: Source, columns: Columns) -> Entries:
     return _numbered(str(source.path), source.json) if isinstance(source.json, list) else None
 
@@ -33,9 +72,9 @@ def plain_list(source: Source, columns: Columns) -> Entries:
 def by_column(source: Source, columns: Columns) -> Entries:
     """As pandas writes by default: column -> row number -> value. Or column -> a list."""
     content = _object(source)
-    if not columns.are_in(list(content)):
+    if not columns.are_in(list(content)) or any(map(is_chat, content.values())):
         return None
-    first = list(content.values())[next(iter(columns.by_name(list(content)).values()))[0]]
+    first = list(content.values())[next(iter(columns.by_name(list(content)).values()), [0])[0]]
     if not all(type(cells) is type(first) for cells in content.values()):
         return None
     if isinstance(first, dict):
@@ -52,7 +91,9 @@ def by_column(source: Source, columns: Columns) -> Entries:
 def one_object(source: Source, columns: Columns) -> Entries:
     content = _object(source)
     first = columns.by_name(list(content)).get(columns.required[0])
-    if not first or isinstance(list(content.values())[first[0]], list | dict):
+    name = list(content.values())[first[0]] if first else {}
+    single = not isinstance(name, list | dict) or (is_text(name) and len(name) == 1)
+    if not (single or any(map(is_chat, content.values()))):
         return None
     return _numbered(str(source.path), [content]) if _fits(content, columns) else None
 
@@ -71,7 +112,7 @@ def coco(source: Source, columns: Columns) -> Entries:
         return None
 
     def joined(entry: Entry) -> Entry:
-        cells = dict(zip(entry.headings, entry.values, strict=True))
+        cells = entry.cells
         if (id_ := str(cells.get(key))) not in by_id:
             raise VidgraphError(
                 f'{entry.place}: no video has the id "{id_}". List it, or remove this.'
@@ -166,50 +207,19 @@ def _by_video(
         texts = value if isinstance(value, list) else [value]
         if isinstance(value, dict):
             cells = value if _fits(value, columns) else value | {"video": name}
-        elif all(isinstance(text, kind) for text in texts) or _nests(value, columns):
+        elif all(isinstance(text, kind) for text in texts) or captioned_objects(value, columns):
             cells = {"video": name, columns.text: value}
         else:
             return None
         if _fits(cells, columns):
             entries.append(Entry.of(f'{place}, "{name}"', cells))
-        elif any(isinstance(inner, dict) for inner in value.values()):
+        elif not isinstance(value, dict) or any(isinstance(one, dict) for one in value.values()):
             return None
         else:
             bare += 1
     if entries and bare:
         source.remarks.append(f"Keys that have no caption are passed over: {bare:,}")
     return entries or None
-
-
-def flattened(entry: Entry, columns: Columns) -> Iterator[Entry]:
-    """A caption may be an object, or a list of them. Each becomes a row, with its own times."""
-    if not any(type(v) in (list, dict) or str(v)[:2] in ("[{", '{"', "{'") for v in entry.values):
-        yield entry
-        return
-    found = columns.by_name(entry.headings)
-    for at in found[columns.text][:1] if columns.text in found else range(len(entry.values)):
-        if children := _nests(unpacked(entry.values[at], entry.place), columns):
-            parent = dict(zip(entry.headings, entry.values, strict=True))
-            del parent[heading := entry.headings[at]]
-            for child in children:
-                child = {str(key): value for key, value in child.items()}
-                own, keys = columns.by_name(list(child)), list(child)
-                text = keys[own[columns.text][0]]
-                names = [keys[n] for n in own.get("video", []) if "video" in found]
-                cells = parent | {k: v for k, v in child.items() if k not in (text, *names)}
-                cells[heading if columns.text in found else text] = child[text]
-                yield Entry.of(entry.place, cells)
-            return
-    yield entry
-
-
-def _nests(value: Any, columns: Columns) -> list[dict[str, Any]]:
-    """The objects in it, if each has a caption."""
-    items = value if isinstance(value, list) else [value]
-    fit = (
-        isinstance(one, dict) and columns.text in columns.by_name([*map(str, one)]) for one in items
-    )
-    return items if all(fit) else []
 
 
 def _object(source: Source) -> dict[str, Any]:
@@ -219,7 +229,7 @@ def _object(source: Source) -> dict[str, Any]:
 def _fits(item: Any, columns: Columns) -> bool:
     if not isinstance(item, dict) or len(item) > 1000:
         return False
-    return columns.are_in(next(flattened(Entry.of("", item), columns)).headings)
+    return columns.are_in(flattened(Entry.of("The first record", item), columns, [])[0].headings)
 
 
 def _is_table(value: Any, columns: Columns) -> bool:

@@ -20,13 +20,19 @@ class Entry(NamedTuple):
     def of(cls, place: str, cells: dict[str, Any]) -> "Entry":
         return cls(place, tuple(cells), list(cells.values()))
 
+    @property
+    def cells(self) -> dict[str, Any]:
+        return dict(zip(self.headings, self.values, strict=True))
+
     def with_split(self, split: str) -> "Entry":
         return Entry(self.place, (*self.headings, "split"), [*self.values, split])
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, named_for_video: bool = False) -> None:
         self.path, self.data = path, read_bytes(path)
+        self.named_for_video = named_for_video  # Whether a video has this file's stem.
+        self.companions: list[Path] = []  # Other files that a layout read with it.
         self.encoding = ""  # Once it has been read as text.
         self.remarks: list[str] = []  # What else a layout has to say of how it read the file.
         self.header = ""  # Its place, where there is one.
@@ -54,3 +60,4 @@ class Layout:
     title: str
     read: Callable[[Source, Columns], Iterable[Entry] | None]  # None if the file is not of it.
     headed: bool = True  # Whether the file itself names its columns.
+    of_one_video: bool = False  # Whether the file's name is what names the video.

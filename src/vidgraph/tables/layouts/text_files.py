@@ -13,6 +13,12 @@ from vidgraph.tables.layouts.source import Entry, Source
 _MARKUP = re.compile(r"</?(?:[biu]|font|c|v|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^}]*\}", re.I)
 _LANGUAGE = re.compile(r"\.(?:[a-z]{2}|eng)(?:[-_]\w+)?$")
 _TIMING = re.compile(r" *(\d+:){1,2}\d+[.,]\d{3} *--> *(\d+:){1,2}\d+[.,]\d{3}")
+# A blank line, a heading, a bold label, a line that announces a list, or a model's markup.
+_STRUCTURE = re.compile(
+    r"\n[^\S\n]*\n|^#+ |^\*\*[^*\n]+(?::\*\*|\*\*:|\*\* *$)|: *\n|^(?i:assistant)(?::|$)|</think>",
+    re.MULTILINE,
+)
+_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 _WRAPPED_AT = 60  # Characters.
 
 
@@ -71,7 +77,23 @@ def _cues(source: Source, form: str, role: str) -> Iterator[Entry]:
     source.remarks += ["Cues without words are passed over"] if wordless else []
 
 
-def lines(source: Source, columns: Columns) -> Iterator[Entry]:
+def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
+    """Read a text with paragraphs or Markdown as one caption, and any other as a caption a line."""
+    text = source.text.strip()
+    if b"\r\r\n" in source.data:  # Windows line ends that were converted twice.
+        text = text.replace("\n\n", "\n")
+    first, *rest = text.split("\n")
+    if rest and (
+        _STRUCTURE.search(text) or (any(map(_ITEM.match, rest)) and not _ITEM.match(first))
+    ):
+        source.remarks.append("A text with paragraphs or Markdown is one caption")
+        yield Entry.of(str(source.path), {"video": source.path.stem, columns.text: text})
+    else:
+        source.remarks.append("Each line is a caption")
+        yield from _lines(source, columns)
+
+
+def _lines(source: Source, columns: Columns) -> Iterator[Entry]:
     first, second, *_ = [*source.text.strip().split("\n"), "", ""]
     unfinished = len(first) >= _WRAPPED_AT and first[0].isupper() and first[-1].isalpha()
     if unfinished and second[:1].islower():
