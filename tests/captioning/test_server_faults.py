@@ -87,6 +87,7 @@ def test_a_strict_server_gets_only_the_fields_that_it_takes(server, chat):
     [
         {"content": "<think>Hm. Is it blue?</think>\n\nA ball."},
         {"content": "Hm, the prompt opened the tag.\n</think> A ball."},
+        {"content": "<think>Hm.</think><answer>A ball.</answer>"},
         {"content": " A ball.", "reasoning": "Hm."},
         {"content": "A ball.", "reasoning_content": "Hm."},
         {"content": [{"type": "thinking", "thinking": []}, {"type": "text", "text": "A ball."}]},
@@ -167,6 +168,18 @@ def test_a_fault_of_every_clip_stops_the_job_at_once_with_its_cure(
     server.answer = lambda _: reply
     stops_the_job(chat, cure)
     assert sum(waits) < 3
+
+
+def test_a_model_that_must_sample_is_not_called_blind(server, chat):
+    server.answer = lambda _: error(400, "Unsupported value: 'temperature' does not support 0.")
+    with pytest.raises(VidgraphError, match="choose a model that takes a temperature of 0"):
+        chat.caption(frames())
+
+
+def test_a_gateways_error_under_status_200_is_retried(server, chat, waits):
+    faults = [(200, {"error": {"message": "Provider returned error", "code": 502}})]
+    server.answer = lambda request: faults.pop() if faults else completion(request)
+    assert chat.caption(frames()) == "A red ball."
 
 
 def test_a_dead_or_silent_server_is_not_waited_for(server, chat, waits, monkeypatch):

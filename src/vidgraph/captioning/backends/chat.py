@@ -14,6 +14,7 @@ from PIL import Image
 from vidgraph.captioning.backends.base import ClipRefused
 from vidgraph.captioning.backends.server import Completion, Message, Rejected, Server
 from vidgraph.errors import VidgraphError
+from vidgraph.models.vlm.thoughts import THOUGHTS, answer_of
 from vidgraph.video.sampled import to_jpeg
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,6 @@ OPTIONAL = {
     "presence_penalty": 0,
 }
 _LABEL_TOKENS = 32  # More than a frame's time takes, with a chat template's marks around it.
-# The opening tag may be part of the prompt, and a thought may never close.
-_THOUGHTS = re.compile(
-    r"\A.*(</think(ing)?>|\[/THINK]|◁/think▷)|(<think(ing)?>|\[THINK]|◁think▷).*", re.DOTALL
-)
 _NO_VISION = re.compile(
     r"mmproj|multi-?modal|vision|images? (input|_url)|image_url|support images", re.IGNORECASE
 )
@@ -149,6 +146,8 @@ class Chat:
             return f"Check that the address ends in /v1, and that it serves {self.model}."
         if _TOO_LONG.search(error.words) or error.status == 413:
             return _CONTEXT_CURE
+        if "temperature" in error.words:
+            return "Captions are decoded greedily, so choose a model that takes a temperature of 0."
         if _NO_VISION.search(error.words):
             return f"{self.model} can't see images. {_VISION_CURE}"
         return f"It refuses grey frames too. See its log, and check that {self.model} has vision."
@@ -201,7 +200,7 @@ def _text(text: str) -> dict[str, Any]:
 
 
 def _has_thoughts(message: Message) -> bool:
-    return bool(message.reasoning or message.reasoning_content or _THOUGHTS.search(message.text))
+    return bool(message.reasoning or message.reasoning_content or THOUGHTS.search(message.text))
 
 
 def _caption_of(answer: Completion, limit: int) -> str:
@@ -214,6 +213,6 @@ def _caption_of(answer: Completion, limit: int) -> str:
         raise ClipRefused(f"The answer was cut off, at a limit of {limit:,} tokens. {cure}")
     if reason != "stop":
         raise ClipRefused(f"The server did not finish its answer (finish_reason: {reason!r}).")
-    if not (caption := _THOUGHTS.sub("", message.text).strip()):
+    if not (caption := answer_of(message.text)):
         raise ClipRefused("The answer was empty. Try another prompt or model.")
     return caption

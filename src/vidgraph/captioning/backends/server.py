@@ -191,6 +191,8 @@ class Server:
             raise _Retry(VidgraphError(broken)) from None
         if not response.is_success:
             raise self._error(response)
+        if request is not None and _holds_error(response):  # A gateway's, for the server behind it.
+            raise _Retry(Rejected(self.url, response.status_code, self._words(response)))
         return response
 
     def _error(self, response: httpx2.Response) -> Exception:
@@ -239,6 +241,14 @@ class Server:
     def _redacted(self, text: str) -> str:
         text = text.replace(self._key, "[key]") if self._key else text
         return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def _holds_error(response: httpx2.Response) -> bool:
+    try:
+        body = response.json()
+    except ValueError:
+        return False
+    return isinstance(body, dict) and bool(body.get("error")) and not body.get("choices")
 
 
 def _failure(state: RetryCallState) -> _Retry:
