@@ -72,11 +72,12 @@ class DecoderLayer:
         each = len(states) // len(caches)
         queries = query.transpose(0, 1)[None].split(each, dim=2)  # [1, head, token, dim]
         entries = torch.stack([key, value]).transpose(1, 2).split(each, dim=2)
+        held = [cache.extend(entry) for entry, cache in zip(entries, caches, strict=True)]
         attended = [
             functional.scaled_dot_product_attention(
-                own, *cache.extend(entry).split(1), is_causal=each > 1, enable_gqa=True
+                own, both[:1], both[1:], is_causal=each > 1, enable_gqa=True
             )
-            for own, entry, cache in zip(queries, entries, caches, strict=True)
+            for own, both in zip(queries, held, strict=True)
         ]
         return self.out(torch.cat(attended, dim=2)[0].transpose(0, 1).flatten(1)).add_(states)
 

@@ -34,8 +34,8 @@ def prepare_frame(
     frame: UInt8[Tensor, "height width 3"], config: VideoConfig
 ) -> Float[Tensor, "1 3 side side"]:
     """Resize and normalise a frame. Skipping its enlargement would change the pixels."""
-    pixels = frame[None].permute(0, 3, 1, 2)
-    for size in (_enlarged(*frame.shape[:2], config.longest_edge), (config.side, config.side)):
+    pixels, (height, width, _) = frame[None].permute(0, 3, 1, 2), frame.shape
+    for size in (_enlarged(height, width, config.longest_edge), (config.side, config.side)):
         if pixels.shape[2:] != size:
             pixels = functional.interpolate(pixels, size, mode=_resampling(), antialias=True)
     mean, std = torch.tensor([config.image_mean, config.image_std]) * (1 / config.rescale_factor)
