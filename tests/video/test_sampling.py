@@ -13,7 +13,7 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import Span, span_of
 from vidgraph.video.probe import index_video
 from vidgraph.video.sampled import SampledClip
-from vidgraph.video.sampling import sample_video
+from vidgraph.video.sampling import sample_video, scan_and_sample
 from vidgraph.video.stills import frames_at
 
 
@@ -34,6 +34,17 @@ def test_a_clip_holds_frames_rows_and_runs_at_their_own_sizes(plain_mp4):
     assert (clip.frame(0).shape, clip.window(0).shape) == ((36, 72, 3), (2, 60, 120, 3))
     assert clip.size == (96, 48)
     assert clip.times == pytest.approx([1 / 3, 1, 5 / 3])
+
+
+def test_the_pictures_that_a_scan_keeps_are_not_decoded_again(plain_mp4):
+    index, span = index_video(plain_mp4), Span(0, 2)
+    how = (SamplingSettings(frames=3, rows_per_second=2, short_side=36), MotionRun(2, 1, 60))
+    _, known = scan_and_sample(plain_mp4, index, span, *how)
+    [(_, arrays)] = sample_video(Path("gone.mp4"), index, [span], *how, None, known)
+    np.testing.assert_equal(arrays, sample(plain_mp4, *how))
+    chosen = [np.array([0.1, 1, 1.9])]  # Only the second is a middle.
+    [(_, arrays)] = sample_video(plain_mp4, index, [span], *how, chosen, known)
+    assert [number_of(SampledClip(arrays).frame(i)) for i in range(3)] == [2, 25, 47]
 
 
 def test_small_frames_are_not_enlarged_and_rows_are_capped(plain_mp4):

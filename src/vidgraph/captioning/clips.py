@@ -17,7 +17,7 @@ from vidgraph.predictions import Prediction
 from vidgraph.video.container import DamagedFrames
 from vidgraph.video.index import Span, VideoIndex, span_of
 from vidgraph.video.probe import index_video
-from vidgraph.video.sampling import sample_video
+from vidgraph.video.sampling import Jpegs, sample_video, scan_and_sample
 from vidgraph.video.scan import scan_video
 from vidgraph.video.scan.camera import camera_move
 from vidgraph.video.scan.choice import frame_count, frame_times
@@ -88,8 +88,7 @@ def read_clips(
     video, index, problems = task.video, None, []
     try:
         index = decoder.call(index_video, video)
-        by_shots = cutting.scenes and task.segments is None
-        scan = task.scan or _scan(decoder, task, index, needed=by_shots)
+        scan, known = _scan(decoder, task, index, cutting, backend)
         starts, spans = [], []
         for start, end in _cut(index, scan, cutting) if task.segments is None else task.segments:
             try:
@@ -110,8 +109,8 @@ def read_clips(
                 waiting.append(clip)
                 needed.append(span)
                 times.append(_frame_times(scan, span, backend))
-        sampled = decoder.stream(sample_video, video, index, needed, *backend.sampling(), times)
-        for place, frames in sampled:
+        how = (*backend.sampling(), times, known)
+        for place, frames in decoder.stream(sample_video, video, index, needed, *how):
             yield waiting[place]._replace(frames=frames)
     except VidgraphError as error:
         problems.append(str(error))
@@ -127,18 +126,30 @@ def index_only(decoder: DecoderProcess, task: Task) -> Iterator[VideoEnd]:
     yield end
 
 
-def _scan(decoder: DecoderProcess, task: Task, index: VideoIndex, needed: bool) -> Scan | None:
-    """Scan the video. Unless the scan is `needed`, damage costs only the clips that it lies in."""
+def _scan(
+    decoder: DecoderProcess, task: Task, index: VideoIndex, cutting: Cutting, backend: Backend
+) -> tuple[Scan | None, Jpegs]:
+    """Return the video's scan and, if the video is one clip, its likely pictures.
+
+    Unless it is cut by its shots, damage costs only the clips that it lies in.
+    """
+    if task.scan:
+        return task.scan, {}
+    video, by_shots = task.video, cutting.scenes and task.segments is None
     try:
-        scan = decoder.call(scan_video, task.video, index)
+        if not by_shots and task.segments is None and len(_cut(index, None, cutting)) == 1:
+            whole = span_of(video, index, None, None)
+            scan, jpegs = decoder.call(scan_and_sample, video, index, whole, *backend.sampling())
+        else:
+            scan, jpegs = decoder.call(scan_video, video, index), {}
     except DamagedFrames as error:
-        if needed:
+        if by_shots:
             raise
         log.warning("%s Until then, its captions have no `flags` or `camera`.", error)
-        return None
+        return None, {}
     if task.keep_scan:
         task.keep_scan(scan)
-    return scan
+    return scan, jpegs
 
 
 def _cut(index: VideoIndex, scan: Scan | None, how: Cutting) -> list[Segment]:

@@ -1,18 +1,22 @@
 """Samples all the clips of a video in one pass, holding only the pictures of unfinished clips."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
 from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.video.index import Span, VideoIndex
-from vidgraph.video.pictures import read_pictures
+from vidgraph.video.pictures import Display, read_pictures
 from vidgraph.video.sampled import pack_jpegs, scaled, to_jpeg
+from vidgraph.video.scan import scan_video
+from vidgraph.video.scan.record import Scan
 
 _Picture = tuple[int, int]  # A frame's number, and the short side at which it is stored.
+Jpegs = Mapping[_Picture, bytes]
 
 
 class _ClipPlan:
@@ -38,7 +42,7 @@ class _ClipPlan:
             self.windows = [pictures(t, window.size) for t in span.window_times(step_times, window)]
         self.needs = set(self.frames).union(self.steps, *self.windows)
 
-    def arrays(self, jpegs: dict[_Picture, bytes]) -> dict[str, np.ndarray]:
+    def arrays(self, jpegs: Jpegs) -> dict[str, np.ndarray]:
         # Rounded down, a time on the start of a frame would name the frame before.
         times = self.times.astype(np.float32)
         times = np.where(times < self.times, np.nextafter(times, np.float32(np.inf)), times)
@@ -51,6 +55,27 @@ class _ClipPlan:
         )
 
 
+def scan_and_sample(
+    path: Path,
+    index: VideoIndex,
+    span: Span,
+    sampling: SamplingSettings,
+    window: MotionRun | None,
+) -> tuple[Scan, Jpegs]:
+    """Scan a video, and keep from that pass the pictures that `span` gets by default.
+
+    The scan seldom chooses others, so `sample_video` then has nothing left to decode.
+    """
+    sides = _sides(_ClipPlan(index, span, sampling, window, None).needs)
+    display, jpegs = Display(index), dict[_Picture, bytes]()
+
+    def keep(frame: av.VideoFrame, numbers: range) -> None:
+        for number in filter(sides.__contains__, numbers):
+            jpegs.update(_encoded(display.of_frame(frame), number, sides[number], sampling))
+
+    return scan_video(path, index, keep), jpegs
+
+
 def sample_video(
     path: Path,
     index: VideoIndex,
@@ -58,33 +83,45 @@ def sample_video(
     sampling: SamplingSettings,
     window: MotionRun | None,
     chosen: Sequence[np.ndarray | None] | None = None,
+    known: Jpegs | None = None,
 ) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
     """Yields each span's place in `spans` and its `SampledClip` arrays, as its end is reached.
 
     Without a `window` there are only frames, and no time steps. A window of 0 frames gives time
     steps without frame windows. `chosen` has the times of each span's frames, in place of the
-    middles of its equal parts.
+    middles of its equal parts. `known` has pictures that need no decoding.
     """
     pairs = zip(spans, chosen or [None] * len(spans), strict=True)
     plans = [_ClipPlan(index, span, sampling, window, times) for span, times in pairs]
     users = Counter(picture for plan in plans for picture in plan.needs)
-    sides: dict[int, list[int]] = defaultdict(list)
-    for number, side in sorted(users):
-        sides[number].append(side)
+    jpegs = dict(known or {})
+    missing = _sides(users.keys() - jpegs.keys())
     ending: dict[int, list[int]] = defaultdict(list)
     for place, plan in enumerate(plans):
         ending[max(plan.needs)[0]].append(place)
 
-    if not plans:
-        return
-    jpegs: dict[_Picture, bytes] = {}
-    for number, pixels in zip(sides, read_pictures(path, index, list(sides)), strict=True):
-        image = Image.fromarray(pixels)
-        for side in sides[number]:
-            jpegs[number, side] = to_jpeg(scaled(image, side), sampling.jpeg_quality)
+    decoded = read_pictures(path, index, list(missing))
+    for number in sorted({*missing, *ending}):
+        if number in missing:
+            jpegs.update(_encoded(next(decoded), number, missing[number], sampling))
         for place in ending.get(number, ()):
             yield place, plans[place].arrays(jpegs)
             for picture in plans[place].needs:
                 users[picture] -= 1
                 if not users[picture]:
                     del jpegs[picture]
+
+
+def _sides(pictures: set[_Picture]) -> dict[int, list[int]]:
+    """Return the short sides at which each frame is wanted, in the order of the frames."""
+    sides: dict[int, list[int]] = {}
+    for number, side in sorted(pictures):
+        sides.setdefault(number, []).append(side)
+    return sides
+
+
+def _encoded(
+    pixels: np.ndarray, number: int, sides: list[int], sampling: SamplingSettings
+) -> Jpegs:
+    image = Image.fromarray(pixels)
+    return {(number, side): to_jpeg(scaled(image, side), sampling.jpeg_quality) for side in sides}

@@ -1,7 +1,7 @@
 """The pass itself. It holds a few seconds of small frames, however long the video is."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import av
@@ -23,9 +23,12 @@ _LONG_SIDE, _MIN_SIDE = 160, 32
 _STEPS_PER_SECOND = 8
 # A pixel of a frozen picture may change by this share of the picture's range, within these levels.
 _NOISE_SHARE, _NOISE_LEVELS = 0.15, (4, 16)
+OnFrame = Callable[[av.VideoFrame, range], object]  # Gets a frame, and the numbers that show it.
 
 
-def small_frames(path: Path, index: VideoIndex) -> Iterator[SmallFrame]:
+def small_frames(
+    path: Path, index: VideoIndex, on_frame: OnFrame | None = None
+) -> Iterator[SmallFrame]:
     """Yield every frame of the video, shrunk."""
     scale, count = _LONG_SIDE / max(index.width, index.height), len(index.times)
     size = [max(4 * round(side * scale / 4), _MIN_SIDE) for side in (index.width, index.height)]
@@ -36,6 +39,8 @@ def small_frames(path: Path, index: VideoIndex) -> Iterator[SmallFrame]:
     scaler, number = VideoReformatter(), 0
     for frame, following in frames:
         if number < min(following, count):
+            if on_frame:
+                on_frame(frame, range(number, following))
             frame = frame_on_white(frame)
             small = scaler.reformat(frame, width, height, "bgr24", interpolation="AREA", threads=1)
             # A copy, since a frame of this size and format is still the decoder's.
