@@ -31,6 +31,13 @@ def test_a_hung_decoder_is_killed():
         assert not psutil.pid_exists(hung)
 
 
+def test_an_interrupt_between_two_jobs_ends_the_next():
+    with DecoderProcess() as decoder:
+        decoder.interrupt()
+        with pytest.raises(VidgraphError, match="clip.mp4: decoding was interrupted"):
+            decoder.call(jobs.process_id, VIDEO)
+
+
 def test_the_time_limit_is_on_progress_and_not_on_the_whole_job():
     with DecoderProcess(timeout=1.5) as decoder:
         assert decoder.call(jobs.work_slowly, VIDEO, 2) == "done"

@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +28,16 @@ from vidgraph.captioning.clips import (
 )
 from vidgraph.captioning.writers.files import RECORDS
 from vidgraph.errors import VidgraphError, is_out_of_memory
-from vidgraph.io.read_ahead import read_ahead
 from vidgraph.predictions import Prediction, labelled
 from vidgraph.system.environment import how_to_install
+from vidgraph.video.container import job_cores
+from vidgraph.video.pool import read_videos
 from vidgraph.video.scan.flags import BLANK
 from vidgraph.video.worker import DEFAULT_TIMEOUT, DecoderProcess
 
 log = logging.getLogger(__name__)
 MIN_WINDOW_SECONDS = 0.5
+MAX_DECODERS = 8  # Each is a process, with its own copy of the libraries.
 OnProgress = Callable[[int, int], object]  # Gets a video's finished steps, and their total.
 
 
@@ -175,16 +176,14 @@ class VideoCaptioner:
         on_progress: OnProgress = lambda done, total: None,
     ) -> Generator[CaptionedVideo, None, None]:
         """Caption the tasks in order. Each step's result goes into its task's cache at once."""
-        decoder, done = DecoderProcess(self.timeout), list[Prediction]()
+        done: list[Prediction] = []
         self.result_key(None)  # Settings are resolved here, and not in the reading thread.
-        coming = (event for task in tasks for event in self._read(decoder, task))
-        # The next clip, also behind a video's end, is decoded while the backend has this one.
-        ahead = read_ahead(lambda _: next(coming, None), count(), 2, interrupt=decoder.interrupt)
-        events: Any = takewhile(bool, ahead)
+        # A local model needs the cores itself, and has no concurrency.
+        at_once = max(self.backend.concurrency, 1) if across_videos else 1
+        decoders = min(at_once, job_cores(), MAX_DECODERS)
         with (
-            decoder,
             DecoderProcess(self.timeout) as second,
-            closing(ahead),
+            closing(read_videos(self._read, tasks, decoders, self.timeout)) as events,
             closing(self._batcher.captioned(events, across_videos)) as captioned,
             _memory_explained(),
         ):

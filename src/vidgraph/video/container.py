@@ -30,10 +30,14 @@ class DamagedFrames(VidgraphError):
     """Decoding failed part of the way, so the frames before may be sound."""
 
 
-def decoding_threads() -> int:
-    """Return the job's cores, which Snakemake and SLURM state in OMP_NUM_THREADS, up to 4."""
+def job_cores() -> int:
+    """Return the job's cores, which Snakemake and SLURM state in OMP_NUM_THREADS."""
     stated = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(int(stated) if stated.isdigit() else os.cpu_count() or 1, 4))
+    return max(1, int(stated) if stated.isdigit() else os.cpu_count() or 1)
+
+
+def decoding_threads() -> int:
+    return min(job_cores(), 4)
 
 
 @contextmanager

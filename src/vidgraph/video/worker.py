@@ -61,6 +61,7 @@ class DecoderProcess(AbstractContextManager["DecoderProcess"]):
             )
         self.timeout = timeout
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._interrupted = False
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -73,7 +74,8 @@ class DecoderProcess(AbstractContextManager["DecoderProcess"]):
                 process.kill()
 
     def interrupt(self) -> None:
-        """Ends, with an error, a job for which another thread is waiting."""
+        """End, with an error, a job for which another thread is waiting, and every later one."""
+        self._interrupted = True
         if child := self._child:
             child[0].kill()
 
@@ -87,6 +89,9 @@ class DecoderProcess(AbstractContextManager["DecoderProcess"]):
 
     def _exchange(self, job: Any, path: Path, arguments: Any, streams: bool) -> Iterator[Any]:
         process, connection = self._running()
+        if self._interrupted:  # It may have come between two jobs, or while the process started.
+            self.close()
+            raise VidgraphError(f"{path}: decoding was interrupted.")
         request, idle = (job, Path.cwd(), path, arguments, streams), False
         try:
             connection.send(request)
