@@ -1,7 +1,7 @@
 """Reads several videos at once, each in a decoding process, and keeps their order."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import chain, count, cycle, islice, takewhile
 from typing import Any, TypeVar
 
@@ -37,8 +37,10 @@ def read_videos(
     # At this depth, a decoder's next turn comes only when its last video has been read.
     begun = read_ahead(begin, zip(cycle(decoders), videos), processes - 1, processes, interrupt)
     parts, end = chain.from_iterable(begun), object()
-    ahead: Any = read_ahead(lambda _: next(parts, end), count(), _PARTS_AHEAD, interrupt=interrupt)
-    with ExitStack() as stack:
-        for resource in (*decoders, begun, ahead):
-            stack.callback(resource.close)
+    ahead: Generator[Any, None, None] = read_ahead(
+        lambda _: next(parts, end), count(), _PARTS_AHEAD, interrupt=interrupt
+    )
+    with ExitStack() as stack, closing(begun), closing(ahead):
+        for decoder in decoders:
+            stack.enter_context(decoder)
         yield from takewhile(lambda part: part is not end, ahead)
