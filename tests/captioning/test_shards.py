@@ -161,6 +161,7 @@ def test_memory_holds_neither_results_nor_thumbnails_of_finished_videos(films, m
     clips = [*sampling.sample_video(films[0], index, [Span(0, 1)], SamplingSettings(2), None)]
     monkeypatch.setattr(DecoderProcess, "stream", lambda *_: iter(clips))
     monkeypatch.setattr("vidgraph.captioning.clips.index_video", lambda _: index)
+    monkeypatch.setattr("vidgraph.captioning.clips._scan", lambda *_: (None, {}))
     monkeypatch.setattr(review, "stills_of", lambda *_: review.Stills([1, 1], 1, [[(0, large)]]))
     monkeypatch.setattr(
         Colours, "_describe", lambda *_: Prediction("A ball.", unsupported=(large,))
