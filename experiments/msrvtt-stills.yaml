@@ -10,4 +10,5 @@ seeds: 3
 sampling: {frames: 2}
 dlsg:   # A short schedule, so that a CPU gets through the 15 trainings.
   text: {word_prior: true}
+  model: {normalise_regions: false, scale_aggregation: true}   # As its scores were measured.
   train: {epochs: 4, learning_rate: 0.003, anneal: true}

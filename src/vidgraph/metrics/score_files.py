@@ -19,7 +19,7 @@ from vidgraph.metrics.reference_files import NAMED_FILES, read_references
 from vidgraph.metrics.submissions import segment_keys
 from vidgraph.predictions import Prediction
 from vidgraph.settings.config import ScoreSettings
-from vidgraph.tables.columns import Chosen, quoted
+from vidgraph.tables.chosen import Chosen, quoted
 
 _NOT_GENERATED = Unavailable("it needs boxes for generated sentences, and `eval_mode` is GT")
 

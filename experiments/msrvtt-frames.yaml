@@ -1,0 +1,35 @@
+# D-LSG's Table 2 on MSR-VTT, or on as many of its clips as you have, sized for a CPU.
+# vidgraph run sweep --configfile msrvtt-frames.yaml --config seeds=1   # Validation only.
+# vidgraph run --configfile msrvtt-frames.yaml
+preset: msrvtt
+data: {allow_subset: true}
+shards: 4
+
+run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
+seeds: 2
+
+sampling: {frames: 4, short_side: 224}
+regions: {extractor: detr, model: facebook/detr-resnet-50, count: 16, short_side: 224}
+appearance: {extractor: transformers, model: google/siglip2-base-patch16-224}
+motion: {extractor: inflated, model: resnet18.a1_in1k, frames: 4, size: 112}
+
+dlsg:
+  text: {word_prior: true}
+  model: {word_width: 256, hidden_width: 256, graph_width: 256, attention_width: 128}
+  critic: {width: 128}
+  train:
+    epochs: 5
+    batch_size: 256
+    captions_per_clip: 4
+    learning_rate: 0.003
+    anneal: true
+    beta1: 0.9
+    beta2: 0.999
+    halve_after: []
+
+sweep:
+  baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [5, 10]}
+  cgo-only: *grid
+  lpa-only: *grid
+  lsg: *grid
+  d-lsg: *grid
