@@ -8,7 +8,7 @@ from vidgraph.corpus.annotations import stop_on
 from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError, closest
 from vidgraph.metrics.prediction_files import Candidate
-from vidgraph.tables.columns import quoted
+from vidgraph.tables.chosen import quoted
 from vidgraph.tables.names import NameMatcher, clip_stem
 
 _SAME_TIME = 0.1  # Seconds. Files round their times in different ways.

@@ -9,7 +9,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.metrics import matching
 from vidgraph.metrics.prediction_files import read_predictions
 from vidgraph.predictions import Prediction, Predictions
-from vidgraph.tables.columns import quoted
+from vidgraph.tables.chosen import quoted
 
 log = logging.getLogger(__name__)
 
