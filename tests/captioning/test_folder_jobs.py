@@ -160,9 +160,11 @@ def test_a_wrong_model_is_refused_before_torch_is_loaded(caption):
     Path("other/config.json").write_text('{"model_type": "bert"}')
     script = (
         "import sys; from vidgraph.cli.main import main\n"
-        "for option in '--model=absent', '--model=other', '--detector=other':\n"
+        "for option in '--model=absent', '--detector=other':\n"
         "    assert main(['caption', 'in', option, *sys.argv[1:] * ('det' in option)]) == 1\n"
-        "assert 'torch' not in sys.modules"
+        "assert 'torch' not in sys.modules\n"
+        # Only transformers knows which other families it can run.
+        "assert main(['caption', 'in', '--model=other']) == 1"
     )
     Path("smol").mkdir()
     Path("smol/config.json").write_text('{"model_type": "smolvlm"}')
