@@ -46,7 +46,7 @@ def _left_on_the_cpu(mask):
     return torch.zeros(len(mask), 1, *mask.shape[1:])
 
 
-def _through_numpy(queries, keys, absent):
+def _through_numpy(queries, keys, absent, scaled=True):
     queries.detach().numpy()
     return (queries @ keys.mT).softmax(dim=-1)
 
