@@ -1,7 +1,6 @@
 """Decodes the frames in which to look for a caption's boxes, and hands them to the grounder."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -18,7 +17,7 @@ from vidgraph.features.fetch import fetch_network, resolve_revision
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.extractors import BoxSettings
-from vidgraph.video.index import Span, VideoIndex
+from vidgraph.video.index import VideoIndex
 from vidgraph.video.worker import DecoderProcess
 
 if TYPE_CHECKING:
@@ -88,20 +87,14 @@ class BoxFinder:
         segments: Sequence[Prediction],
     ) -> Iterator[tuple[int, Prediction]]:
         """Yield each segment, with its place in `segments`, as soon as it has its boxes."""
+        from vidgraph.captioning.clips import sample_segments
         from vidgraph.features.open_vocabulary.detector import look_at_clip
-        from vidgraph.video.sampled import SampledClip
-        from vidgraph.video.sampling import sample_video
 
-        places: dict[Span, list[int]] = defaultdict(list)  # Equal spans share their frames.
-        for place, segment in enumerate(segments):
-            places[Span(segment.start, segment.end)].append(place)
-        grounder, spans = self.load(), list(places)
-        frames = self.options.frames
+        grounder, frames = self.load(), self.options.frames
         sampling = SamplingSettings(frames, short_side=_SHORT_SIDE, jpeg_quality=_JPEG_QUALITY)
-        for number, arrays in decoder.stream(sample_video, video, index, spans, sampling, None):
-            span, clip = spans[number], SampledClip(arrays)
+        for span, places, clip in sample_segments(decoder, video, index, segments, sampling):
             # A frame's own time, so that a picture has one box, and not one for each sample.
             times = index.times[index.on_screen(clip.times)].clip(span.start).round(6).tolist()
-            own = [replace(segments[p], size=[*clip.size], times=times) for p in places[span]]
+            own = [replace(segments[p], size=[*clip.size], times=times) for p in places]
             look = partial(look_at_clip, grounder.detector, clip)
-            yield from zip(places[span], grounder.ground(own, look, decimals=1), strict=True)
+            yield from zip(places, grounder.ground(own, look, decimals=1), strict=True)

@@ -1,7 +1,6 @@
 """Checks captions against their frames: what `--check` does."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,11 +11,11 @@ import numpy as np
 from vidgraph.cache.fingerprint import SAMPLER_VERSION
 from vidgraph.cache.keys import step_key
 from vidgraph.captioning.backends.local import TORCH_LIBRARIES
+from vidgraph.captioning.clips import sample_segments
 from vidgraph.predictions import Prediction
 from vidgraph.settings.data import SamplingSettings
-from vidgraph.video.index import Span, VideoIndex
+from vidgraph.video.index import VideoIndex
 from vidgraph.video.sampled import SampledClip
-from vidgraph.video.sampling import sample_video
 from vidgraph.video.scan.flags import BLANK
 from vidgraph.video.worker import DecoderProcess
 
@@ -66,13 +65,10 @@ class Checker:
         segments: Sequence[Prediction],
     ) -> Iterator[tuple[int, float]]:
         """Yield each segment's place in `segments`, and its caption's cosine with its frames."""
-        places: dict[Span, list[int]] = defaultdict(list)  # Equal spans share their frames.
-        for place, segment in enumerate(segments):
-            places[Span(segment.start, segment.end)].append(place)
-        judge, spans = self.load(), list(places)
-        for number, arrays in decoder.stream(sample_video, video, index, spans, SAMPLING, None):
-            seen = judge.embed_frames(distinct_frames(SampledClip(arrays)))
-            for place in places[spans[number]]:
+        judge = self.load()
+        for _, places, clip in sample_segments(decoder, video, index, segments, SAMPLING):
+            seen = judge.embed_frames(distinct_frames(clip))
+            for place in places:
                 yield place, round(float(seen @ judge.embed_caption(segments[place].caption)), 4)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -14,9 +15,11 @@ from vidgraph.captioning.backends.base import Backend
 from vidgraph.captioning.wording import blank_caption
 from vidgraph.errors import VidgraphError
 from vidgraph.predictions import Prediction
+from vidgraph.settings.data import SamplingSettings
 from vidgraph.video.container import DamagedFrames
 from vidgraph.video.index import Span, VideoIndex, span_of
 from vidgraph.video.probe import index_video
+from vidgraph.video.sampled import SampledClip
 from vidgraph.video.sampling import Jpegs, sample_video, scan_and_sample
 from vidgraph.video.scan import scan_video
 from vidgraph.video.scan.camera import camera_move
@@ -124,6 +127,22 @@ def index_only(decoder: DecoderProcess, task: Task) -> Iterator[VideoEnd]:
     except VidgraphError as error:
         end = VideoEnd(task, None, [str(error)])
     yield end
+
+
+def sample_segments(
+    decoder: DecoderProcess,
+    video: Path,
+    index: VideoIndex,
+    segments: Sequence[Prediction],
+    sampling: SamplingSettings,
+) -> Iterator[tuple[Span, list[int], SampledClip]]:
+    """Yield each distinct span, the places of the segments that share it, and its frames."""
+    places: dict[Span, list[int]] = defaultdict(list)
+    for place, segment in enumerate(segments):
+        places[Span(segment.start, segment.end)].append(place)
+    spans = list(places)
+    for number, arrays in decoder.stream(sample_video, video, index, spans, sampling, None):
+        yield spans[number], places[spans[number]], SampledClip(arrays)
 
 
 def _scan(
