@@ -24,14 +24,18 @@ class Judge:
         self.network = load_network(AutoModel, folder)
         place(self.network, device, torch.float32)
 
+    def embed_frames(self, frames: Sequence[np.ndarray]) -> Float[Tensor, " dim"]:
+        """Return the direction of the mean of the frames' embeddings."""
+        return _mean_direction(self.embed_each_frame(frames))
+
     @torch.inference_mode()
     @faster_products()
-    def embed_frames(self, frames: Sequence[np.ndarray]) -> Float[Tensor, " dim"]:
-        """Return the direction of the mean of uint8 [height, width, 3] frames."""
+    def embed_each_frame(self, frames: Sequence[np.ndarray]) -> Float[Tensor, "frame dim"]:
+        """Return a unit vector for each uint8 [height, width, 3] frame."""
         inputs = self.processor.image_processor(
             frames, input_data_format="channels_last", return_tensors="pt"
         )
-        return _mean_direction(self.network.get_image_features(**inputs.to(self.device)))
+        return normalize(self.network.get_image_features(**inputs.to(self.device)).pooler_output)
 
     @torch.inference_mode()
     @faster_products()
@@ -45,8 +49,9 @@ class Judge:
             sentences or [""], padding="max_length", max_length=length, truncation=True
         )
         ids = torch.tensor(tokens["input_ids"], device=self.device)
-        return _mean_direction(self.network.get_text_features(input_ids=ids))
+        output = self.network.get_text_features(input_ids=ids)
+        return _mean_direction(normalize(output.pooler_output))
 
 
-def _mean_direction(output: dict[str, Tensor]) -> Float[Tensor, " dim"]:
-    return normalize(normalize(output["pooler_output"]).mean(dim=0), dim=0)
+def _mean_direction(vectors: Float[Tensor, "count dim"]) -> Float[Tensor, " dim"]:
+    return normalize(vectors.mean(dim=0), dim=0)
