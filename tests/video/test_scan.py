@@ -12,13 +12,13 @@ from tools.score_scan import MOVES, score_transitions
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format
 from vidgraph.video.index import Span
-from vidgraph.video.scan import record
+from vidgraph.video.scan import flags, record
 from vidgraph.video.scan.camera import camera_move
 from vidgraph.video.scan.choice import frame_count, frame_times
-from vidgraph.video.scan.flags import flags_of
+from vidgraph.video.scan.flags import Originals, flags_of
 from vidgraph.video.scan.frame import SmallFrame
 from vidgraph.video.scan.measure import measure
-from vidgraph.video.scan.record import Scan
+from vidgraph.video.scan.record import STEP, Scan
 from vidgraph.video.scan.segments import shots, split_at_pauses
 
 
@@ -134,6 +134,35 @@ def test_a_re_encoded_repeat_is_a_duplicate_but_another_take_is_not(scanned):
     copy = np.stack([cv2.resize(cv2.resize(one, (120, 72)), (160, 96)) for one in noisy(take, 3)])
     scan = scanned(take, shot(2, 1), other_take, shot(3, 1), copy + 2, shot(2, 1)[::-1])
     assert flags_of(scan, shots(scan)) == [(), (), (), (), ("duplicate",), ()]
+
+
+def test_a_shot_is_found_again_in_another_video(scanned):
+    take, other_take = np.split(with_ball(still(1, 3)), 2)
+    films = {"a": (shot(2, 1), take), "b": (noisy(take, 3) + 2, shot(3, 1), other_take)}
+    originals, repeats = Originals(), []
+    for name, parts in films.items():
+        scan = scanned(*parts)
+        repeats += [originals.find_or_add(name, scan, span) for span in shots(scan)]
+    found = [one and (one.video, one.span.start) for one in repeats]
+    assert found == [None, None, ("a", 1), None, None]
+
+
+def test_copies_are_found_among_many_pictures_with_few_comparisons(monkeypatch):
+    random, compared, same = np.random.default_rng(0), [], flags._same
+    monkeypatch.setattr(flags, "_same", lambda *pair: compared.append(1) or same(*pair))
+    steps = np.zeros((400, 1), STEP)
+    steps["thumbnail"] = random.integers(40, 200, (400, 1, 4, 4)).repeat(4, 2).repeat(4, 3)
+    steps["colour"] = 120
+    copies = steps.copy()
+    copies["thumbnail"] += random.integers(0, 4, copies["thumbnail"].shape, np.uint8)
+    copies["colour"] += random.integers(0, 7, copies["colour"].shape, np.uint8)
+    originals, none = Originals(), np.zeros((0, 2))
+    found = [
+        originals.find_or_add(str(number), Scan(own, np.zeros(0), none, none, 1), Span(0, 1))
+        for number, own in enumerate([*steps, *copies])
+    ]
+    assert [one and one.video for one in found] == [None] * 400 + [*map(str, range(400))]
+    assert len(compared) < 800
 
 
 @pytest.mark.parametrize("move", MOVES)

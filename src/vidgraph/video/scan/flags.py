@@ -1,6 +1,9 @@
 """Tells which segments are blank, frozen or repeats."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +13,9 @@ from vidgraph.video.scan.record import THUMBNAIL, Scan
 BLANK, FROZEN, DUPLICATE = "blank", "frozen", "duplicate"
 _MIN_FROZEN_SECONDS = 0.5  # In less, even a live picture may not change.
 _PARTS = 6  # Of a segment, each of which has a mean thumbnail.
-# How far a copy may differ: in length, by seconds; in colour and in any cell, by levels.
-_SECONDS, _COLOUR_LEVELS, _CELL_LEVELS = 0.25, 6, 4
+# How far a copy may differ: in length, by seconds; in colour, layout and any cell, by levels.
+_SECONDS, _COLOUR_LEVELS, _LAYOUT_LEVELS, _CELL_LEVELS = 0.25, 6, 3, 4
+_BUCKET = 4  # A side of the index's grid, in those tolerances.
 _MOTION_SHARE = 0.35  # A moving copy may also differ by this share of its own variation in time.
 
 
@@ -30,7 +34,7 @@ def is_frozen(scan: Scan, span: Span) -> bool:
 def flags_of(scan: Scan, spans: Sequence[Span]) -> list[tuple[str, ...]]:
     """Return each segment's flags. A blank one has no others, and a picture file is not frozen."""
     flags: list[tuple[str, ...]] = [()] * len(spans)
-    originals = _Originals(len(spans))
+    originals = Originals()
     for place, span in sorted(enumerate(spans), key=lambda pair: pair[1].start):
         if is_blank(scan, span):
             flags[place] = (BLANK,)
@@ -38,31 +42,62 @@ def flags_of(scan: Scan, spans: Sequence[Span]) -> list[tuple[str, ...]]:
         lasts = len(scan.steps) > 1 and span.end - span.start >= _MIN_FROZEN_SECONDS
         if lasts and is_frozen(scan, span):
             flags[place] += (FROZEN,)
-        if originals.has_or_add(scan, span):
+        if originals.find_or_add("", scan, span):
             flags[place] += (DUPLICATE,)
     return flags
 
 
-class _Originals:
-    """The segments so far that repeat no other."""
+class Original(NamedTuple):
+    """The first segment that showed something."""
 
-    def __init__(self, most: int) -> None:
-        self._spans, self._colours = np.zeros((most, 2)), np.zeros((most, 3))
-        self._signatures: list[np.ndarray] = []
+    video: str
+    span: Span
+    outline: np.ndarray  # [8]
+    signature: np.ndarray  # [part, cell]
 
-    def has_or_add(self, scan: Scan, span: Span) -> bool:
-        count, signature = len(self._signatures), _signature(scan, span)
-        colour = scan.settled(span)["colour"].mean(axis=0)
-        starts, ends = self._spans[:count].T
-        near = np.abs(self._colours[:count] - colour).max(axis=1) <= _COLOUR_LEVELS
-        if not is_frozen(scan, span):  # A picture is the same however long it shows.
-            near &= np.abs(ends - starts - (span.end - span.start)) <= _SECONDS
-        earlier = np.flatnonzero(near & (ends <= span.start + _SECONDS))
-        if any(_same(self._signatures[place], signature) for place in earlier):
-            return True
-        self._spans[count], self._colours[count] = (span.start, span.end), colour
-        self._signatures.append(signature)
-        return False
+
+class Originals:
+    """The segments so far that repeat no other, of any number of videos. Each takes 4 kB.
+
+    They are bucketed by colour and layout, so only those that look alike are compared.
+    """
+
+    def __init__(self) -> None:
+        self._buckets: dict[tuple[int, ...], list[Original]] = defaultdict(list)
+
+    def find_or_add(self, video: str, scan: Scan, span: Span) -> Original | None:
+        """Return the original that this segment repeats. If there is none, it becomes one.
+
+        Add a video's segments in order of time. Those that overlap don't repeat each other.
+        """
+        signature = _signature(scan, span)
+        outline = _outline(scan.settled(span)["colour"].mean(axis=0), signature)
+        frozen, length = is_frozen(scan, span), span.end - span.start
+        for bucket in product(
+            *map(set, zip(_bucket(outline - 1), _bucket(outline + 1), strict=True))
+        ):
+            for other in self._buckets.get(bucket, ()):
+                # A picture is the same however long it shows.
+                as_long = frozen or abs(other.span.end - other.span.start - length) <= _SECONDS
+                apart = other.video != video or other.span.end <= span.start + _SECONDS
+                alike = as_long and apart and np.abs(other.outline - outline).max() <= 1
+                if alike and _same(other.signature.astype(np.float32), signature):
+                    return other
+        own = Original(video, span, outline, signature.astype(np.float16))
+        self._buckets[_bucket(outline)].append(own)
+        return None
+
+
+def _outline(colour: np.ndarray, signature: np.ndarray) -> np.ndarray:
+    """Return the mean colour and five low spatial frequencies, each in units of its tolerance."""
+    waves = np.cos(np.pi * np.arange(3)[:, None] * (np.arange(THUMBNAIL) + 0.5) / THUMBNAIL)
+    picture = signature.mean(axis=0).reshape(THUMBNAIL, THUMBNAIL)
+    layout = (2 * waves @ picture @ waves.T / picture.size)[[0, 0, 1, 1, 2], [1, 2, 0, 1, 0]]
+    return np.concatenate([colour / _COLOUR_LEVELS, layout / _LAYOUT_LEVELS])
+
+
+def _bucket(outline: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.round(outline / _BUCKET).astype(int).tolist())
 
 
 def _signature(scan: Scan, span: Span) -> np.ndarray:
