@@ -8,14 +8,23 @@ from PIL import Image
 
 from tests.captioning.mock_server import MockServer
 from tests.captioning.scripted import film, picture, say_colours
+from vidgraph.cache.pool import Pool
+from vidgraph.cache.store import Store
 from vidgraph.captioning import check
 from vidgraph.captioning.api import CaptionFolder, VideoCaptioner
 from vidgraph.captioning.judge import Judge
 from vidgraph.cli.main import main
+from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.metrics.match import Embeddings
 from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.models.vlm.sentences import limits_for
+from vidgraph.predictions import save_predictions
 from vidgraph.selftest.tiny_vlm import train_tokenizer
+from vidgraph.settings.config import Machine
+from vidgraph.video.shards import decode_shard
+from vidgraph.workflow.job import Job, file_keys
+from vidgraph.workflow.stages import match
 
 pytestmark = pytest.mark.usefixtures("workplace")
 
@@ -72,6 +81,26 @@ def test_a_later_check_reuses_the_captions_and_is_kept(siglip, monkeypatch, capf
     assert [one["match"] for one in json.loads(Path("out/a.json").read_text())] == [
         one.match for one in entries
     ]
+
+
+def test_a_runs_match_is_that_of_check_and_nothing_is_embedded_twice(siglip, monkeypatch):
+    say_colours(monkeypatch)
+    video, root = film("in/a.mp4", ("red", 1), ("blue", 1)), Path("results/own")
+    checked = VideoCaptioner(check=True).caption(video, [(0, 1), (1, 2)])
+    clips = [Clip(str(n), "a", "test", (), n, n + 1) for n in range(2)]
+    Corpus(tuple(clips), "", files={"a": video}).save(corpus := root / "usable.json")
+    save_predictions(said := root / "test.json", dict(zip("01", checked, strict=True)))
+    decode_shard({"a": video}, root / "index.h5", 60, file_keys=file_keys(root))
+    job, stores = Job("", {}, "", Machine("cpu"), False, {}), [root / "f.h5", root / "c.h5"]
+    for _ in range(2):
+        match.embed_frames(job, root, Pool(root / "f"), corpus, [root / "index.h5"], stores[0])
+        match.embed_captions(job, Pool(root / "c"), corpus, {"v": {0: {"test": said}}}, stores[1])
+        monkeypatch.setattr(check.Checker, "load", None)
+    score = Embeddings(*(Store([path]) for path in stores)).match
+    assert score(clips, [one.caption for one in checked]).percent == pytest.approx(
+        50 * (checked[0].match + checked[1].match), abs=0.01
+    )
+    assert score(clips, ["", " "]).percent == 0
 
 
 def test_the_context_comes_before_the_prompt_and_is_part_of_the_key():

@@ -9,12 +9,15 @@ from scipy import stats
 
 from vidgraph.corpus.types import Box, Caption, Clip, Corpus
 from vidgraph.errors import VidgraphError
+from vidgraph.io.files import digest
 from vidgraph.metrics import java
+from vidgraph.metrics.match import Embeddings
 from vidgraph.metrics.recall import Recall, read_recall, write_recall
 from vidgraph.metrics.run_scores import score_run
 from vidgraph.metrics.score_files import score_files
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED, RunScores
 from vidgraph.metrics.submissions import write_submission
+from vidgraph.models.data import InMemory
 from vidgraph.predictions import GroundedWord, Prediction, save_predictions
 from vidgraph.settings.config import ScoreSettings
 
@@ -65,6 +68,13 @@ def predict(split, wrong=0, grounds=True):
     return predictions
 
 
+def embeddings():
+    """Each sentence has an axis of its own, on which the frames of its clips lie."""
+    axes = dict(zip([*SENTENCES.values(), "nothing"], np.eye(5), strict=True))
+    frames = InMemory({one.id: {"vector": axes[one.captions[0].text]} for one in CORPUS.clips})
+    return Embeddings(frames, InMemory({digest(text): {"vector": axes[text]} for text in axes}))
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, without_paraphrases):
     folder, paths, started = tmp_path_factory.mktemp("run"), {}, []
@@ -78,9 +88,8 @@ def run(tmp_path_factory, without_paraphrases):
     with pytest.MonkeyPatch.context() as patch:
         real = java.find_java()
         patch.setattr(java, "find_java", lambda: started.append(real) or real)
-        scores = score_run(
-            CORPUS, paths, {"ablation": "full", "full": "full"}, ScoreSettings(), "d-lsg"
-        )
+        against = {"ablation": "full", "full": "full"}
+        scores = score_run(CORPUS, paths, against, ScoreSettings(), "d-lsg", None, embeddings())
     scores.save(folder / "scores.json")
     return RunScores.load(folder / "scores.json"), len(started)
 
@@ -97,6 +106,7 @@ def test_java_starts_once_for_each_tool_however_many_variants_there_are(run):
 def test_each_protocol_scores_the_share_of_right_clips(run):
     for protocol, metric in [
         ("corpus", "ROUGE-L"),
+        ("corpus", "match"),
         ("activitynet", "ROUGE-L"),
         ("grounding", "F1_all"),
         ("grounding", "localization"),

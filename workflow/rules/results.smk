@@ -72,8 +72,92 @@ def prediction_files(plan, _):
     }
 
 
+# Local, since a cluster's nodes may have no internet.
+rule match_fetch:
+    output:
+        record="results/{dataset}/weights/match.json",
+    params:
+        code=code("captioning.check"),
+    log:
+        "results/logs/match_fetch/{dataset}.log",
+    benchmark:
+        "results/benchmarks/match_fetch/{dataset}.tsv"
+    localrule: True
+    conda:
+        RUN.conda
+    resources:
+        mem_mb=growing(2000),
+        runtime=minutes(120),
+    shell:
+        stage("match:fetch")
+
+
+rule match_frames:
+    input:
+        network="results/{dataset}/weights/match.json",
+        corpus="results/{dataset}/usable.json",
+        indexes=every_shard("results/{dataset}/stores/index/{shard}.h5"),
+    output:
+        store="results/{dataset}/stores/match-frames/000.h5",
+    params:
+        root=root,
+        pool=planned(lambda plan, _: plan.pool("match-frames")),
+        code=code("captioning.check"),
+    log:
+        "results/logs/match_frames/{dataset}.log",
+    benchmark:
+        "results/benchmarks/match_frames/{dataset}.tsv"
+    conda:
+        RUN.conda
+    threads: NETWORK_THREADS
+    resources:
+        **gpus(),
+        mem_mb=growing(8000),
+        runtime=minutes(720, resumes=True),
+    shell:
+        stage("match:embed_frames", GPU)
+
+
+rule match_captions:
+    input:
+        unpack(planned(prediction_files)),
+        network="results/{dataset}/weights/match.json",
+        corpus="results/{dataset}/usable.json",
+    output:
+        store="results/{dataset}/stores/match-captions/000.h5",
+    params:
+        variants=planned(lambda plan, _: plan.tables.scored_variants()),
+        seeds=setting("seeds"),
+        pool=planned(lambda plan, _: plan.pool("match-captions")),
+        code=code("captioning.check"),
+    log:
+        "results/logs/match_captions/{dataset}.log",
+    benchmark:
+        "results/benchmarks/match_captions/{dataset}.tsv"
+    conda:
+        RUN.conda
+    threads: NETWORK_THREADS
+    resources:
+        **gpus(),
+        mem_mb=growing(8000),
+        runtime=minutes(720, resumes=True),
+    shell:
+        stage("match:embed_captions", GPU)
+
+
+def embeddings(plan, _):
+    if plan.config.scores.match and plan.imported:
+        raise VidgraphError(
+            f"`scores.match` needs videos, and {plan.name} has released features instead. "
+            "Set it to false, for this data set alone under `per_dataset`."
+        )
+    kinds = ("frames", "captions") if plan.config.scores.match else ()
+    return {f"embedded/{kind}": f"results/{plan.name}/stores/match-{kind}/000.h5" for kind in kinds}
+
+
 rule score:
     input:
+        unpack(planned(embeddings)),
         unpack(planned(prediction_files)),
         corpus="results/{dataset}/usable.json",
         jars=when(lambda plan, _: plan.config.scores.spice, "results/{dataset}/spice-jars.json"),

@@ -9,10 +9,11 @@ from vidgraph.metrics.captions import CaptionScores, Entry
 from vidgraph.metrics.controls import constant_caption, shuffled_order
 from vidgraph.metrics.grounding import grounding_outcomes, no_grounding
 from vidgraph.metrics.intervals import resample
+from vidgraph.metrics.match import Embeddings
 from vidgraph.metrics.measure import Measure, Outcome, Unavailable
 from vidgraph.metrics.protocols import CorpusProtocol, DenseProtocol, Segment, narrowed
 from vidgraph.metrics.ranking import Comparisons, Results, RunKey, RunResults
-from vidgraph.metrics.scores import CONSTANT, SHUFFLED, RunScores, Score
+from vidgraph.metrics.scores import CONSTANT, MATCH, SHUFFLED, RunScores, Score
 from vidgraph.metrics.specs import METRICS
 from vidgraph.predictions import load_predictions
 from vidgraph.settings.config import ScoreSettings
@@ -28,10 +29,12 @@ def score_run(
     settings: ScoreSettings,
     shuffled: str | None = None,
     saved: Path | None = None,
+    embeddings: Embeddings | None = None,
 ) -> RunScores:
     """`against` names the variant from which each variant's difference is taken.
 
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
+    With `embeddings` of all clips and captions, `match` is scored too.
     """
     predictions = {key: path for key, path in predictions.items() if corpus.split(key[2])}
     splits = {name: corpus.split(name) for name in dict.fromkeys(key[2] for key in predictions)}
@@ -61,6 +64,9 @@ def score_run(
         for entry in own:
             reason = _NO_TRAIN if key[0] == CONSTANT else _ONE_VIDEO
             outcomes = scored.outcomes(entry) if entry.captions else dict.fromkeys(METRICS, reason)
+            if embeddings and isinstance(entry.protocol, CorpusProtocol):
+                clips, said = splits[key[2]], entry.captions
+                outcomes = outcomes | {MATCH: embeddings.match(clips, said) if said else reason}
             results[key, entry.protocol.name] = _resampled(outcomes, settings)
         results[key, "grounding"] = grounding.get(key) or _resampled(no_grounding(), settings)
 

@@ -11,6 +11,7 @@ from vidgraph.settings.fields import convert
 SCORES_FORMAT = Format("scores", 2)  # Version 1 lacks the fields that have defaults.
 CONSTANT, SHUFFLED = "constant-caption", "shuffled-video"
 CONTROLS = (CONSTANT, SHUFFLED)
+MATCH = "match"  # A metric of the corpus protocol, in the runs that set `scores.match`.
 DOES_NOT_GROUND = "the model does not ground its words"
 LEVEL = 0.05  # Of an interval, and of all the bold differences of a table together.
 

@@ -45,6 +45,9 @@ class ScoreSettings:
     spice: str | None = setting(
         None, "`fetch` downloads SPICE's CoreNLP jars; a folder supplies them. Empty: no SPICE."
     )
+    match: bool = setting(
+        False, "Add `match`: each caption's cosine with its frames, by SigLIP 2. It needs videos."
+    )
     resamples: int = setting(1000, "Resamples of the paired bootstrap.", 10)
 
 

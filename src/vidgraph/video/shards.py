@@ -55,7 +55,7 @@ def decode_shard(
     log.info("Indexing %d of %d videos", len(missing), len(keys))
     with DecoderProcess(timeout) as decoder:
         for video in missing:
-            with _as_planned(video, Path(files[video]), keys[video], file_keys, writer) as path:
+            with as_planned(video, Path(files[video]), keys[video], file_keys, writer) as path:
                 try:
                     index = decoder.call(index_video, path)
                 except VidgraphError as error:
@@ -117,7 +117,7 @@ def sample_shard(
     log.info("Sampling %d of %d clips", sum(map(len, by_video.values())), len(keys))
     with DecoderProcess(timeout) as decoder:
         for video in by_video:
-            with _as_planned(video, Path(files[video]), marks[video], file_keys, writer) as path:
+            with as_planned(video, Path(files[video]), marks[video], file_keys, writer) as path:
                 for clip_id, arrays in sampled(decoder, video, path):
                     writer.add(clip_id, arrays)
     _finish(writer)
@@ -144,7 +144,7 @@ def _reuse_fuller_frames(
 
 
 @contextmanager
-def _as_planned(
+def as_planned(
     video: str, path: Path, planned: str, file_keys: FileKeys, writer: StoreWriter
 ) -> Iterator[Path]:
     """A video that drops out during a run is not a bad one, and must not be recorded as such."""

@@ -36,11 +36,15 @@ def score(
     predictions: dict[str, dict[int, dict[str, Path]]],
     scores: Path,
     saved: Path | None = None,
+    embedded: dict[str, Path] | None = None,
 ) -> None:
     """Every model of a data set in one job, so that METEOR starts once.
 
-    `variants` maps each to the one whose predictions it shares.
+    `variants` maps each to the one whose predictions it shares. `embedded` has the stores of
+    frames and of captions, for `match`.
     """
+    from vidgraph.cache.store import Store
+    from vidgraph.metrics.match import Embeddings
     from vidgraph.metrics.run_scores import score_run
 
     paths = {
@@ -49,7 +53,9 @@ def score(
         for seed, by_split in predictions[source].items()
         for split, path in by_split.items()
     }
-    score_run(Corpus.load(corpus), paths, against, settings, shuffled, saved).save(scores)
+    stores = {name: Store([path]) for name, path in (embedded or {}).items()}
+    how = (against, settings, shuffled, saved, Embeddings(**stores) if stores else None)
+    score_run(Corpus.load(corpus), paths, *how).save(scores)
 
 
 def scores_csv(datasets: dict[str, DatasetRun], table: Path) -> None:
