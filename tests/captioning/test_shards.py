@@ -125,10 +125,10 @@ def test_a_shard_takes_a_free_gpu_if_its_model_needs_one(libraries, device, sees
 
 
 def test_no_videos_file_takes_the_name_of_the_corrections():
-    Path("out").mkdir(), Path("out/captions.csv").write_text("mine")
+    Path("out").mkdir(), Path("out/captions.csv").write_text("video,caption")
     run("out", "srt", "in/captions.mp4"), run("out", "csv", "in/captions.mp4")
     assert files("out").keys() == {"captions.csv", "captions.srt", "captions-video.csv"}
-    assert files("out")["captions.csv"] == b"mine"
+    assert files("out")["captions.csv"] == b"video,caption"
 
 
 def test_a_job_parses_each_stored_result_at_most_once(monkeypatch):

@@ -78,7 +78,8 @@ def test_the_same_command_skips_all_and_changes_no_file(options, capfd):
 
 
 def test_redo_renews_old_entries_once_and_keeps_every_correction(monkeypatch, capfd):
-    Path("tiny/a.csv").write_text("corrected"), Path("tiny/captions.csv").write_text("mine")
+    Path("tiny/a.csv").write_text("corrected")
+    Path("tiny/captions.csv").write_text(table := "video,start,end,caption\nb.mp4,0,1,Mine.\n")
     assert caption(f"in {TINY}") == 0
     said = []
 
@@ -94,9 +95,10 @@ def test_redo_renews_old_entries_once_and_keeps_every_correction(monkeypatch, ca
         assert caption(f"in {plain} {again}") == 0
         entries = [one for video in CaptionFolder("tiny") for one in video.segments]
         assert len(said) == len(entries) == 5
-        assert all(one.caption.endswith("New.") and one.camera for one in entries)
+        assert all(one.draft.endswith("New.") and one.camera for one in entries)
+        assert [one.caption for one in entries if one.corrected] == ["Mine."]
     assert Path("tiny/a.kept-1.csv").read_text() == "corrected"
-    assert Path("tiny/captions.csv").read_text() == "mine"
+    assert Path("tiny/captions.csv").read_text() == table
 
 
 def test_old_shots_keep_their_times_when_boxes_are_dropped():

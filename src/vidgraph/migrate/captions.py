@@ -34,6 +34,7 @@ from vidgraph.migrate.stale import misread_pixels
 from vidgraph.predictions import GroundedWord, Prediction, labelled
 
 LEDGER_FORMAT = Format("caption-ledger", 1)
+LEDGERS = "[0-9a-f]" * 16 + ".json"
 _DEFAULT_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 _SCORES = [0.015, 0.1, 0.25]  # The default thresholds of the detectors' families.
 _WAITING = "legacy"  # The folder of ledgers that wait for their job.
@@ -55,7 +56,7 @@ class _Ledger:
 
 def migrate_folder(store: FolderStore) -> None:
     """Turn the ledgers into today's records. A kill leaves the rest for the next time."""
-    files = sorted(store.records.glob("[0-9a-f]" * 16 + ".json"))
+    files = sorted(store.records.glob(LEDGERS))
     if files and not os.access(store.records, os.W_OK):
         raise VidgraphError(f"{store.path} is from 0.2, and is read-only. Open a copy of it.")
     for file in files:

@@ -14,9 +14,17 @@ from tqdm import tqdm
 from vidgraph.cache.keys import step_key
 from vidgraph.captioning.captioner import CaptionedVideo, VideoCaptioner
 from vidgraph.captioning.clips import Segment, Task
+from vidgraph.captioning.folder.corrections import Corrections, warn_of
+from vidgraph.captioning.folder.moves import follow_folder
 from vidgraph.captioning.folder.results import ResultLog, may_hold
 from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output
-from vidgraph.captioning.folder.views import cached_stills, has_page, publish, write_page
+from vidgraph.captioning.folder.views import (
+    cached_stills,
+    follow_corrections,
+    has_page,
+    publish,
+    write_page,
+)
 from vidgraph.captioning.names import announce_name, contested
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
@@ -45,12 +53,15 @@ class FolderFiller:
     defers_page: bool = False  # A later job writes the page, and this one only its thumbnails.
     redo: bool = False  # Captions that were made without a scan are made again.
     _names: dict[Path, str] = field(default_factory=dict)
+    _corrections: Corrections = field(init=False)
 
     def fill(self, videos: Videos, stems: Mapping[Path, str], root: Path) -> None:
         """Caption those of `videos` that are not done.
 
         `stems` has the videos of all shards. The page names them by their paths from `root`.
         """
+        follow_folder(self.store)
+        self._corrections = Corrections(self.store)
         self._claim_names(videos, stems)
         asks_page = self.view.format == PAGE
         try:
@@ -63,6 +74,9 @@ class FolderFiller:
                 while left:
                     left = self._unfinished(self._caption(left, progress), progress)
         finally:
+            corrections = Corrections(self.store)  # A person may have saved more meanwhile.
+            follow_corrections(self.store, corrections)
+            warn_of(corrections.unused())
             if (asks_page or has_page(self.store)) and not self.defers_page:
                 write_page(self.store, self.decoder, root if asks_page else None, self.problems)
         if asks_page and has_page(self.store):
@@ -168,9 +182,9 @@ class FolderFiller:
             self._publish(done.path, entry, results, output)
 
     def _publish(self, video: Path, entry: Entry, results: ResultLog, output: Output) -> None:
-        publish(self.store, entry, results, self._names[video], output)
+        publish(self.store, entry, results, self._corrections, self._names[video], output)
         if segments := results.get(output.result_key):
             if self.view.format == PAGE or self.defers_page or has_page(self.store):
                 cached_stills(self.store, self.decoder, entry, segments)
-            if self.draw:
-                draw(self.decoder, video, entry.content, segments, self.draw / self._names[video])
+            if self.draw and (kept := self._corrections.kept(entry, segments)):
+                draw(self.decoder, video, entry.content, kept, self.draw / self._names[video])

@@ -2,14 +2,14 @@
 
 `videos/` has an entry for each path, and `names/` says which path has each output name.
 `results/` has a log for each content hash, so a copy or a moved video costs no work, and
-`scans/` has its scan.
+`scans/` has its scan. `ties.json` says which content each row of `captions.csv` was written for.
 """
 
 import logging
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -31,6 +31,7 @@ from vidgraph.video.scan.record import SCAN_VERSION, Scan
 
 log = logging.getLogger(__name__)
 ENTRY_FORMAT, NAME_FORMAT = Format("caption-entry", 1), Format("caption-name", 1)
+PAGE_FORMAT = Format("caption-page", 1)
 CORRECTIONS_FILE = "captions.csv"  # It is a person's to write, so no video's file has this name.
 
 
@@ -41,6 +42,7 @@ class Output:
     view: View
     content: str  # Empty if the result is partial, so that the next one replaces it.
     result_key: str
+    left_out: bool = False  # All of its segments are, so the file is absent until one comes back.
 
 
 @dataclass
@@ -53,6 +55,9 @@ class Entry:
     status: list[int | str] = field(default_factory=list)  # Of the file, when it was hashed.
     result_key: str = ""  # Of its latest captions. Empty if this content has none.
     outputs: dict[str, Output] = field(default_factory=dict)  # By file name.
+    name: str = ""  # Of its files, without their ending.
+    replaced: str = ""  # The content that it had when it last had captions, if that is another.
+    corrections_key: str = ""  # Of the corrections that its files show.
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,9 @@ class FolderStore:
 
     def lock(self) -> AbstractContextManager[None]:
         return locked(self.records / "lock")
+
+    def is_writable(self) -> bool:
+        return os.access(self.records if self.records.exists() else self.path, os.W_OK)
 
     def relative(self, video: Path) -> str:
         """Return the video's path from the folder, however the way to the project is spelled.
@@ -107,8 +115,9 @@ class FolderStore:
         content = content_hash(video)
         with self.lock():
             entry = self.entry(path) or Entry(path, str(video))
-            key = entry.result_key if entry.content == content else ""
-            self.save(entry := replace(entry, content=content, status=status, result_key=key))
+            if entry.result_key and entry.content != content:
+                entry = replace(entry, result_key="", replaced=entry.content)
+            self.save(entry := replace(entry, content=content, status=status))
         return entry
 
     def has_changed(self, entry: Entry) -> bool:
@@ -120,15 +129,44 @@ class FolderStore:
         except (OSError, VidgraphError):  # A read-only folder can't keep a new hash.
             return os.access(video, os.R_OK) and content_hash(video) != entry.content
 
+    def entries(self) -> list[Entry]:
+        files = (self.records / "videos").glob("[!.]*.json")
+        return [*filter(None, (read_record(file, ENTRY_FORMAT, Entry) for file in files))]
+
     def captioned(self) -> list[Entry]:
         """Return the entries with current captions. A moved video counts only at its new path."""
-        files = (self.records / "videos").glob("[!.]*.json")
-        found = filter(None, (read_record(file, ENTRY_FORMAT, Entry) for file in files))
-        entries = [entry for entry in found if entry.result_key and not self.has_changed(entry)]
+        entries = [e for e in self.entries() if e.result_key and not self.has_changed(e)]
         present = {e.path: e.content for e in entries if self.absolute(e.path).exists()}
         contents = set(present.values())
         entries = [e for e in entries if e.path in present or e.content not in contents]
         return sorted(entries, key=lambda entry: self.absolute(entry.path))
+
+    def root(self) -> str | None:
+        """Return the path of the videos' folder, as the last job that asked for the page had it."""
+        file = self.records / "page.json"
+        return PAGE_FORMAT.read(file)["root"] if file.exists() else None
+
+    def save_root(self, root: Path) -> None:
+        PAGE_FORMAT.write(self.records / "page.json", {"root": self.relative(root)})
+
+    def names(self, entries: Iterable[Entry]) -> dict[str, str]:
+        """Name each entry, by its path, from the common folder of the videos that are there."""
+        videos = {entry.path: self.absolute(entry.path) for entry in entries}
+        folders = {video.parent for video in videos.values() if video.exists()}
+        if (root := self.root()) and self.absolute(root).exists():
+            folders.add(self.absolute(root))
+        top = os.path.commonpath([*(folders or {v.parent for v in videos.values()} or [self.path])])
+        return {path: Path(os.path.relpath(v, top)).as_posix() for path, v in videos.items()}
+
+    def move(self, moved: Mapping[str, Entry]) -> None:
+        """Replace the entries at these paths. Their output names go with them."""
+        for path, entry in moved.items():
+            self.save(entry)
+            if path != entry.path:
+                self._entry_file(path).unlink(missing_ok=True)
+        for file in (self.records / "names").glob("[!.]*.json") if moved else ():
+            if (owner := self.owner(file.stem)) and owner.path in moved:
+                self.save_owner(file.stem, replace(owner, path=moved[owner.path].path))
 
     def results_file(self, content: str) -> Path:
         return self.records / "results" / f"{content}.jsonl"

@@ -7,8 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidgraph.cache.keys import step_key
+from vidgraph.captioning.folder.corrections import Corrections
 from vidgraph.captioning.folder.results import ResultLog
-from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output
+from vidgraph.captioning.folder.store import (
+    CORRECTIONS_FILE,
+    PAGE_FORMAT,
+    Entry,
+    FolderStore,
+    Output,
+)
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.writers import review
 from vidgraph.captioning.writers.formats import PAGE
@@ -20,11 +27,18 @@ from vidgraph.io.records import read_record, write_record
 from vidgraph.predictions import Prediction, labelled
 from vidgraph.video.worker import DecoderProcess
 
-PAGE_FORMAT, STILLS_FORMAT = Format("caption-page", 1), Format("caption-stills", 1)
+STILLS_FORMAT = Format("caption-stills", 1)
 log = logging.getLogger(__name__)
 
 
-def publish(store: FolderStore, entry: Entry, results: ResultLog, name: str, new: Output) -> None:
+def publish(
+    store: FolderStore,
+    entry: Entry,
+    results: ResultLog,
+    corrections: Corrections,
+    name: str,
+    new: Output,
+) -> None:
     """Make a result the video's latest, give it a file named `name`, and update its other files.
 
     A file keeps showing the result that it was written for, until the video changes.
@@ -37,22 +51,56 @@ def publish(store: FolderStore, entry: Entry, results: ResultLog, name: str, new
         results.refresh()
         now.outputs = {
             file: one if one.content == now.content else replace(new, view=one.view)
-            for file, one in now.outputs.items()
-            if file.casefold() != CORRECTIONS_FILE  # Version 0.2 could write it.
-            and (one.content != now.content or (store.path / file).exists())
+            for file, one in _wanted(store, now).items()
         }
+        now.name = name
         if new.result_key:
             is_page = new.view.format == PAGE
             now.outputs |= {} if is_page else {new.view.file_name(name): new}
             if is_page or not _has_more(results.get(now.result_key, []), results[new.result_key]):
-                now.result_key = new.result_key
-        store.save(now)
-        for file, one in now.outputs.items():
-            if segments := results.get(one.result_key):
-                text = one.view.render(labelled(segments, now.label))
-                store.files.write(file, text, captions_hash=digest(one.view.render(segments)))
-            elif not one.result_key:
-                store.files.remove(file)
+                now.result_key, now.replaced = new.result_key, ""
+        _write_files(store, now, results, corrections)
+
+
+def follow_corrections(store: FolderStore, corrections: Corrections) -> None:
+    """Rewrite the files of each video whose corrections have changed."""
+    for entry in store.captioned() if corrections.were_ever_made else ():
+        if entry.corrections_key != corrections.key(entry):
+            with store.lock():
+                if (now := store.entry(entry.path)) and now.content == entry.content:
+                    now.outputs = _wanted(store, now)
+                    _write_files(store, now, store.results(now.content), corrections)
+
+
+def _wanted(store: FolderStore, entry: Entry) -> dict[str, Output]:
+    """Return the entry's outputs, less those whose file a person has deleted."""
+    return {
+        file: one
+        for file, one in entry.outputs.items()
+        if file.casefold() != CORRECTIONS_FILE  # Version 0.2 could write it.
+        and (one.content != entry.content or one.left_out or (store.path / file).exists())
+    }
+
+
+def _write_files(
+    store: FolderStore, entry: Entry, results: ResultLog, corrections: Corrections
+) -> None:
+    shown = {
+        file: corrections.kept(entry, segments)
+        for file, one in entry.outputs.items()
+        if (segments := results.get(one.result_key))
+    }
+    # Marked before it is removed and until it is back, a file is never taken for one deleted.
+    entry.outputs |= {f: replace(entry.outputs[f], left_out=True) for f in shown if not shown[f]}
+    store.save(entry)
+    for file, one in entry.outputs.items():
+        if kept := shown.get(file):
+            text = one.view.render(labelled(kept, entry.label))
+            store.files.write(file, text, captions_hash=digest(one.view.render(kept)))
+            entry.outputs[file] = replace(one, left_out=False)
+        elif file in shown or not one.result_key:
+            store.files.remove(file)
+    store.save(replace(entry, corrections_key=corrections.key(entry)))
 
 
 def _has_more(old: Sequence[Prediction], new: Sequence[Prediction]) -> bool:
