@@ -1,5 +1,5 @@
 # The settings of a run in this clone: the demo, which needs no download.
-# workflow/presets/demo.yaml holds its settings. Whatever you add here goes over them.
+# workflow/presets/demo.yaml holds its settings. Whatever you add here overrides them.
 # docs/reference/configuration.md lists every setting, and the other presets.
 preset: demo
 

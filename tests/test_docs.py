@@ -1,4 +1,4 @@
-"""Every link in the manual, and every page that the project names, leads somewhere."""
+"""The manual stays short, and its links and the pages that the project names all exist."""
 
 import re
 from importlib import import_module
@@ -7,8 +7,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 CLONE = Path(__file__).resolve().parents[1]
-INDEX = CLONE / "docs/README.md"
-PAGES = sorted([*CLONE.glob("*.md"), CLONE / "results/README.md", *CLONE.glob("docs/**/*.md")])
+README = CLONE / "README.md"
+MANUAL = sorted(CLONE.glob("docs/**/*.md"))
+MAX_WORDS = 24_000
+PAGES = sorted([*CLONE.glob("*.md"), CLONE / "results/README.md", *MANUAL])
 FOLDERS = ("src", "workflow", "profiles", "envs", "benchmarks", "tools", "tests")
 
 
@@ -55,9 +57,14 @@ def test_every_page_that_a_file_names_exists():
     assert [(file, path) for file, path in named if not leads_somewhere(path, CLONE)] == []
 
 
-def test_the_index_lists_every_page():
-    listed = {INDEX.parent / link for link in relative_links(INDEX)}
-    assert set(INDEX.parent.rglob("*.md")) - listed == {INDEX}
+def test_the_readme_lists_every_page():
+    listed = {CLONE / link for link in relative_links(README)}
+    assert set(MANUAL) - listed == set()
+
+
+def test_the_user_docs_stay_within_their_word_limit():
+    pages = [README, CLONE / "CHANGELOG.md", *MANUAL]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= MAX_WORDS
 
 
 def test_the_contributors_guide_names_only_code_that_exists():

@@ -14,8 +14,9 @@ from pydantic import TypeAdapter
 from vidgraph.bundle import BUNDLE
 from vidgraph.io.files import write_text
 from vidgraph.models.families import FAMILIES, all_settings
+from vidgraph.models.settings import FamilySpec
 from vidgraph.project.load import choices
-from vidgraph.project.variants import paper_defaults, papers
+from vidgraph.project.variants import Paper, paper_defaults, papers
 from vidgraph.settings.config import Config
 from vidgraph.settings.fields import build, to_json
 from vidgraph.settings.served import ServedSettings
@@ -25,6 +26,11 @@ SCHEMA_FILE = BUNDLE / "workflow" / "schemas" / "config.schema.json"
 PAGE_FILE = BUNDLE / "docs" / "reference" / "configuration.md"
 MARK = "<!-- The rest is generated: python -m tools.reference -->\n"
 _RECIPE = "#/$defs/recipe"
+_SCHEDULED_SAMPLING = {"train.teacher_floor", "train.teacher_pace"}
+_RECIPE_INTRODUCTION = """\
+These settings go under {papers}, or under a variant. The columns give each one's
+defaults. A family ignores the settings that it doesn't read, and `vlm-zero-shot` is never trained.
+Your own model class gets all of them."""
 
 
 def schema() -> dict[str, Any]:
@@ -47,7 +53,7 @@ def schema() -> dict[str, Any]:
         "properties": {"extends": extends, **outside, **variant}
     }
     for name, paper in papers().items():
-        meaning = f"The recipe that {paper.title}'s variants start from."
+        meaning = f"{paper.title}: the recipe that its variants start from."
         config["properties"][name] = {"description": meaning, "$ref": _RECIPE}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -83,7 +89,8 @@ def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _row(place: str, node: dict[str, Any], *cells: str) -> str:
     meaning = node["description"]
-    if names := node.get("anyOf", [node.get("items", node)])[0].get("enum"):
+    names = node.get("anyOf", [node.get("items", node)])[0].get("enum", ())
+    if not all(f"`{name}`" in meaning for name in names):
         meaning += f" Choices: {', '.join(f'`{name}`' for name in names)}."
     if "properties" in node:
         return f"| **{place}** |{'  |' * len(cells)} {meaning} |"
@@ -94,22 +101,50 @@ def _shown(value: Any) -> str:
     return "" if value in (None, {}) else "`" + json.dumps(value).replace('"', "") + "`"
 
 
+def _settings_read(spec: FamilySpec[Any]) -> set[str]:
+    """Return the keys that a family reads. All families declare the same training settings."""
+    places = {place for place, _ in _settings(_schema_of(spec.settings))}
+    if spec.pretrained:
+        places -= _SCHEDULED_SAMPLING
+    return places
+
+
+def _families_of(paper: Paper) -> set[str]:
+    recipes = [paper.recipe, *paper.variants.values()]
+    return {recipe["family"] for recipe in recipes if "family" in recipe}
+
+
+def _named(families: list[str]) -> str:
+    """Name the families, or the missing ones if that is shorter."""
+    missing = [name for name in FAMILIES if name not in families]
+    if not missing:
+        return "all"
+    start, names = ("all but ", missing) if len(missing) < len(families) else ("", families)
+    return start + ", ".join(f"`{name}`" for name in names)
+
+
 def page() -> str:
     config = schema()
     lines = ["## Settings", "", "| Key | Default | Meaning |", "|---|---|---|"]
     lines += [_row(place, node, _shown(node.get("default"))) for place, node in _settings(config)]
 
     names = [f"`{name}`" for name in papers()]
-    lines += ["", "## A recipe", "", f"Under {', '.join(names)}, or a variant. A family ignores"]
-    lines += ["the settings that it doesn't read. A class of your own gets them all.", ""]
+    lines += ["", "## A recipe", "", _RECIPE_INTRODUCTION.format(papers=", ".join(names)), ""]
     lines += [f"| Key | {' | '.join(names)} | Read by | Meaning |", "|---" * (len(names) + 3) + "|"]
-    recipes = [to_json(build(all_settings(), paper.recipe)) for paper in papers().values()]
-    read = {name: dict(_settings(_schema_of(spec.settings))) for name, spec in FAMILIES.items()}
+    defaults = [
+        (to_json(build(all_settings(), paper.recipe)), _families_of(paper))
+        for paper in papers().values()
+    ]
+    read = {name: _settings_read(spec) for name, spec in FAMILIES.items()}
     for place, node in _settings(config["$defs"]["recipe"]):
-        values = (reduce(dict.__getitem__, place.split("."), recipe) for recipe in recipes)
-        families = [f"`{name}`" for name in read if place in read[name]]
-        read_by = "all" if len(families) == len(read) else ", ".join(families)
-        lines.append(_row(place, node, *map(_shown, values), read_by))
+        readers = [name for name in read if place in read[name]]
+        values = [
+            _shown(reduce(dict.__getitem__, place.split("."), recipe))
+            if families.intersection(readers)
+            else ""
+            for recipe, families in defaults
+        ]
+        lines.append(_row(place, node, *values, _named(readers) or "your own class"))
     return "\n".join(lines) + "\n"
 
 

@@ -1,4 +1,4 @@
-# Snakemake finds this beside the Snakefile. Options on the command line go over it.
+# Snakemake finds this beside the Snakefile. Options on the command line override it.
 cores: all
 # A rule's params hold its settings and a digest of its code. The other triggers would rerun
 # everything for a moved folder or another environment.

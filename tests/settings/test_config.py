@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tools.reference import generated_files, schema
+from tools.reference import generated_files, page, schema
 from vidgraph.bundle import BUNDLE
 from vidgraph.errors import VidgraphError
 from vidgraph.project.load import load_project, preset_file, preset_names
@@ -165,6 +165,13 @@ def test_every_preset_loads_and_fits_the_schema(name):
 def test_the_schema_refuses_what_a_run_would(text):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(yaml.safe_load(text), schema())
+
+
+def test_the_reference_page_gives_a_default_only_where_a_family_reads_it():
+    rows = {line.split("`")[1]: line for line in page().splitlines() if line.startswith("| `")}
+    assert "| `0.6` | `1.0` |  | all but `vlm`, `vlm-zero-shot` |" in rows["train.teacher_floor"]
+    assert "| `1024` | `1024` |  |" in rows["model.hidden_width"]
+    assert "|  |  | `8` | `vlm` |" in rows["model.lora_rank"]
 
 
 def test_the_schema_and_the_reference_page_are_current():

@@ -1,4 +1,4 @@
-"""What docs/papers/evidence.md tells its reader to run."""
+"""What docs/measurements.md tells its reader to run."""
 
 import shutil
 

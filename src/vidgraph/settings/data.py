@@ -8,11 +8,11 @@ from vidgraph.settings.fields import setting
 
 @dataclass(frozen=True)
 class DataSettings:
-    kind: str = setting("table", "Which reader: your own table, or a data set that it knows.")
+    kind: str = setting("table", "Your own table, or a known data set.")
     captions: str = setting("captions.csv", "The annotations: a file, or a folder of them.")
     videos: str = setting("videos", "The folder of videos. Its subfolders are searched too.")
     allow_subset: bool = setting(
-        False, "Go on when only some of the videos are present. Every table then says so."
+        False, "Continue when some videos are missing. Every table then says so."
     )
     columns: dict[str, Any] = setting(
         dict, "Which column is which, as in `{video: videoid, caption: name}`. Empty: by name."
@@ -23,7 +23,7 @@ class DataSettings:
 class ShapesSettings:
     train: int = setting(400, "Training clips.", 1)
     val: int = setting(60, "Validation clips.", 1)
-    test: int = setting(60, "Test clips. They hold combinations that training lacks.", 1)
+    test: int = setting(60, "Test clips.", 1)
     seed: int = setting(0, "Seed of the scenes.", 0)
 
 
@@ -31,16 +31,16 @@ class ShapesSettings:
 class SamplingSettings:
     frames: int = setting(
         26,
-        "Frames a clip: the middle of each of this many equal parts. "
+        "Frames per clip, from the middles of equal parts. "
         "`auto`: 2, or 4 if `tokens.model` is not a SmolVLM2.",
         1,
         256,
     )
     rows_per_second: float | None = setting(
-        None, "Time steps a second, for appearance and motion. Empty: one a frame.", 0.01, 30
+        None, "Time steps per second, for appearance and motion. Empty: one per frame.", 0.01, 30
     )
-    max_rows: int = setting(480, "With a rate, a long clip gets this many time steps.", 1)
-    short_side: int = setting(600, "Larger frames are stored shrunk to this short side.", 16)
+    max_rows: int = setting(480, "The most time steps per clip, with `rows_per_second`.", 1)
+    short_side: int = setting(600, "Larger frames are scaled down to this short side.", 16)
     jpeg_quality: int = setting(92, "Quality of the stored frames.", 1, 100)
 
 

@@ -17,9 +17,9 @@ class RegionSettings:
         "detectron2: a model zoo name, `region-fpn-X-152` or a config file. "
         "The others: a name on huggingface.co, or a folder.",
     )
-    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
-    class_names: str | None = setting(None, "A file with the detector's classes, one a line.")
-    count: int = setting(36, "Regions a frame.", 1, 1000)
+    weights: str | None = setting(None, "A checkpoint file or URL to use instead.")
+    class_names: str | None = setting(None, "A file with the detector's classes, one per line.")
+    count: int = setting(36, "Regions per frame.", 1, 1000)
     short_side: int | None = setting(None, "The detector's input size. Empty: as trained.", 16)
 
 
@@ -29,7 +29,7 @@ class AppearanceSettings:
         "timm", "`timm`, `transformers`, or `trained`: the trained detector's backbone."
     )
     model: str = setting("inception_resnet_v2.tf_in1k", "The model's name, or a folder.")
-    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
+    weights: str | None = setting(None, "A checkpoint file or URL to use instead.")
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class MotionSettings:
         "network trained on the data set's actions.",
     )
     model: str = setting("i3d_r50", "A pytorchvideo hub name, or for `inflated` a timm ResNet.")
-    weights: str | None = setting(None, "A checkpoint file or address, in place of the model's.")
+    weights: str | None = setting(None, "A checkpoint file or URL to use instead.")
     frames: int | None = setting(None, "Frames around each time step. Empty: as trained.", 1)
-    stride: int | None = setting(None, "Step between those frames. Empty: as trained.", 1)
+    stride: int | None = setting(None, "Stride between those frames. Empty: as trained.", 1)
     size: int | None = setting(None, "Side of the network's input. Empty: as trained.", 16)
 
 
@@ -72,7 +72,7 @@ ExtractorSettings = CopiedSettings | TokenSettings | BoxSettings
 @dataclass(frozen=True)
 class NetworkTrainingSettings:
     steps: int = setting(600, "Training steps.", 1)
-    batch_size: int = setting(8, "Examples a step.", 1)
+    batch_size: int = setting(8, "Examples per step.", 1)
     seed: int = setting(0, "Seed of the weights and the batches.", 0)
 
 
@@ -82,7 +82,7 @@ class RelationSettings:
         "data/visual-genome", "Visual Genome's `relationships.json` and its images."
     )
     max_images: int | None = setting(None, "Train on at most this many images. Empty: all.", 2)
-    predicates: int = setting(50, "The commonest predicates kept, beside `no relation`.", 1)
+    predicates: int = setting(50, "How many of the commonest predicates to learn.", 1)
     width: int = setting(256, "Width of the classifier.", 1)
     epochs: int = setting(5, "Passes over the images.", 1)
     seed: int = setting(0, "Seed of the weights and the batches.", 0)

@@ -17,8 +17,8 @@ class ServedSettings:
     server: str = setting("", f"An OpenAI-compatible server, such as `{EXAMPLE_URL}`.")
     served_model: str | None = setting(None, "The model's name there. Empty: its only model.")
     prompt: str | None = setting(None, "The instruction. Empty: one short sentence.")
-    frames: int = setting(SERVED_FRAMES, "Frames that the model sees of a clip.", 1, MAX_FRAMES)
-    concurrency: int = setting(CONCURRENCY, "Requests at once.", 1, MAX_CONCURRENCY)
+    frames: int = setting(SERVED_FRAMES, "Frames per clip.", 1, MAX_FRAMES)
+    concurrency: int = setting(CONCURRENCY, "Concurrent requests.", 1, MAX_CONCURRENCY)
 
 
 def checked_url(url: str) -> str:

@@ -1,4 +1,9 @@
-"""Reads chosen frames, upright and at display size. decord and PyAV give the same pixels."""
+"""Reads chosen frames, upright and at display size. decord and PyAV give the same pixels.
+
+decord's seeking returns wrong frames on many ordinary files, among them MSVD's, and raises no
+error. So it reads only files whose index lists keyframes that are safe to seek to, and only if
+seeking skips enough frames. PyAV decodes all others in order.
+"""
 
 import logging
 import math
