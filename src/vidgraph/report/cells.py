@@ -7,6 +7,10 @@ from vidgraph.project.advice import leakage
 from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count
 from vidgraph.report.table import BLANK, Cell
 
+MATCH_NOTE = (
+    "match is the cosine between a caption and its clip's frames, by SigLIP 2. It uses no "
+    f"references, so compare it with that of {SHUFFLED}."
+)
 ONE_SEED = "With one seed, the intervals leave out the variation between seeds."
 
 

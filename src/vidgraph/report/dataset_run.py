@@ -9,7 +9,7 @@ from typing import Any
 
 from vidgraph.corpus.types import Corpus
 from vidgraph.importance.record import Importance
-from vidgraph.metrics.scores import RunScores
+from vidgraph.metrics.scores import MATCH, RunScores
 
 SPLIT_NAMES = {"val": "validation", "test": "test"}
 GROUNDED = "grounded"  # In place of a paper, for the table of the runs that set `ground`.
@@ -125,6 +125,11 @@ class DatasetRun:
             else Summary(None, None, reason)
             for key, mean, spread, valued, size, reason in totals.itertuples()
         }
+
+    @cached_property
+    def optional_metrics(self) -> tuple[str, ...]:
+        """The metrics that a setting has added to every table."""
+        return (MATCH,) if any(score.metric == MATCH for score in self.measured.scores) else ()
 
     @property
     def caveats(self) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from vidgraph.metrics.scores import CONTROLS, significant
 from vidgraph.report.cells import (
+    MATCH_NOTE,
     controls_note,
     data_notes,
     difference_cell,
@@ -28,6 +29,8 @@ def ranking_table(datasets: Sequence[DatasetRun]) -> Table:
         "Of the test captions, distinct % counts the different sentences, vocabulary the different "
         "words, and copied % those that are a training sentence.",
     ]
+    if any(data.optional_metrics for data in datasets):
+        notes.append(MATCH_NOTE)
     panels = [_ranking_panel(data, named=len(datasets) > 1) for data in datasets]
     return Table("ranking", "Ranking: ordered by validation, reported on test", panels, notes)
 
@@ -35,10 +38,10 @@ def ranking_table(datasets: Sequence[DatasetRun]) -> Table:
 def _ranking_panel(data: DatasetRun, named: bool) -> Panel:
     ranking = data.measured.ranking
     leader = ranking.order[0] if ranking.order else ""
-    bold = ranking.significant()
+    bold, metrics = ranking.significant(), (*METRICS, *data.optional_metrics)
 
     def row(name: str) -> Row:
-        keys = [("val", "CIDEr"), *(("test", metric) for metric in METRICS)]
+        keys = [("val", "CIDEr"), *(("test", metric) for metric in metrics)]
         cells = [score_cell(data.summaries.get((name, on, "corpus", m))) for on, m in keys]
         cells.append(difference_cell(ranking.find(name, leader), bold))
         for field in _VARIETY.values():
@@ -50,7 +53,7 @@ def _ranking_panel(data: DatasetRun, named: bool) -> Panel:
     role = "picks no winner" if data.contenders(ranking.order)[1:] else "sets the order"
     groups = [
         Group(f"{prefix}val", role, ("CIDEr",)),
-        Group(f"{prefix}test", f"corpus scores{caveats}", (*METRICS, "CIDEr vs first")),
+        Group(f"{prefix}test", f"corpus scores{caveats}", (*metrics, "CIDEr vs first")),
         Group(f"{prefix}variety", "on test", tuple(_VARIETY)),
     ]
     return Panel("measured", data.title, groups, [*map(row, [*ranking.order, *CONTROLS])])

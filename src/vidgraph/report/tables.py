@@ -13,8 +13,9 @@ import yaml
 from vidgraph.io.escaping import for_csv
 from vidgraph.io.files import write_text
 from vidgraph.metrics.recall import read_recall
-from vidgraph.metrics.scores import CONTROLS, DOES_NOT_GROUND, Difference, significant
+from vidgraph.metrics.scores import CONTROLS, DOES_NOT_GROUND, MATCH, Difference, significant
 from vidgraph.report.cells import (
+    MATCH_NOTE,
     controls_note,
     data_notes,
     difference_cell,
@@ -60,14 +61,18 @@ class _Columns:
         self.caption_protocol = spec.protocol if spec.protocol in scored else "corpus"
         self.grounded = spec.grounding and (data.corpus.has_boxes or data.corpus.withheld_splits)
         facts = [f"{SPLIT_NAMES[spec.split]} split", PROTOCOL_NAMES[self.caption_protocol]]
-        metrics = (*spec.metrics, *(spec.grounding if self.grounded else ()))
+        metrics = (
+            *spec.metrics,
+            *data.optional_metrics,
+            *(spec.grounding if self.grounded else ()),
+        )
         self.group = Group(data.name, ", ".join(facts + data.caveats), metrics)
         differences = data.measured.differences
         self.differences = {(d.variant, d.split, d.protocol, d.metric): d for d in differences}
 
     def key(self, variant: str, metric: str) -> tuple[str, str, str, str]:
         protocol = "grounding" if metric in self.spec.grounding else self.caption_protocol
-        return variant, self.spec.split, protocol, metric
+        return variant, self.spec.split, "corpus" if metric == MATCH else protocol, metric
 
     def summary(self, variant: str, metric: str) -> Summary | None:
         """None where the metric does not apply."""
@@ -106,6 +111,8 @@ def build_table(name: str, datasets: Sequence[DatasetRun]) -> Table:
     elif not rows:
         notes.append("This run trained none of this table's variants.")
     notes += spec.notes
+    if any(run.optional_metrics for run in runs):
+        notes.append(MATCH_NOTE)
     if any(share.grounded for share in shares):
         notes.append(f"A dash for a grounding score means that {DOES_NOT_GROUND}.")
     if differences.rows:
