@@ -15,6 +15,7 @@ from vidgraph.io.locks import Busy, hold
 log = logging.getLogger(__name__)
 # On the node, since a home may be read-only or have no locks. TMPDIR can differ between jobs.
 LOCKS = "/tmp"
+_USER = os.getuid() if os.name == "posix" else os.environ.get("USERNAME")
 
 
 @cache
@@ -55,7 +56,7 @@ def claim_gpus(count: int) -> list[IO[str]]:
         held = {}
         for gpu in visible:
             with suppress(Busy):
-                lock = Path(LOCKS) / f"vidgraph-{os.getuid()}" / f"gpu-{_uuid(gpu)}.lock"
+                lock = Path(LOCKS) / f"vidgraph-{_USER}" / f"gpu-{_uuid(gpu)}.lock"
                 held[gpu] = hold(lock, wait=False)
             if len(held) == count:
                 os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(held)
