@@ -41,7 +41,8 @@ def test_a_served_model_is_ranked_and_a_rerun_asks_only_for_the_refused_clip(tmp
         assert "1 of 4 clips got no caption, and score 0: maroon" in done.stderr
         assert captions("val") == {"lime": "A green ball.", "blue": "A blue ball."}
         assert captions("test") == {"navy": "A blue ball.", "maroon": ""}
-        assert "| big" in (tmp_path / "results/tables/ranking.md").read_text()
+        table = (tmp_path / "results/tables/ranking.md").read_text()
+        assert "| big" in table and "big has no caption for 1 of 2 test clips" in table
         assert [len(request.images) for request in server.asked] == [3] * 4
         assert server.asked[0].headers["Authorization"] == "Bearer sk-very-secret"
 

@@ -71,7 +71,17 @@ class Comparisons:
             {clip.id: shown[clip.id] for clip in example_clips(clips)[:_EXAMPLES]},
             variety([[clip.captions[0].text for clip in clips]], ()).alike,
             _same_captions(order, captions),
+            _empty_captions(captions),
         )
+
+
+def _empty_captions(captions: Mapping[RunKey, Sequence[str]]) -> dict[str, dict[str, int]]:
+    counts: dict[str, dict[str, int]] = {}
+    for (variant, _, split), texts in captions.items():
+        if variant not in CONTROLS and (empty := sum(not text.strip() for text in texts)):
+            own = counts.setdefault(split, {})
+            own[variant] = max(own.get(variant, 0), empty)
+    return counts
 
 
 def _same_captions(

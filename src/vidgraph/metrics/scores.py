@@ -76,6 +76,8 @@ class Ranking:
     references_alike: float = 0  # As `Variety.alike`, of each clip's first.
     # Variant -> an earlier one with the same caption for every validation and test clip.
     same_captions: dict[str, str] = field(default_factory=dict)
+    # Split -> variant -> the most clips that it left without a caption under one seed.
+    empty_captions: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def significant(self) -> set[Difference]:
         """Tests the differences from the first. Chance helped to pick it, so all pairs count."""

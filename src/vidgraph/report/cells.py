@@ -88,6 +88,14 @@ def data_notes(data: DatasetRun, split: str) -> Iterator[str]:
         yield f"{count(len(corpus.left_out), 'clip')} left out; report.html lists why."
     if warning := leakage(corpus):
         yield warning
+    yield from empty_caption_notes(data, split)
+
+
+def empty_caption_notes(data: DatasetRun, split: str) -> Iterator[str]:
+    """Yield a note for each variant that left clips without a caption, as a server may."""
+    clips = count(len(data.corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
+    for name, empty in data.measured.ranking.empty_captions.get(split, {}).items():
+        yield f"{name} has no caption for {empty:,} of {clips}, and scores 0 on those."
 
 
 def controls_note(data: DatasetRun) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 from vidgraph.io.escaping import one_line
 from vidgraph.metrics.scores import CONTROLS
 from vidgraph.project.advice import leakage, too_few, too_small
-from vidgraph.report.cells import ONE_SEED
-from vidgraph.report.dataset_run import DatasetRun, count
+from vidgraph.report.cells import ONE_SEED, empty_caption_notes
+from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, count
 from vidgraph.report.inputs import NEGLIGIBLE_LOSS, ignored_inputs
 from vidgraph.settings.config import Config
 from vidgraph.settings.data import DataSettings
@@ -46,6 +46,7 @@ def verdict_of(data: DatasetRun, settings: Mapping[str, Any]) -> Verdict:
     small, doubts = too_small(corpus, from_scratch, tuned), [*_doubts(data, best)]
     advice = filter(None, [leakage(corpus), small, too_few(corpus)])
     warnings = [*doubts, *_unproven(data, best), *advice]
+    warnings += [note for split in SPLIT_NAMES for note in empty_caption_notes(data, split)]
     findings = [*_doubts(data, others), *_unproven(data, others)]
     if ignored := ignored_inputs(data, data.trained(ranking.order)):
         by_the_best = any(name in best for names in ignored.values() for name in names)
