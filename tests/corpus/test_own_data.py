@@ -181,3 +181,12 @@ def test_a_subset_needs_a_video_of_each_split():
     subset = read_corpus(DataSettings(allow_subset=True), need_videos=True, skip_missing=False)
     with pytest.raises(VidgraphError, match="no video of the split val"):
         require_splits(subset, DataSettings())
+
+
+def test_a_clips_times_in_its_source_video_are_not_times_in_the_clip():
+    corpus = annotations("file,caption,Source Video,source_start,source_end\na,A dog.,in/f.mp4,5,9")
+    assert corpus.sources == {"a": "in/f.mp4"}
+    assert [(clip.video, clip.start, clip.end) for clip in corpus.clips] == [("a", None, None)]
+    assert not annotations("video,caption,source\na,A dog.,youtube").sources
+    with pytest.raises(VidgraphError, match="looks like `start`"):
+        annotations("video,caption,source_start,source_end\na,A dog.,5,9")

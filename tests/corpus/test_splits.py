@@ -189,3 +189,42 @@ def test_failed_downloads_are_not_copies_of_each_other(tmp_path, monkeypatch, fa
         (tmp_path / name).write_text(failure)
     split(repaired | broken, tmp_path)
     assert split(repaired, tmp_path) == split(repaired)
+
+
+def cut_from(films, clips=5):
+    """Maps the names of each film's clips to the film."""
+    return {f"{film}-{n}.mp4": f"in/{film}.mp4" for film in films for n in range(clips)}
+
+
+def split_by_source(sources, folder=None):
+    """Returns the clips' splits, each source's, and what the run says of them."""
+    corpus = replace(corpus_of(sources), sources=sources)
+    corpus = split_corpus(corpus, {name: name for name in sources}, folder, save=True)
+    splits, by_source = {clip.video: clip.split for clip in corpus.clips}, {}
+    for name, source in sources.items():
+        by_source.setdefault(source, set()).add(splits[name])
+    return splits, by_source, corpus.reading[-1]
+
+
+def test_the_clips_of_one_source_share_a_split_even_when_it_is_cut_anew(tmp_path):
+    _, before, _ = split_by_source(cut_from(range(10)), tmp_path)
+    assert all(len(own) == 1 for own in before.values())
+    assert Counter(own for [own] in before.values()) == {"train": 6, "val": 2, "test": 2}
+    renamed = {f"new {name}": source for name, source in cut_from(range(30), 7).items()}
+    assert split_by_source(renamed, tmp_path)[1].items() >= before.items()
+
+
+@pytest.mark.parametrize("films", ["a", "ab"])
+def test_too_few_sources_are_split_by_clip_with_a_warning(films):
+    splits, _, said = split_by_source(cut_from(films))
+    assert splits == split({name: name for name in splits}) and "inflates the scores" in said
+
+
+@pytest.mark.parametrize("earlier_run", [finished_by_hash, lambda at, names: split(names, at)])
+def test_a_project_that_already_named_its_sources_keeps_its_split(tmp_path, earlier_run):
+    sources = cut_from(range(12))
+    before = earlier_run(tmp_path, {name: name for name in sources})
+    for _ in range(2):
+        after, by_source, said = split_by_source(sources | cut_from("xyz"), tmp_path)
+        assert after.items() >= before.items() and "since an earlier run" in said
+        assert [len(by_source[f"in/{film}.mp4"]) for film in "xyz"] == [1, 1, 1]

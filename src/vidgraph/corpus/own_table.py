@@ -13,7 +13,7 @@ from vidgraph.errors import VidgraphError, closest
 from vidgraph.io.text import parse_json
 from vidgraph.tables.cells import parse_seconds
 from vidgraph.tables.columns import Columns
-from vidgraph.tables.headings import SPLIT_NAMES, split_of_path
+from vidgraph.tables.headings import SOURCE, SPLIT_NAMES, split_of_path
 from vidgraph.tables.layouts.json_files import ALSO_NAMED
 from vidgraph.tables.lookalikes import say_which
 from vidgraph.tables.names import normal_name, without_extension
@@ -34,11 +34,13 @@ class _Entry:
     split: str | None
     caption: Caption
     objects: tuple[Box, ...]
+    source: str
 
 
 def read_own_table(files: AnnotationFiles) -> Annotations:
     """Reads the clips. They have no split unless the tables or the videos' folders give one."""
-    columns = Columns(("video", "caption"), ("start", "end", "split", "boxes"), chosen=files.chosen)
+    optional = ("start", "end", "split", "boxes", SOURCE)
+    columns = Columns(("video", "caption"), optional, chosen=files.chosen)
     tables = read_tables(files.path, files.parts, columns, files.find_video)
     entries, problems = [], []
     if not tables.rows:
@@ -73,7 +75,8 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     origin = split_from or ("the videos' folders" if by_folder else "")
     reading = (*tables.reading, *([f"The split is from {origin}."] if origin else []))
     aliases = {row[ALSO_NAMED]: row["video"] for row in tables.rows if row[ALSO_NAMED]}
-    corpus = Corpus(tuple(clips), source, classes, reading=reading, aliases=aliases)
+    cut = {rows[0].video: row.source for rows in videos for row in reversed(rows) if row.source}
+    corpus = Corpus(tuple(clips), source, classes, reading=reading, aliases=aliases, sources=cut)
     stated = IN_THE_TABLE in tables.split_from
     return Annotations(corpus, problems, places=places, rows=tables.rows, split_stated=stated)
 
@@ -115,7 +118,7 @@ def _entry(row: Row) -> _Entry:
         boxes = _boxes(row["boxes"], words, span, row.place)
         caption = Caption(caption.text, tuple(words), tuple(box for box in boxes if box.words))
         objects = tuple(box for box in boxes if not box.words)
-    return _Entry(row.place, row["video"], span, split, caption, objects)
+    return _Entry(row.place, row["video"], span, split, caption, objects, normal_name(row[SOURCE]))
 
 
 def _boxes(cell: str, words: list[str], span: _Span, place: str) -> list[Box]:

@@ -51,6 +51,7 @@ def split_corpus(
     with locked(folder / f".{SPLITS_FILE}.lock") if folder and save else nullcontext():
         recorded = recorded_splits(folder) if folder else {}
         recorded = recorded or {_name_key(video): split for video, split in (earlier or {}).items()}
+        remarks = _join_by_source(keys, corpus.sources, recorded)
         splits = assign_splits(keys, recorded)
         record = recorded | {key: splits[video] for video, own in keys.items() for key in own}
         if folder and save and (record != recorded or not (folder / SPLITS_FILE).exists()):
@@ -58,7 +59,45 @@ def split_corpus(
     for video in {clip.video for clip in corpus.clips} - splits.keys():  # Their files are missing.
         splits[video] = record.get(_name_key(video)) or hashed_split(video)
     clips = tuple(replace(clip, split=splits[clip.video]) for clip in corpus.clips)
-    return replace(corpus, clips=clips, reading=(*corpus.reading, MADE_SPLIT))
+    return replace(corpus, clips=clips, reading=(*corpus.reading, MADE_SPLIT, *remarks))
+
+
+def _join_by_source(
+    keys: dict[str, list[str]], sources: Mapping[str, str], recorded: Mapping[str, str]
+) -> list[str]:
+    """Adds a key that the videos of one source share, and returns what a reader should know.
+
+    It moves no video that has a recorded split, and leaves no split empty.
+    """
+    by_source = defaultdict(list)
+    for video in filter(sources.__contains__, keys):
+        by_source[sources[video]].append(video)
+    if not by_source:
+        return []
+    joined, spread = dict(keys), []
+    for source, videos in by_source.items():
+        earlier = {video: _recorded_split(keys[video], recorded) for video in videos}
+        if len(set(earlier.values()) - {""}) > 1:
+            spread.append(source)
+            videos = [video for video in videos if not earlier[video]]
+        joined |= {video: [*keys[video], f"source:{source}"] for video in videos}
+    if len(_groups(joined)) < len(SPLITS):
+        return [
+            "The clips come from too few source videos to give each split its own, so clips of one "
+            f"source lie in several, which inflates the scores. That takes {len(SPLITS)} or more."
+        ]
+    keys |= joined
+    if not spread:
+        return ["The clips of one source video share a split."]
+    return [
+        f'Source videos ({len(spread):,}) such as "{spread[0]}" have clips in several splits '
+        "since an earlier run, which inflates the scores. To split anew, delete "
+        f"{SPLITS_FILE} and corpus.json in results/<dataset>/."
+    ]
+
+
+def _recorded_split(keys: Sequence[str], recorded: Mapping[str, str]) -> str:
+    return next((recorded[key] for key in keys if key in recorded), "")
 
 
 def _is_failed_download(path: Path) -> bool:
@@ -89,7 +128,7 @@ def assign_splits(keys: Mapping[str, Sequence[str]], recorded: Mapping[str, str]
     A video keeps the split of the first of its keys that is recorded. A new group takes the hash
     of its shortest name, unless its split can spare it and another is short of its minimum.
     """
-    earlier = {v: next((recorded[k] for k in own if k in recorded), "") for v, own in keys.items()}
+    earlier = {video: _recorded_split(own, recorded) for video, own in keys.items()}
     groups = sorted(_groups(keys), key=lambda group: (_name_hash(group[0]), group))
     had = [[s for s in SPLITS if s in map(earlier.get, group)] for group in groups]
     chosen = [own[0] if own else hashed_split(g[0]) for g, own in zip(groups, had, strict=True)]

@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 from vidgraph.io.files import Format
 from vidgraph.settings.fields import convert
 
-CORPUS_FORMAT = Format("corpus", 3)  # Version 2 lacks `copies`; 1 also `reading` and `aliases`.
+# Version 2 lacks `copies` and `sources`; 1 also `reading` and `aliases`.
+CORPUS_FORMAT = Format("corpus", 3)
 SPLITS = ("train", "val", "test")
 NO_SPLIT = ""
 
@@ -70,6 +71,7 @@ class Corpus:
     reading: tuple[str, ...] = ()  # How each file was read, and where the split came from.
     aliases: dict[str, str] = field(default_factory=dict)  # An id in predictions -> its video.
     copies: dict[str, str] = field(default_factory=dict)  # Video -> a content hash that it shares.
+    sources: dict[str, str] = field(default_factory=dict)  # Video -> the one that it was cut from.
 
     def split(self, name: str) -> list[Clip]:
         return [clip for clip in self.clips if clip.split == name]

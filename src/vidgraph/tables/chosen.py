@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vidgraph.errors import VidgraphError, closest, listed
-from vidgraph.tables.headings import key_of
+from vidgraph.tables.headings import SOURCE, key_of
 
-ROLES = ("video", "caption", "prediction", "start", "end", "times", "split", "boxes")
+ROLES = ("video", "caption", "prediction", "start", "end", "times", "split", "boxes", SOURCE)
 
 
 def quoted(names: Sequence[str]) -> str:

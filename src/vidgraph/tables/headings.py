@@ -26,6 +26,7 @@ ALIASES: Aliases = {
     ),
     "split": ("subset", "set", "partition"),
 }
+SOURCE = "source_video"  # The video that a row's own was cut from.
 CHATS = ("messages", "conversations", "conversation")
 PREDICTION_ALIASES: Aliases = {
     **ALIASES,

@@ -11,7 +11,7 @@ from typing import Any
 from vidgraph.errors import VidgraphError
 from vidgraph.tables import headings as named
 from vidgraph.tables.cells import holds_a_sentence, times_in
-from vidgraph.tables.headings import SPLIT_NAMES, key_of, words_in
+from vidgraph.tables.headings import SOURCE, SPLIT_NAMES, key_of, words_in
 
 Found = dict[str, list[int]]  # A role -> its columns. Only `caption` may have several.
 _ONE_TIME = re.compile(r"\d{1,7}([.,]\d+)?( ?s)?|\d+(:\d\d){1,3}([.,]\d+)?")
@@ -38,6 +38,8 @@ class Lookalike:
 
     def role(self, open_roles: Collection[str]) -> str | None:
         """Return the role that it fills, of those that are wanted and the user has not named."""
+        if self._is_a_time_in_the_source():
+            return None
         for text in {"caption", "prediction"}.intersection(open_roles, self.found):
             self._refuse_a_rival(text)
         if {"start", "end", "times"} <= set(open_roles):
@@ -62,6 +64,12 @@ class Lookalike:
 
     def _holds_times(self) -> bool:
         return bool(self._filled) and all(_ONE_TIME.fullmatch(str(one)) for one in self._filled)
+
+    def _is_a_time_in_the_source(self) -> bool:
+        """Tell whether it says where a clip was cut from, and so is no time in the row's video."""
+        videos = self.found.get("video", ())
+        others = (key_of(heading) for at, heading in enumerate(self.headings) if at not in videos)
+        return key_of(self.heading) in ("sourcestart", "sourceend") and key_of(SOURCE) in others
 
     def _fault(self, problem: str) -> VidgraphError:
         return VidgraphError(f'{self.place}: the column "{self.heading}" {problem}')
