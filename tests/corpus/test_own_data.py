@@ -190,3 +190,10 @@ def test_a_clips_times_in_its_source_video_are_not_times_in_the_clip():
     assert not annotations("video,caption,source\na,A dog.,youtube").sources
     with pytest.raises(VidgraphError, match="looks like `start`"):
         annotations("video,caption,source_start,source_end\na,A dog.,5,9")
+
+
+def test_a_checked_row_without_a_caption_is_left_out_and_an_unchecked_one_is_a_fault():
+    corpus = annotations("video,caption,checked,draft\na,A dog.,,A dog.\nb,,yes,A cat sits here.")
+    assert [clip.video for clip in corpus.clips] == ["a"] and "left out: 1" in corpus.reading[-1]
+    with pytest.raises(VidgraphError, match="row 3: the caption is empty"):
+        annotations("video,caption,checked\na,A dog.,\nb,,no")

@@ -151,7 +151,8 @@ def read_tables(
     unread = [
         name for name in inside if name.lower().endswith(_READABLE) and path / name not in read
     ]
-    if splits and not split_from and (listed := _split_lists(path, unread)):
+    lists = [name for name in unread if (path / name).with_suffix("") not in clips]  # No sidecars.
+    if splits and not split_from and (listed := _split_lists(path, lists)):
         split_from[", ".join(listed)] = None
         by_video = {video: split for own in listed.values() for video, split in own.items()}
         rows = [_with(row, split=by_video.get(_bare(row["video"]), "")) for row in rows]

@@ -39,13 +39,15 @@ class _Entry:
 
 def read_own_table(files: AnnotationFiles) -> Annotations:
     """Reads the clips. They have no split unless the tables or the videos' folders give one."""
-    optional = ("start", "end", "split", "boxes", SOURCE)
+    optional = ("start", "end", "split", "boxes", "checked", SOURCE)
     columns = Columns(("video", "caption"), optional, chosen=files.chosen)
     tables = read_tables(files.path, files.parts, columns, files.find_video)
     entries, problems = [], []
-    if not tables.rows:
+    # The review page keeps a row, checked and without a caption, for a clip that is left out.
+    kept = [row for row in tables.rows if row["caption"] or not _is_checked(row)]
+    if not kept:
         raise VidgraphError(f"{files.path} has no rows. Add a row for each caption.")
-    for row in tables.rows:
+    for row in kept:
         try:
             entries.append(_entry(row))
         except VidgraphError as error:
@@ -74,11 +76,17 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     source = ", ".join(names) if len(names) <= _NAMED else f"{len(names):,} files in {files.path}"
     origin = split_from or ("the videos' folders" if by_folder else "")
     reading = (*tables.reading, *([f"The split is from {origin}."] if origin else []))
+    if left_out := len(tables.rows) - len(kept):
+        reading += (f"Rows that are checked and have no caption are left out: {left_out:,}.",)
     aliases = {row[ALSO_NAMED]: row["video"] for row in tables.rows if row[ALSO_NAMED]}
     cut = {rows[0].video: row.source for rows in videos for row in reversed(rows) if row.source}
     corpus = Corpus(tuple(clips), source, classes, reading=reading, aliases=aliases, sources=cut)
     stated = IN_THE_TABLE in tables.split_from
-    return Annotations(corpus, problems, places=places, rows=tables.rows, split_stated=stated)
+    return Annotations(corpus, problems, places=places, rows=kept, split_stated=stated)
+
+
+def _is_checked(row: Row) -> bool:
+    return row["checked"].casefold() not in ("", "no", "false", "0")
 
 
 def _folder_splits(videos: list[list[_Entry]], files: AnnotationFiles) -> dict[str, str | None]:

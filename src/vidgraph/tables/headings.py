@@ -52,7 +52,8 @@ _SAID = re.compile(r"(gt|groundtruth|truth|reference|cap|paraphrase|narration)s?
 _PREDICTED = re.compile(r"(pred|predict|predicted|prediction|generated|gen|hyp|hypothesis)s?\d*")
 _OUTPUT = re.compile(r"(output|response|result|candidate|model|generation)s?")
 _ANSWER = re.compile(r"(answer|response|output|completion)s?")
-_OF_OUR_OWN = ("objects", "unsupported", "boxes", "camera")  # Phrases, in the JSON of `caption`.
+# Texts beside a caption, in the JSON of `caption` and in a caption folder's corrections.
+_OF_OUR_OWN = ("objects", "unsupported", "boxes", "camera", "draft", "hash")
 _FILLER = re.compile(r"answers?|caps?|\d+")
 _TIME = re.compile(
     r"(time|timestamp|timecode|segment|span|interval|range|window|moment|temporal)s?"
