@@ -2,7 +2,8 @@
 
 from vidgraph.captioning.boxes import BoxOptions
 from vidgraph.captioning.captioner import VideoCaptioner
+from vidgraph.captioning.export.job import export_clips
 from vidgraph.captioning.folder.folder import CaptionFolder
 from vidgraph.captioning.job import CaptionJob
 
-__all__ = ["BoxOptions", "CaptionFolder", "CaptionJob", "VideoCaptioner"]
+__all__ = ["BoxOptions", "CaptionFolder", "CaptionJob", "VideoCaptioner", "export_clips"]

@@ -13,7 +13,18 @@ from vidgraph.bundle import LAUNCHER
 from vidgraph.errors import VidgraphError, explained
 from vidgraph.system.child import interrupt_once, run_child
 
-COMMANDS = ("init", "check", "run", "caption", "ground", "score", "frames", "clean", "doctor")
+COMMANDS = (
+    "init",
+    "check",
+    "run",
+    "caption",
+    "export",
+    "ground",
+    "score",
+    "frames",
+    "clean",
+    "doctor",
+)
 INSIDE = "VIDGRAPH_INSIDE_ENVIRONMENT"
 
 
