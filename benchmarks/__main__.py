@@ -25,6 +25,7 @@ MODULES = {
     "vlm": ("vlm-train", "vlm-caption"),
     "caption": ("caption-release", "caption-llama-cpp"),
     "served": ("served-concurrency",),
+    "search": ("search-query", "search-indexing"),
 }
 Case = Callable[[torch.device], Result]
 

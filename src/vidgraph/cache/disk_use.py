@@ -46,7 +46,8 @@ def stored(results: Path) -> dict[str, int]:
 def cached() -> dict[str, int]:
     """Returns bytes by folder of the shared cache, which only the user may delete from."""
     cache = cache_folder()
-    return _sizes([*sorted(cache.glob("envs/*/")), cache / "networks", cache / "downloads"])
+    others = (cache / name for name in ("networks", "downloads", "search"))
+    return _sizes([*sorted(cache.glob("envs/*/")), *others])
 
 
 def freed_by(items: Iterable[Item]) -> int:

@@ -79,19 +79,26 @@ def _is_one_clip(folder: Path) -> bool:
     return bool(frame_files(folder)) and not holds_photos(folder)
 
 
-def _clips_in(path: Path) -> dict[Path, str]:
+def clip_names(path: Path) -> tuple[list[str], list[str]]:
+    """Return the names of a folder's clips, and of its other files. "" is the folder itself."""
     folder = without_drawings(path)
     albums = {n for n in folder.frame_folders.intersection(folder.videos) if holds_photos(path / n)}
     photos = {n for n in folder.names if n.rpartition("/")[0] in albums and is_picture(n)}
     clips = {*folder.videos, *photos} - albums
-    stems = {path / name: clip_stem(name) for name in sorted(clips)}
+    others = [n for n in folder.names if n not in clips and n.rpartition("/")[0] not in clips]
     flat = not any("/" in name or name in folder.frame_folders for name in folder.videos)
     if flat and not folder.holds_videos and numbered_frames(clips) and not holds_photos(path):
-        stems = {path: path.resolve().name}
-    if others := [n for n in folder.names if n not in clips and n.rpartition("/")[0] not in clips]:
+        return [""], others
+    return sorted(clips), others
+
+
+def _clips_in(path: Path) -> dict[Path, str]:
+    names, others = clip_names(path)
+    stems = {path / name: clip_stem(name) or path.resolve().name for name in names}
+    if others:
         log.info(
             "Passed over in %s, having no video's extension: %s. To caption one, name it.",
-            *(path, _listing(sorted(others, key=_is_text))),
+            *(path, _listing(sorted(others, key=is_text))),
         )
     if frames := [clip for clip in stems if clip.is_dir()]:
         log.info(
@@ -106,6 +113,6 @@ def _listing(names: list[str]) -> str:
     return one_line(", ".join(names[:_NAMED])) + more
 
 
-def _is_text(name: str) -> bool:
+def is_text(name: str) -> bool:
     """Such a file is seldom the one that its owner took for a video."""
     return name.lower().endswith((".txt", ".srt", ".vtt", ".json", ".jsonl", ".csv", ".html"))

@@ -18,6 +18,7 @@ COMMANDS = (
     "check",
     "run",
     "caption",
+    "search",
     "export",
     "ground",
     "score",

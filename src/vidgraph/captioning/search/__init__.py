@@ -1,0 +1,1 @@
+"""Finds moments in videos by the meaning of a query."""
