@@ -1,12 +1,6 @@
-"""The `finetune` preset, on a tiny random model."""
+"""The `finetune` preset, on a tiny random model. test_manual.py fine-tunes one."""
 
-import json
-import shutil
-
-import pandas as pd
 import pytest
-import torch
-from safetensors.torch import load_file
 
 from tests.features.extractors.made_up import save_timm
 from tests.tiny_models import save_tiny
@@ -15,9 +9,7 @@ from tests.workflow.projects import configure, planned, vidgraph, work
 from vidgraph.cache.store import Store
 
 pytestmark = pytest.mark.workflow
-SPLITS = ["train"] * 4 + ["val"] * 2 + ["test"] * 2
 SAID = ("A Dog!", "Two CATS.")
-MODEL = "results/own-videos/models/vlm/seed0"
 
 
 def write_project(folder, splits):
@@ -28,42 +20,8 @@ def write_project(folder, splits):
     rows = [f"{number},{SAID[number % 2]},{split}" for number, split in enumerate(splits)]
     (folder / "captions.csv").write_text("\n".join(["video,caption,split", *rows]))
     save_tiny("smolvlm", folder / "base")
-    train = {"min_steps": 40, "learning_rate": 0.02, "validate_every": 99, "keep_start": False}
-    recipe = {"model": {"lora_layers": "all"}, "train": train}
     small = {"shards": 1, "scores": {"resamples": 20}, "compute": {"mixed_precision": False}}
-    return configure(folder, tokens={"model": "base"}, video_lm=recipe, **small)
-
-
-def test_from_videos_to_tables_and_a_model_that_captions(tmp_path):
-    project = write_project(tmp_path / "project", SPLITS)
-    scst = {"train": {"min_steps": 2, "options": {"samples": 2}}}
-    configure(project, also_run=["vlm-scst"], variants={"vlm-scst": scst})
-    assert not planned(project).keys() & {"regions", "appearance", "motion", "classes"}
-
-    assert work(project) == {"sample": 8, "tokens": 8, "fit": 2}
-
-    table = (project / "results/tables/vlm.md").read_text()
-    assert all(f"| {row} " in table for row in ("vlm-zero-shot", "vlm", "vlm-scst"))
-    assert "pretraining" in table and "vlm-scst" in (project / "results/report.html").read_text()
-    inputs = pd.read_csv(project / "results/tables/inputs.csv").set_index("name")
-    assert inputs["own-videos loss tokens difference"]["vlm"] != 0
-    assert inputs["own-videos loss tokens p"].notna().sum() == 3
-    predicted = (project / "results/own-videos/predictions/vlm/seed0/test.json").read_text()
-    moved = shutil.copytree(project / MODEL, tmp_path / "moved")
-    said = vidgraph(
-        tmp_path, "caption", "project/videos/7.mp4", "--model", moved, "--format", "json"
-    )
-    [caption] = (entry["caption"] for entry in json.loads(said.stdout))
-    assert caption in SAID and caption in predicted
-
-    # Another prompt takes the same tokens; and two processes train as one does.
-    one = load_file(project / MODEL / "adapter_model.safetensors")
-    assert "tokens" not in planned(project, "train", "--config", "video_lm.model.prompt=What?")
-    configure(project, training_processes=2)
-    forced = "results/own-videos/trained/vlm/seed0"
-    assert work(project, "train", "--forcerun", forced)["fit"] >= 1
-    two = load_file(project / MODEL / "adapter_model.safetensors")
-    torch.testing.assert_close(one, two, rtol=0, atol=0.02)
+    return configure(folder, tokens={"model": "base"}, **small)
 
 
 def test_the_untrained_model_is_scored_with_no_fit_and_no_training_split(tmp_path):

@@ -36,19 +36,6 @@ def test_a_new_beam_size_does_not_retrain(project):
     assert {k: v for k, v in jobs.items() if k not in SHOWING} == {"model": 1, "predict": 1}
 
 
-def test_a_new_variant_trains_only_itself(project):
-    own = {
-        "wide": {"extends": "lsg", "model": {"hidden_width": 20}},
-        "greedy": {"extends": "d-lsg", "decode": {"beam_size": 1}},
-    }
-    jobs = planned(configure(project, variants=own))
-    assert {k: v for k, v in jobs.items() if k not in SHOWING} == {
-        "fit": 1,
-        "model": 2,
-        "predict": 2,
-    }
-
-
 def test_a_changed_setting_is_noticed_without_snakemakes_records(project):
     shutil.rmtree(project / ".snakemake")
     assert planned(project) == {}

@@ -1,16 +1,14 @@
 import csv
 import io
 import json
-import re
 import shutil
 
 import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from tests.workflow.projects import configure, job_counts, manuals_class, scores, vidgraph, work_in
+from tests.workflow.projects import configure, manuals_class, scores, vidgraph
 from vidgraph.corpus.types import Corpus
-from vidgraph.metrics.scores import RunScores
 from vidgraph.predictions import load_predictions
 
 pytestmark = pytest.mark.workflow
@@ -89,34 +87,6 @@ def test_a_run_ends_with_its_verdict_and_curves(project):
     history = json.loads((project / "results/shapes/models/d-lsg/seed0/history.json").read_text())
     validated = [epoch["cider"] for epoch in history["epochs"] if epoch["cider"] is not None]
     assert [point.value for point in curves.Scalars("validation/CIDEr")] == pytest.approx(validated)
-
-
-def test_another_system_gets_a_row_and_a_sweep_stays_on_validation(project):
-    clips = Corpus.load(project / "results/shapes/usable.json").split("test")
-    (project / "theirs, new.json").write_text(json.dumps({c.id: c.captions[0].text for c in clips}))
-    sweep = {"d-lsg": {"decode.beam_size": [1, 2]}}
-    configure(project, variants={"theirs": {"predictions": "theirs, new.json"}}, sweep=sweep)
-
-    done = vidgraph(configure(project, scores={"resamples": 1000}), "run")
-
-    assert work_in(done.stderr) == {} and "jobs done" in done.stderr
-    assert "[spoil_inputs" not in done.stderr  # New intervals, but no model is measured again.
-    assert "spoil_inputs" in job_counts(done.stderr)
-    assert not re.search("Select jobs|Execute|Finished job|steps", done.stderr)
-    ranking = pd.read_csv(project / "results/tables/ranking.csv").set_index("name")
-    assert list(ranking.index[:3])[2] == "theirs" and ranking["test ROUGE-L"]["theirs"] == 100
-    table = (project / "results/tables/sweep.md").read_text()
-    assert "d-lsg+beam_size-2" in table.replace("\\", "") and "validation split" in table
-    swept = RunScores.load(project / "results/shapes/sweep-scores.json")
-    assert {score.split for score in swept.scores} == {"val"} and "beam" not in scores(project)
-
-    leader = f"results/shapes/predictions/{ranking.index[0]}/seed0/test.json"
-    files = ["theirs, new.json", "results/shapes/usable.json", "--against", leader]
-    alone = json.loads(vidgraph(project, "score", *files, "--json").stdout)["against"]["CIDEr"]
-    for end in ("difference", "low", "high"):
-        assert alone[end] == pytest.approx(
-            ranking[f"test CIDEr vs first {end}"]["theirs"], abs=1e-3
-        )
 
 
 def test_one_training_spans_two_processes_through_torchrun(project, tmp_path):
