@@ -101,7 +101,7 @@ def test_a_setting_that_is_changed_back_keeps_what_its_run_has_not_reached(cache
 @pytest.mark.parametrize("name", ["", " ", "a", "*"])
 def test_a_name_that_is_not_listed_removes_nothing(cache, name):
     root, _ = cache
-    with pytest.raises(VidgraphError, match="is no group or key"):
+    with pytest.raises(VidgraphError, match="is not a group or a key"):
         run_clean(root.parent, "unused", name)
     assert (root / STORES[0]).exists() and (root / "kept/trained" / OLD).exists()
 
@@ -116,7 +116,7 @@ def test_results_in_use_are_refused_by_any_path(cache, tmp_path, monkeypatch, us
     (tmp_path / "other/own").symlink_to(root)
     job = root.parent / ".jobs/fit/own/lsg/seed0.lock"
     with use_results(root) if user == "run" else hold(job, wait=False):
-        with pytest.raises(VidgraphError, match="A run is at work"):
+        with pytest.raises(VidgraphError, match="A run is active"):
             run_clean(tmp_path / way, "frames")
         assert (root / STORES[0]).exists()
     run_clean(tmp_path / way, "frames")

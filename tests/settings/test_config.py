@@ -71,7 +71,7 @@ def test_a_config_reads_the_same_however_it_was_saved(saved):
         ("data: {kind: shapes}\nrelease: {kind: rmn}", "line 2.*no released features"),
         ("run: [dlsg]", "closest: d-lsg"),
         ("variants:\n  mine: {extend: lsg}", "line 2.*closest: extends"),
-        ("variants:\n  a: {extends: b}\n  b: {extends: a}", "a -> b -> a is a circle"),
+        ("variants:\n  a: {extends: b}\n  b: {extends: a}", "a -> b -> a is a cycle"),
         ("variants:\n  ../up: {extends: lsg}", "only letters"),
         ("variants:\n  mine: {family: lost.py:Model}", "no file lost.py"),
         ("hast: {graph: {neighbours: 50}}", "kept_neighbours"),
@@ -223,7 +223,7 @@ def test_self_critical_variants_follow_the_variants_that_they_continue():
     ("text", "words"),
     [
         ("variants: {a: {train: {continues: lgs}}}", "line 1.*no variant 'lgs'"),
-        ("variants: {a: {train: {continues: b}}, b: {extends: a}}", "b -> b is a circle"),
+        ("variants: {a: {train: {continues: b}}, b: {extends: a}}", "b -> b is a cycle"),
         ("variants: {a: {train: {continues: vlm}}}", "vlm is not of the family `dlsg`"),
         ("also_run: [vml]", "also_run.*closest: vlm"),
         ("run: [vlm]\nrelease: {kind: rmn}", "line 2.*vlm needs the videos"),

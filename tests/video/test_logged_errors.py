@@ -82,4 +82,4 @@ def test_the_parents_log_level_decides(decoder, tmp_path, caplog):
     assert not caplog.records
     caplog.set_level(logging.INFO, "vidgraph")
     decoder.call(index_video, bare)
-    assert "no usable timestamps; assuming 25 frames a second" in caplog.text
+    assert "no usable timestamps; assuming 25 frames per second" in caplog.text

@@ -125,7 +125,7 @@ def test_forcing_repeats_that_work(trained, words, repeated):
 def test_clean_spares_what_an_unfinished_run_may_need(trained):
     encode(add(trained, "new"), frames=30)
     run_with_a_change_after_planning(trained, 'os.rename("videos/new.mp4", "new.mp4")', fails=True)
-    assert "spared" in vidgraph(trained, "clean", "unused").stdout
+    assert "Some results were kept" in vidgraph(trained, "clean", "unused").stdout
     assert "closest: unused" in vidgraph(trained, "clean", "unsued", fails=True).stderr
     (trained / "new.mp4").rename(trained / "videos/new.mp4")
     assert "Indexing 1 of 7" in vidgraph(trained, "run", "results/own/usable.json").stderr

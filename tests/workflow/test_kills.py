@@ -74,7 +74,7 @@ def test_a_live_runs_lock_is_left_alone(tmp_path):
     try:
         wait_for(run, folder, "generate/shapes.log", since)
         locks = sorted((folder / ".snakemake/locks").iterdir())
-        assert "Another run is at work" in vidgraph(folder, "run", fails=True).stderr
+        assert "Another run is active" in vidgraph(folder, "run", fails=True).stderr
         assert locks and sorted((folder / ".snakemake/locks").iterdir()) == locks
     finally:
         os.killpg(run.pid, signal.SIGKILL)

@@ -11,7 +11,7 @@ data:
   kind: activitynet
   captions: data/activitynet/captions   # The JSON files of Captions and of Entities.
   videos: data/activitynet/videos
-  # allow_subset: true   # Go on when only some of the videos are present.
+  # allow_subset: true   # Continue when some videos are missing.
 # on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
 # release: {kind: gvd, folder: data/activitynet/release}   # GVD's features; no video is needed.
 
@@ -21,7 +21,7 @@ appearance: {extractor: timm, model: resnet200d.ra2_in1k}
 motion: {extractor: pytorchvideo, model: i3d_r50}
 relations:
   folder: data/visual-genome   # relationships.json and the images, for rg-hast.
-# scores: {spice: fetch}       # The paper reports SPICE, which needs a download of 384 MB.
+# scores: {spice: fetch}       # The paper reports SPICE, which needs a download of 385 MB.
 
 hast:
   model: {hidden_width: 1024, graph_width: 1024, word_width: 512}

@@ -1,5 +1,5 @@
 # The demo: both papers on `shapes`, a data set that the run generates. It needs no download, and
-# no GPU. The detector and the motion network are trained on the spot, and the models are small.
+# no GPU. The detector and the motion network are trained by the run, and the models are small.
 # A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: demo
 datasets: [shapes]

@@ -5,13 +5,13 @@ preset: finetune
 datasets: [own-videos]
 
 data:
-  # A row for each caption, with the columns video and caption, and if you like start, end, split.
+  # A row for each caption, with the columns video and caption, and optionally start, end, split.
   captions: captions.csv
   videos: videos
-  # allow_subset: true   # Go on when only some of the videos are present.
+  # allow_subset: true   # Continue when some videos are missing.
 # on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
 
-# The model as it is, and fine-tuned. Add vlm-scst to train that further on CIDEr.
+# The model zero-shot, and fine-tuned. Add vlm-scst to train that further on CIDEr.
 run: [vlm-zero-shot, vlm]
 seeds: 1
 shards: 2

@@ -4,13 +4,13 @@ preset: laptop
 datasets: [own-videos]
 
 data:
-  # A row for each caption, with the columns video and caption, and if you like start, end, split.
+  # A row for each caption, with the columns video and caption, and optionally start, end, split.
   captions: captions.csv
   videos: videos
-  # allow_subset: true   # Go on when only some of the videos are present.
+  # allow_subset: true   # Continue when some videos are missing.
 # on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
 
-# D-LSG and its ablations. Add knn-hast for a model that points at what it names.
+# D-LSG and its ablations. Add knn-hast for a model that also gives boxes.
 run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
 seeds: 3
 shards: 2
@@ -47,7 +47,7 @@ hast:
     min_steps: 300
     batch_size: 64
     captions_per_clip: 4
-    learning_rate: 7.0e-4   # With a higher one, it learns a few clips by heart.
+    learning_rate: 7.0e-4   # A higher one overfits small data.
     decay: 1
     clip_norm: 1
     validate_every: 2

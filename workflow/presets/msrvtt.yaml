@@ -4,7 +4,7 @@
 preset: msrvtt
 datasets: [msrvtt]
 papers: [dlsg]
-# also_run: [vlm-zero-shot, vlm]   # A pretrained model beside them. Or d-lsg-scst, vlm-scst.
+# also_run: [vlm-zero-shot, vlm]   # Adds a pretrained model. Also: d-lsg-scst, vlm-scst.
 seeds: 3
 shards: 64
 
@@ -12,7 +12,7 @@ data:
   kind: msrvtt
   captions: data/msrvtt/captions   # Both *_videodatainfo.json files.
   videos: data/msrvtt/videos
-  # allow_subset: true   # Go on when only some of the videos are present.
+  # allow_subset: true   # Continue when some videos are missing.
 # on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
 # release: {kind: rmn, folder: data/msrvtt/release}   # The authors' features; no video is needed.
 

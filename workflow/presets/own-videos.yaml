@@ -1,16 +1,16 @@
-# Your own videos, with models of the papers' size. It wants a GPU; `laptop` suits a CPU.
+# Your own videos, with models of the papers' size. It needs a GPU; `laptop` suits a CPU.
 # A deleted line keeps the preset's value. docs/reference/configuration.md lists every setting.
 preset: own-videos
 datasets: [own-videos]
 
 data:
-  # A row for each caption, with the columns video and caption, and if you like start, end, split.
+  # A row for each caption, with the columns video and caption, and optionally start, end, split.
   captions: captions.csv
   videos: videos
-  # allow_subset: true   # Go on when only some of the videos are present.
+  # allow_subset: true   # Continue when some videos are missing.
 # on_bad_video: skip     # Leave out missing and broken videos, instead of stopping.
 
-# D-LSG and its ablations. Add knn-hast for a model that points at what it names.
+# D-LSG and its ablations. Add knn-hast for a model that also gives boxes.
 run: [baseline, cgo-only, lpa-only, lsg, d-lsg]
 seeds: 3
 shards: 16

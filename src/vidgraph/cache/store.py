@@ -118,8 +118,8 @@ class Store(Mapping[str, Arrays]):
             for path in short:
                 path.unlink(missing_ok=True)
             raise VidgraphError(
-                f"{short[0]} leaves out clips that an earlier run had no need of, and is now "
-                "deleted. Run the same command again."
+                f"{short[0]} leaves out clips that an earlier run didn't need, and is now deleted. "
+                "Run the same command again."
             )
 
     def key(self, clip: str) -> str:

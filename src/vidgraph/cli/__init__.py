@@ -11,7 +11,7 @@ def add_timeout(parser: argparse.ArgumentParser) -> None:
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
-    meaning = "auto: a GPU if there is one"
+    meaning = "where to run; the default, auto, uses a GPU if there is one"
     parser.add_argument("--device", choices=DEVICES, default="auto", help=meaning)
 
 
@@ -19,5 +19,6 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--columns",
         metavar="ROLE=NAME,...",
-        help="which column is which, as in video=videoid,caption=name. ROLE= says that none is",
+        help="which column has which role, as in video=videoid,caption=name; an empty NAME means "
+        "that there is no such column",
     )

@@ -1,4 +1,4 @@
-"""Read a data set and report on it, before a run spends hours on it.
+"""Check a data set's captions and videos before a run.
 
 The exit code is 1 if a row or a video would stop a run with this folder's config.yaml.
 """
@@ -18,9 +18,14 @@ from vidgraph.errors import VidgraphError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("captions", type=Path, metavar="CAPTIONS", help="your table, or public annotations' folder")
+    add(
+        "captions",
+        type=Path,
+        metavar="CAPTIONS",
+        help="your table of captions, or the folder of a public data set's annotations",
+    )
     add("--videos", type=Path, metavar="DIR", help="check these videos too")
-    add("--json", action="store_true", help="write every clip and finding as JSON")
+    add("--json", action="store_true", help="print every clip and finding as JSON")
     add_columns(parser)
     add_timeout(parser)
 

@@ -1,7 +1,7 @@
-"""Show what takes the disk, and remove what you name.
+"""Show what uses the disk, and remove cached results.
 
-Without a name it removes nothing. A run keeps every costly result by key, so that a setting
-changed back costs nothing; only this command frees that room.
+Without a name it removes nothing. A run caches every costly result, so that changing a setting
+back costs nothing, and only this command frees that space.
 """
 
 import argparse
@@ -24,9 +24,22 @@ from vidgraph.workflow.run_lock import without_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="A group or a key that it lists.")
-    parser.add_argument("-n", "--dry-run", action="store_true", help="Only say what would go.")
-    parser.add_argument("--results", type=Path, default=Path("results"), metavar="DIR")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="a group (unused, undecided, unfinished, frames), or a key from the listing",
+    )
+    parser.add_argument(
+        "-n", "--dry-run", action="store_true", help="only show what would be removed"
+    )
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=Path("results"),
+        metavar="DIR",
+        help="the results folder (default: results)",
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -60,7 +73,7 @@ def _remove(items: list[Item], names: list[str], dry: bool) -> None:
     if unknown := [name for name in names if name not in known]:
         hint = closest(unknown[0], known)
         raise VidgraphError(
-            f"{unknown[0]!r} is no group or key{hint}. `vidgraph clean` lists them."
+            f"{unknown[0]!r} is not a group or a key{hint}. `vidgraph clean` lists them."
         )
     chosen = [item for item in items if item.group in names or item.key in names]
     size = _size(freed_by(chosen))
@@ -72,7 +85,10 @@ def _remove(items: list[Item], names: list[str], dry: bool) -> None:
     print(f"{'It would free' if dry else 'Freed'} {size}.")
     spared = any(item.group == "undecided" and item not in chosen for item in items)
     if spared and "unused" in names:
-        print("The last run was not a whole one, so some were spared. `vidgraph clean` lists them.")
+        print(
+            "Some results were kept, because the last run failed or was partial. `vidgraph clean` "
+            "lists them."
+        )
 
 
 def _size(count: float) -> str:

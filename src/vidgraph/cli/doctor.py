@@ -1,6 +1,6 @@
-"""Say what this machine has, and what to do about the rest.
+"""Check this machine's installation, and say how to fix what is missing.
 
-Nothing is installed or fetched, but for the environment that `--device` may need.
+Nothing is installed or downloaded, except the environment that `--device` may need.
 """
 
 import argparse
@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device",
         choices=("cuda", "cpu"),
-        help="Instead, test training, decoding and extraction there against the CPU, with tiny "
-        "random networks, and measure its speed. It takes a few minutes.",
+        help="run a self-test of a few minutes instead: compare training, decoding and extraction "
+        "on this device with the CPU, using tiny random networks, and measure its speed",
     )
 
 

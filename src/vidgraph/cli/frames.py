@@ -11,8 +11,14 @@ MAX_COUNT = 1000  # The names have three digits.
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("video", type=Path, metavar="VIDEO")
-    add("--count", type=int, required=True, metavar="N", help="the middle frames of N equal parts")
+    add("video", type=Path, metavar="VIDEO", help="a video file")
+    add(
+        "--count",
+        type=int,
+        required=True,
+        metavar="N",
+        help="write the middle frames of N equal parts",
+    )
     add("--start", default="", metavar="S", help="seconds or mm:ss (default: the first frame)")
     add("--end", default="", metavar="E", help="seconds or mm:ss (default: the video's end)")
     add("--out", type=Path, required=True, metavar="DIR", help="folder for 000.png, 001.png, ...")

@@ -1,4 +1,4 @@
-"""Find a box for each noun phrase of captions that exist already."""
+"""Find a box for each noun phrase of existing captions."""
 
 import argparse
 import logging
@@ -16,8 +16,15 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("table", type=Path, metavar="TABLE", help="video, caption and, if you like, start and end")
-    add("--videos", type=Path, required=True, metavar="DIR", help="the videos or pictures")
+    add(
+        "table",
+        type=Path,
+        metavar="TABLE",
+        help="a table with the columns video and caption, and optionally start and end",
+    )
+    add(
+        "--videos", type=Path, required=True, metavar="DIR", help="the folder of videos or pictures"
+    )
     add("--format", choices=("json", "jsonl", PAGE), default="json", help="default: json")
     add("--draw", type=Path, metavar="DIR", help="write pictures and videos with the boxes")
     add_columns(parser)

@@ -26,7 +26,7 @@ workflow.default_target = "all"  # `include` would leave it to the first rule be
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the project's folder")
     parser.add_argument(
         "--preset",
         default="demo",

@@ -51,7 +51,8 @@ def main(words: list[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="vidgraph", description="From raw videos to trained captioners and their tables."
+        prog="vidgraph",
+        description="Caption, search and export videos, and train and compare captioning models.",
     )
     parser.add_argument("--version", action="version", version=f"vidgraph {__version__}")
     choices = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

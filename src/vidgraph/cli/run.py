@@ -24,7 +24,7 @@ ROOM_TO_START = 1 << 16  # Bytes, for Snakemake's log and locks.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("snakemake", nargs="*", help="Targets and options for Snakemake.")
+    parser.add_argument("snakemake", nargs="*", help="targets and options for Snakemake")
 
 
 def main(arguments: argparse.Namespace) -> int:

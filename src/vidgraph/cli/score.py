@@ -1,4 +1,4 @@
-"""Score anyone's predictions against references."""
+"""Score any system's predictions against reference captions."""
 
 import argparse
 import json
@@ -31,8 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="REFERENCES",
         help="a data set's annotation files or their folder, or a table of captions",
     )
-    add("--protocol", choices=PROTOCOLS, help="default: corpus, or an official submission's own")
-    add("--split", choices=SPLITS, help="score only this one (default: those with any prediction)")
+    add(
+        "--protocol",
+        choices=PROTOCOLS,
+        help="default: corpus, or the one that an official submission is for",
+    )
+    add(
+        "--split",
+        choices=SPLITS,
+        help="score only this split (default: all that have any prediction)",
+    )
     add(
         "--spice",
         metavar="fetch|DIR",
@@ -42,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--against",
         type=Path,
         metavar="PREDICTIONS",
-        help="another system's, for the same clips: adds each difference and its paired interval",
+        help="a second system's predictions for the same clips; adds each difference and its "
+        "paired interval",
     )
     add_columns(parser)
     add("--json", action="store_true", help="print a map from metric to percent")
@@ -92,7 +101,7 @@ def _compared(ours: Any, theirs: Any) -> dict[str, dict[str, float]]:
             numbers = (round(n, 4) for n in (second.percent, *interval([first], [second])))
             compared[metric] = dict(zip(_FIELDS, numbers, strict=True))
     if compared:
-        log.info("Each 95% interval covers the choice of videos, not the variation between seeds.")
+        log.info("Each 95% interval covers the variation between videos, but not between seeds.")
     else:
         log.warning("There is no interval: that needs two videos, and a score that both have.")
     return compared

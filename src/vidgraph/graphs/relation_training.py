@@ -93,8 +93,8 @@ def train_relations(
     if len(usable) < 2:
         raise VidgraphError(
             f"{settings.folder}: the detector finds both objects of a relationship in "
-            f"{len(usable)} of {len(images)} images, and training needs 2 or more.\n"
-            "Use more images, more regions a frame, or a better trained detector."
+            f"{len(usable)} of {len(images)} images, and training needs 2 or more.\nUse more "
+            "images, more regions per frame, or a better trained detector."
         )
     held_out = usable[::HOLD_OUT_EVERY]
     training = [image for number, image in enumerate(usable) if number % HOLD_OUT_EVERY]

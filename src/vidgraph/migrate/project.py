@@ -35,7 +35,7 @@ def migrate(plan: DatasetPlan, dry: bool) -> DatasetPlan:
             return _migrate(plan, dry)
     except ModuleNotFoundError as error:  # A plain Snakemake has none of our dependencies.
         raise VidgraphError(
-            f"{plan.root} holds results of an earlier release, and taking them over needs "
+            f"{plan.root} holds results of an earlier release, and migrating them needs "
             f"`{error.name}`. Install it in {sys.prefix}, or use `vidgraph run`."
         ) from error
 
@@ -46,8 +46,8 @@ def _migrate(plan: DatasetPlan, dry: bool) -> DatasetPlan:
         origin.save(plan.root)  # The steps change the files that show it.
     if (layout := origin.layout) < LAYOUT:
         print(
-            f"{plan.root} holds results of an earlier release. Its jobs may run once to take them "
-            "over, and repeat no sampling, extraction or training that was finished.",
+            f"{plan.root} holds results of an earlier release. Its jobs may run once to migrate "
+            "them, and repeat no sampling, extraction or training that was finished.",
             file=sys.stderr,
         )
         plan.hashes.save &= not dry

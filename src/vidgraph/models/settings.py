@@ -14,24 +14,24 @@ _FREE = ("sweep", "options")  # Under these, `train` is not a recipe's.
 @dataclass(frozen=True)
 class TrainSettings:
     epochs: int = setting(60, "Passes over the training captions.", 1)
-    batch_size: int = setting(128, "Captions a step, over all GPUs and micro-batches.", 1)
+    batch_size: int = setting(128, "Captions per step, over all GPUs and micro-batches.", 1)
     captions_per_clip: int = setting(8, "Captions of a clip that share one encoding.", 1)
     accumulate: int = setting(1, "Split each step into this many micro-batches, to save memory.", 1)
     learning_rate: float = setting(8e-4, "Adam's learning rate.", 0)
-    beta1: float = setting(0.9, "Adam's first decay rate.", 0, 0.9999)
-    beta2: float = setting(0.999, "Adam's second decay rate.", 0, 0.9999)
-    decay: float = setting(1.0, "The rate is multiplied by this every `decay_every` epochs.", 0, 1)
+    beta1: float = setting(0.9, "Adam's β₁.", 0, 0.9999)
+    beta2: float = setting(0.999, "Adam's β₂.", 0, 0.9999)
+    decay: float = setting(1.0, "Learning rate factor, every `decay_every` epochs.", 0, 1)
     decay_every: int = setting(3, "Epochs between decays.", 1)
-    halve_after: tuple[int, ...] = setting((), "The rate also halves after each of these epochs.")
-    clip_norm: float | None = setting(None, "Clip the gradient's norm here.", 0)
+    halve_after: tuple[int, ...] = setting((), "Halve the learning rate after these epochs.")
+    clip_norm: float | None = setting(None, "Maximum gradient norm.", 0)
     teacher_floor: float = setting(
-        0.6, "Scheduled sampling keeps the true word at least this often. 1 turns it off.", 0, 1
+        0.6, "Lowest probability of teacher forcing. 1 turns scheduled sampling off.", 0, 1
     )
-    teacher_pace: float = setting(20.0, "k in its probability, k / (k + e^(epoch / k)).", 1)
+    teacher_pace: float = setting(20.0, "k in that probability, k / (k + e^(epoch / k)).", 1)
     validate_every: int = setting(1, "Epochs between validations, which decode greedily.", 1)
     start_from: str | None = setting(None, "A model folder to fine-tune; new words are added.")
     continues: str | None = setting(None, "Start from this variant's weights, seed for seed.")
-    keep_start: bool = setting(False, "Keep the first weights if no epoch validates as well.")
+    keep_start: bool = setting(False, "Keep the initial weights if no epoch matches them.")
     clips_per_step: int | None = setting(
         None,
         "Batch by clips, in place of `batch_size`. An epoch then shows each clip once, with its "
@@ -41,22 +41,22 @@ class TrainSettings:
     min_steps: int = setting(
         0, "Add epochs until there are this many updates. Setting `epochs` alone clears it.", 0
     )
-    anneal: bool = setting(False, "The rate rises for a tenth of the updates, and then falls to 0.")
+    anneal: bool = setting(False, "Warm up for a tenth of the updates, then decay to 0.")
     objective: str = setting("likelihood", "What training optimises.")
     options: dict[str, Any] = setting(dict, "The objective's own settings.")
 
 
 @dataclass(frozen=True)
 class DecodeSettings:
-    beam_size: int = setting(5, "Beams; 1 is greedy.", 1, 64)
+    beam_size: int = setting(5, "Beam size; 1 is greedy.", 1, 64)
     length_penalty: float = setting(0.0, "Beams rank by log-probability / length^this.", 0)
 
 
 @dataclass(frozen=True)
 class TextSettings:
-    max_words: int = setting(26, "Training captions are cut here. References never are.", 1, 200)
-    min_count: int = setting(2, "Uses in the training split that a word needs.", 1)
-    word_prior: bool = setting(False, "Start the output layer at the words' frequencies.")
+    max_words: int = setting(26, "Training captions are cut to this many words.", 1, 200)
+    min_count: int = setting(2, "Rarer words are left out of the vocabulary.", 1)
+    word_prior: bool = setting(False, "Initialise the output bias from word frequencies.")
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ class LstmSettings(NetworkSettings):
 @dataclass(frozen=True)
 class NodeSettings:
     graph_width: int = setting(1024, "Width of the graph's nodes (D_g in D-LSG, l in HAST).", 1)
-    mask_weak_regions: bool = setting(False, "Ignore regions up to `min_region_score`.")
+    mask_weak_regions: bool = setting(
+        False, "Ignore regions that score at most `min_region_score`."
+    )
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def too_few(corpus: Corpus) -> str:
         return ""
     return (
         f"There are too few test videos ({videos}) to tell models apart, unless they differ "
-        f"greatly. That takes {TEST_VIDEOS} or more."
+        f"greatly. You need {TEST_VIDEOS} or more."
     )
 
 

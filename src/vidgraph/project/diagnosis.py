@@ -69,7 +69,7 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
     if not (gpus := visible_gpus()):
         if machine.device == "cuda":
             return "note", "GPU", "none here, though `device: cuda`; fine on a login node"
-        return "note", "GPU", "none; the CPU does the work (the laptop preset suits it)"
+        return "note", "GPU", "none, so the CPU is used (the laptop preset suits it)"
     if prefix and environment.uses_cuda(machine.device):
         probe = [str(prefix / "bin/python"), "-I", "-c", "import torch; torch.zeros(1).cuda()"]
         if subprocess.run(probe, capture_output=True).returncode:

@@ -32,7 +32,7 @@ def sweep_points(config: DatasetConfig) -> dict[str, Point]:
             raise SettingError(f"sweep.{base}", f"no variant {base!r}{hint}.")
         axes = dict(_axes(given, f"sweep.{base}"))
         if (count := math.prod(map(len, axes.values()))) > MOST_POINTS:
-            problem = f"these make {count:,} variants. Keep to {MOST_POINTS}."
+            problem = f"these make {count:,} variants. The limit is {MOST_POINTS}."
             raise SettingError(f"sweep.{base}", problem)
         ends = [path[-1] for path in axes]
         labels = [path[-1] if ends.count(path[-1]) == 1 else ".".join(path) for path in axes]

@@ -105,7 +105,9 @@ def resolve_variants(
                 raise SettingError(f"{place}.extends", f"no variant {parent!r}{hint}.")
             if parent in (*chain, name):
                 circle = " -> ".join((*chain, name, parent))
-                raise SettingError(f"{place}.extends", f"{circle} is a circle. Break it.")
+                raise SettingError(
+                    f"{place}.extends", f"{circle} is a cycle. Remove one of its links."
+                )
             base = resolve(parent, (*chain, name))
             add(name, base.paper, merge(base.written, own), place)
         return resolved[name]
@@ -134,7 +136,9 @@ def check_continued(name: str, variants: Mapping[str, Variant]) -> None:
         if parent not in variants:
             raise SettingError(place, f"no variant {parent!r}{closest(parent, variants)}.")
         if parent in chain:
-            raise SettingError(place, f"{' -> '.join([*chain, parent])} is a circle. Break it.")
+            raise SettingError(
+                place, f"{' -> '.join([*chain, parent])} is a cycle. Remove one of its links."
+            )
         if variants[parent].recipe.family != own.family:
             raise SettingError(
                 place, f"{parent} is not of the family `{own.family}`. Name one that is."

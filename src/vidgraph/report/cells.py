@@ -8,8 +8,8 @@ from vidgraph.report.dataset_run import SPLIT_NAMES, DatasetRun, Summary, count
 from vidgraph.report.table import BLANK, Cell
 
 MATCH_NOTE = (
-    "match is the cosine between a caption and its clip's frames, by SigLIP 2. It uses no "
-    f"references, so compare it with that of {SHUFFLED}."
+    "match is the cosine similarity of SigLIP 2's embeddings of a caption and of its clip's "
+    f"frames. It uses no references, so compare it with that of {SHUFFLED}."
 )
 ONE_SEED = "With one seed, the intervals leave out the variation between seeds."
 
@@ -60,9 +60,9 @@ def duplicates(data: DatasetRun) -> dict[str, str]:
 
 def interval_note(datasets: Sequence[DatasetRun], whose: str = "this table's") -> str:
     note = (
-        "Each 95% interval covers the choice of videos, by a paired bootstrap, and of seeds. "
-        f"Bold is significant at 5% after Holm's correction for {whose} comparisons, so an "
-        "interval can exclude zero and not be bold."
+        "Each 95% interval accounts for the sample of videos (by a paired bootstrap) and of "
+        f"seeds. A bold difference is significant at 5% after Holm's correction for {whose} "
+        "comparisons, so an interval can exclude zero without being bold."
     )
     return f"{note} {ONE_SEED}" if any(data.seeds == 1 for data in datasets) else note
 
@@ -72,7 +72,7 @@ def data_notes(data: DatasetRun, split: str) -> Iterator[str]:
     corpus = data.corpus
     clips = count(len(corpus.split(split)), f"{SPLIT_NAMES[split]} clip")
     yield f"{clips}. Scores are in percent, " + (
-        "from one seed, so there is no spread."
+        "from one seed, so there is no standard deviation."
         if data.seeds == 1
         else f"as the mean ± standard deviation over {data.seeds} seeds."
     )
@@ -81,8 +81,8 @@ def data_notes(data: DatasetRun, split: str) -> Iterator[str]:
     if corpus.absent:
         total = len(corpus.clips) + len(corpus.left_out) + corpus.absent
         yield (
-            f"this is a subset, without the videos of {corpus.absent:,} of the {total:,} clips, "
-            "so its scores don't compare with those of the whole data set."
+            f"this is a subset, without the videos of {corpus.absent:,} of the {total:,} clips, so "
+            "its scores are not comparable with those of the whole data set."
         )
     if corpus.left_out:
         yield f"{count(len(corpus.left_out), 'clip')} left out; report.html lists why."
@@ -100,5 +100,5 @@ def empty_caption_notes(data: DatasetRun, split: str) -> Iterator[str]:
 
 def controls_note(data: DatasetRun) -> str:
     constant, source = data.measured.constant_caption, data.measured.shuffled_from
-    says = f"{CONSTANT} says “{constant}” of every clip; " if constant else ""
+    says = f"{CONSTANT} says “{constant}” for every clip; " if constant else ""
     return f"{says}{SHUFFLED} shuffles the captions of {source} among the videos."

@@ -71,7 +71,10 @@ def draw_captions(sheet: Sheet, spec: FigureSpec, datasets: Sequence[DatasetRun]
         _draw_clip(column, example)
     note = "The clips are chosen by a hash of their ids, not for their captions. Seed 0."
     if any(p.insights for example in examples for p in example.predictions.values()):
-        note += " Each row of a map is a visual word, darker where it draws more on a frame."
+        note += (
+            " Each row of a map is a visual word, and is darker on the frames that it attends to "
+            "more."
+        )
     sheet.note(note)
 
 

@@ -23,14 +23,17 @@ NEGLIGIBLE_LOSS, MIN_VIDEOS = 0.02, 30  # In nats, so 2% of the perplexity.
 _DIGITS = {LOSS: 3, CIDER: 1, COSINE: 2}
 _REARRANGED = (REVERSED, SHUFFLED_EDGES)
 _NOTES = [
-    "A column that names an input gives the model another video's, resampled to the clip's "
-    "length; regions bring their graph. A dash means that the model has no such input.",
-    f"With {REVERSED}, the time steps and frames come last first, but each motion feature still "
-    f"shows its own window forwards. With {SHUFFLED_EDGES}, each region has random neighbours in "
-    "HAST's initial graph, which changes nothing where p covers them all.",
-    "The loss is the cross-entropy of a word or token, in nats, and compares only within one "
-    "vocabulary. CIDEr is without the PTB tokenizer, so it can differ from the other tables'.",
-    f"The {COSINE} is the mean over the pairs of a clip's visual words in D-LSG (Eq. 4). "
+    "In a column that names an input, the model gets that input from another video, resampled to "
+    "the clip's length. Regions come with their graph. A dash means that the model has no such "
+    "input.",
+    f"With {REVERSED}, the time steps and frames are in reverse order, but each motion feature "
+    f"still shows its own window forwards. With {SHUFFLED_EDGES}, each region has random "
+    "neighbours in HAST's initial graph, which changes nothing if p is large enough to include "
+    "every region.",
+    "The loss is the cross-entropy per word or token, in nats, and is comparable only between "
+    "models with the same vocabulary. CIDEr is computed without the PTB tokenizer, so it can "
+    "differ from that in the other tables.",
+    f"The {COSINE} is the mean cosine similarity between a clip's visual words in D-LSG (Eq. 4). "
     "Near 1, they have collapsed into one.",
 ]
 
@@ -40,7 +43,7 @@ def inputs_table(datasets: Sequence[DatasetRun]) -> Table:
     panels = [panel for data in datasets for panel in _panels(data)]
     if panels:
         notes += [*_NOTES, interval_note(datasets, "a panel's")]
-    return Table("inputs", "Inputs: what a model loses when one is spoilt", panels, notes)
+    return Table("inputs", "Permutation importance of each input", panels, notes)
 
 
 def ignored_inputs(data: DatasetRun, names: Iterable[str]) -> dict[str, list[str]]:
@@ -77,7 +80,7 @@ def _panels(data: DatasetRun) -> Iterator[Panel]:
         Row(name, "measured", [_mean_cell(own.intact.get(m), _DIGITS[m]) for m in metrics])
         for name, own in variants.items()
     ]
-    yield Panel("measured", f"{data.title}: with no input spoilt", [group], rows)
+    yield Panel("measured", f"{data.title}: with all inputs intact", [group], rows)
 
     changes = {found: None for own in variants.values() for found in own.changes}
     spoilings = dict.fromkeys(found.against for found in changes)
@@ -91,7 +94,7 @@ def _panels(data: DatasetRun) -> Iterator[Panel]:
             cells = [difference_cell(own.change(s, metric), bold, _DIGITS[metric]) for s in columns]
             rows.append(Row(name, "measured", cells))
         group = Group(f"{data.name} {metric}", f"{sign} zero if the input helps", columns)
-        title = f"{data.name}: change in {metric} with one input spoilt, with its 95% interval"
+        title = f"{data.name}: change in {metric} with one input corrupted, with its 95% interval"
         yield Panel("differences", title, [group], rows)
 
 
@@ -102,7 +105,7 @@ def _mean_cell(seeds: list[float] | None, digits: int) -> Cell:
 
 def _sample_notes(data: DatasetRun) -> Iterator[str]:
     if all(variant.outside for variant in data.variants.values()):
-        yield "not measured, since the inputs of other systems can't be spoilt."
+        yield "not measured, since the inputs of other systems can't be corrupted."
         return
     if not (variants := _by_variant(data)):
         yield "not measured, since that takes two validation videos or more."
@@ -113,8 +116,8 @@ def _sample_notes(data: DatasetRun) -> Iterator[str]:
     if fewer := {name: own.clips for name, own in variants.items() if own.clips < most}:
         note += f" ({min(fewer.values())} for {', '.join(fewer)}, on a CPU)"
     yield (
-        f"{note}, with up to {MAX_CAPTIONS} captions of each for the loss. "
-        f"The bootstrap draws their videos in up to {MAX_BLOCKS} blocks."
+        f"{note}, with up to {MAX_CAPTIONS} captions of each for the loss. The bootstrap resamples "
+        f"their videos in up to {MAX_BLOCKS} blocks."
     )
     if lacking := [name for name, own in variants.items() if LOSS not in own.intact]:
         yield f"no loss is given for {', '.join(lacking)}, since it is infinite or NaN."

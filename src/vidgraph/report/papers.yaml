@@ -75,13 +75,13 @@ papers:
     name: Pretrained model
     tables:
       vlm:
-        title: A pretrained video-language model, as it is and fine-tuned
+        title: A pretrained video-language model, zero-shot and fine-tuned
         split: test
         metrics: [BLEU-4, METEOR, ROUGE-L, CIDEr]
         rows: [vlm-zero-shot, vlm]
         own_variants: true
         notes:
-          - A pretrained model may have seen public data sets, with their test clips, in its pretraining.
+          - A pretrained model may have seen public data sets, including their test clips, in its pretraining.
           - These metrics reward the references' style, so read vlm-zero-shot's captions too.
     figures:
       vlm-captions:
@@ -100,4 +100,4 @@ papers:
         notes:
           - >-
             The detector finds the noun phrases of a finished caption, and is not trained on these
-            boxes. Its localization is that of the true sentences, and so the same for every variant.
+            boxes. Its localization is that of the reference sentences, and so the same for every variant.

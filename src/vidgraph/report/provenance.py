@@ -37,7 +37,9 @@ def made(command: str) -> dict[str, str]:
     facts = {
         "Date": datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         "Command": command,
-        "vidgraph's commit": _commit(BUNDLE) or _installed_commit() or "not known: it is no clone",
+        "vidgraph's commit": _commit(BUNDLE)
+        or _installed_commit()
+        or "unknown, since this is not a git clone",
         "The project's commit": "" if Path.cwd() == BUNDLE else _commit(Path.cwd()),
     }
     return {name: fact for name, fact in facts.items() if fact}

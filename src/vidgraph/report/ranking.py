@@ -26,8 +26,9 @@ def ranking_table(datasets: Sequence[DatasetRun]) -> Table:
         "Each variant decodes with its own beam size. Training validates with greedy decoding and "
         "a simpler tokenizer, so the validation CIDEr in its log and curves differs from this one.",
         interval_note(datasets, "a data set's pairwise"),
-        "Of the test captions, distinct % counts the different sentences, vocabulary the different "
-        "words, and copied % those that are a training sentence.",
+        "distinct % is the number of different captions per 100 test clips, vocabulary is the "
+        "number of different words in them, and copied % is the share that also appear in the "
+        "training data.",
     ]
     if any(data.optional_metrics for data in datasets):
         notes.append(MATCH_NOTE)
@@ -68,11 +69,14 @@ def _ranking_notes(data: DatasetRun) -> Iterator[str]:
         why = "tie on validation CIDEr" if validation else "have no validation CIDEr"
         yield f"no winner: {', '.join(tied)} {why}, and are in the config's order."
     if validation and (unranked := [name for name in order if name not in validation]):
-        yield f"not ranked, having no validation CIDEr: {', '.join(unranked)}."
+        yield f"not ranked, because they have no validation CIDEr: {', '.join(unranked)}."
     if outside := [name for name in order if data.variants[name].outside]:
-        yield f"not trained here, so the interval covers no seeds: {', '.join(outside)}."
+        yield (
+            "not trained here, so the interval leaves out the variation between seeds: "
+            f"{', '.join(outside)}."
+        )
     if any(data.variants[name].pretrained for name in order):
-        yield "a pretrained model may have seen public data sets, with their test clips."
+        yield "a pretrained model may have seen public data sets, including their test clips."
     yield controls_note(data)
 
 

@@ -176,7 +176,7 @@ def _notes_on(share: _Columns, variants: list[str]) -> Iterator[str]:
         yield f"{', '.join(metrics)} {state_of(reason)} ({why})."
     if share.spec.with_boxes:
         grounded = ", ".join(name for name, variant in data.variants.items() if variant.grounded)
-        yield f"the boxes of {grounded} are an open-vocabulary detector's."
+        yield f"the boxes of {grounded} come from an open-vocabulary detector."
     if share.spec.grounding and not share.grounded:
         yield "its captions have no boxes, so grounding is not scored."
     recall = None if share.spec.with_boxes else data.recall  # It doesn't bound that detector.

@@ -111,12 +111,12 @@ def _without_winner(data: DatasetRun, tied: Sequence[str]) -> Iterator[str]:
     if scores := [f"{name} {mean:.1f}" for mean, name in reversed(scored)]:
         yield (
             f"Test CIDEr on {count(len(data.corpus.split('test')), 'clip')}: {', '.join(scores)}. "
-            "If you choose by these, expect less from the winner on new videos."
+            "If you choose by test scores, expect the winner to score lower on new videos."
         )
     yield (
-        "To let validation choose, add videos and run again: a split that vidgraph makes sends "
-        "new videos where it is short. In a split of your own, mark more videos `val`. To use a "
-        f"model now, give `vidgraph caption --model` its folder under results/{data.name}/models."
+        "To let validation choose, add videos and run again: an automatic split puts new videos "
+        "where there are too few. In a split of your own, mark more videos `val`. To use a model "
+        f"now, give `vidgraph caption --model` its folder under results/{data.name}/models."
     )
 
 
@@ -172,8 +172,8 @@ def _unproven(data: DatasetRun, names: Sequence[str]) -> Iterator[str]:
 def _ignoring(ignored: Mapping[str, Sequence[str]]) -> str:
     told = "; ".join(f"`{store}` by {', '.join(names)}" for store, names in ignored.items())
     return (
-        f"Extracted but nearly ignored: {told}. With another clip's, the validation loss moves by "
-        f"under {NEGLIGIBLE_LOSS} nats a word (95% interval). See the table `inputs`."
+        f"Extracted but nearly ignored: {told}. With another clip's features, the validation loss "
+        f"changes by under {NEGLIGIBLE_LOSS} nats per word (95% interval). See the table `inputs`."
     )
 
 

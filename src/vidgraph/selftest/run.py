@@ -45,7 +45,7 @@ def compare(name: str, device: torch.device, folder: Path) -> float | None:
 def self_test(device: torch.device) -> Iterator[tuple[str, Outcome]]:
     def agreement(name: str, folder: Path) -> Outcome:
         if (error := compare(name, device, folder)) is None:
-            return "ok", "runs, and stays finite; its draws can't be compared"
+            return "ok", "runs, and stays finite; its random samples can't be compared"
         return "ok" if error <= TOLERANCE else "problem", f"differs from the CPU by {error:.1%}"
 
     def speed(name: str, folder: Path) -> Outcome:

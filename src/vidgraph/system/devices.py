@@ -46,7 +46,5 @@ def choose_device(name: str, apple_gpu: bool = False) -> torch.device:
     if apple_gpu and torch.backends.mps.is_available():
         return torch.device("mps")
     if visible_gpus():
-        log.warning(
-            "This environment's torch can't use the machine's GPU, so the CPU does the work."
-        )
+        log.warning("This environment's torch can't use the machine's GPU, so the CPU is used.")
     return torch.device("cpu")

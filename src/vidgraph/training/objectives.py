@@ -28,7 +28,7 @@ class ObjectiveSettings:
 
 @dataclass(frozen=True)
 class SelfCriticalSettings(ObjectiveSettings):
-    samples: int = setting(5, "Captions drawn for each clip.", 2)
+    samples: int = setting(5, "Captions sampled per clip.", 2)
 
 
 @dataclass(frozen=True)

@@ -220,6 +220,6 @@ def _decoded_times(path: Path, usual_gap: float) -> np.ndarray:
     stamps = [np.nan if frame.pts is None else frame.time for frame in decode_in_order(path)]
     times = np.sort(stamps)
     if _clock_restarts(np.array(stamps)) or np.isnan(times).any() or not np.diff(times).all():
-        log.info("%s: no usable timestamps; assuming %.4g frames a second.", path, 1 / usual_gap)
+        log.info("%s: no usable timestamps; assuming %.4g frames per second.", path, 1 / usual_gap)
         return np.arange(len(times)) * usual_gap
     return times

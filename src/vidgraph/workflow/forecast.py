@@ -93,6 +93,6 @@ def forecast(
             f"and {rough_duration(_longest(works, speeds))} for the longest, plus {read}"
         )
     return (
-        f"{disk}\nTime: very roughly {time}.\n"
-        "That is for networks of the usual sizes. Kept results make it shorter."
+        f"{disk}\nTime: very roughly {time}.\nThat is for networks of the usual sizes. Cached "
+        "results make it shorter."
     )

@@ -36,7 +36,7 @@ def _changes(plan: DatasetPlan) -> Iterator[str]:
     gone = spans - {(clip.video, clip.start, clip.end) for clip in plan.corpus.clips}
     if recut := sorted({video for video, _, _ in gone if video in now}):
         yield (
-            f"The clips of {len(recut):,} videos have other times than in the last run, such as "
+            f"The clips of {len(recut):,} videos have different times from the last run, such as "
             f'those of "{recut[0]}". So they are sampled again; the earlier results are kept.'
         )
     elif earlier and not splits.keys() & now.keys():

@@ -158,7 +158,8 @@ class Run:
         """Makes the cause of a failure the last thing on the screen."""
         if self._interrupted:
             print(
-                "\nInterrupted. Finished work is kept; the same command goes on.", file=sys.stderr
+                "\nInterrupted. Finished work is kept; run the same command to resume.",
+                file=sys.stderr,
             )
         else:
             show_failures(self.jobs, self._began)

@@ -26,7 +26,7 @@ def join_or_take_over() -> IO[str] | None:
         for stale in (RUN_LOCK.parent / "locks").glob("*"):
             remove(stale)
     except Busy:
-        print(f"Another run is at work in {Path.cwd()}. Don't unlock it.", file=sys.stderr)
+        print(f"Another run is active in {Path.cwd()}. Don't unlock it.", file=sys.stderr)
         lock = RUN_LOCK.open("a+")
     share(lock)
     return lock
@@ -56,6 +56,6 @@ def without_runs(roots: Iterable[Path]) -> Iterator[None]:
                         lock.close()
             except Busy:
                 raise VidgraphError(
-                    f"A run is at work in {root}. Clean up when it has ended."
+                    f"A run is active in {root}. Clean up when it has ended."
                 ) from None
         yield

@@ -43,6 +43,9 @@ def vlm_assumption(config: DatasetConfig) -> str:
     """Return a sentence on what the figures for the pretrained model had to assume, if anything."""
     name = config.tokens.model
     if (size := size_of(name)) is None:
-        return f"The size of {name} is unknown until it is fetched, so SmolVLM2 500M's is counted."
+        return (
+            f"The size of {name} is unknown until it is fetched, so the estimate assumes SmolVLM2 "
+            "500M."
+        )
     width, height = frame_size(config)
-    return "" if size.frame_tokens else f"{name} is counted on frames of {width} x {height}."
+    return "" if size.frame_tokens else f"{name} is estimated for frames of {width} x {height}."

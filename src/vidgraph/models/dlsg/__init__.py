@@ -10,8 +10,8 @@ from vidgraph.settings.fields import setting
 @dataclass(frozen=True)
 class DlsgSettings(NodeSettings, LstmSettings):
     conditional_graph: bool = setting(True, "D-LSG: pass regions to the frames (Eq. 3).")
-    latent_aggregation: bool = setting(True, "D-LSG: sum frames up as visual words (Eq. 4).")
-    visual_words: int = setting(8, "D-LSG: K.", 1)
+    latent_aggregation: bool = setting(True, "D-LSG: pool frames into visual words (Eq. 4).")
+    visual_words: int = setting(8, "D-LSG: K, the number of visual words.", 1)
     # A stored model without these two has the values below. papers.yaml has those of a new one.
     normalise_regions: bool = setting(False, "D-LSG: layer norm on the regions, before Eq. 3.")
     scale_aggregation: bool = setting(True, "D-LSG: divide the logits of Eq. 4 by √D_g.")
@@ -23,9 +23,9 @@ class CriticSettings:
     width: int = setting(512, "Width of its 1D CNN.", 1)
     blocks: int = setting(1, "Residual blocks of its 1D CNN.", 1)
     selected_words: int = setting(3, "K′ in Eq. 7; at most K are taken.", 1)
-    steps: int = setting(5, "Critic steps to a generator step.", 1)
-    penalty: float = setting(10.0, "λ in Eq. 10.", 0)
-    weight: float = setting(0.01, "β in Eq. 11.", 0)
+    steps: int = setting(5, "Critic steps per generator step.", 1)
+    penalty: float = setting(10.0, "Gradient penalty: λ in Eq. 10.", 0)
+    weight: float = setting(0.01, "Weight of its loss: β in Eq. 11.", 0)
     first_rate: float = setting(2e-4, "Its learning rate at the first step.", 0)
     last_rate: float = setting(8e-4, "Its learning rate at the last step.", 0)
 

@@ -28,9 +28,9 @@ class GraphSettings:
     initial: Literal["knn", "relation"] | None = setting(None, "HAST's initial graph, if any.")
     neighbours: int = setting(10, "p: neighbours of a node in the initial graph.", 1)
     refine: bool = setting(True, "Learn the implicit graph (Eq. 2 to 4).")
-    heads: int = setting(5, "m in Eq. 2.", 1)
-    threshold: float = setting(0.4, "ε in Eq. 3.", 0, 1)
-    initial_weight: float = setting(0.8, "λ in Eq. 4.", 0, 1)
+    heads: int = setting(5, "Similarity heads: m in Eq. 2.", 1)
+    threshold: float = setting(0.4, "Edge threshold: ε in Eq. 3.", 0, 1)
+    initial_weight: float = setting(0.8, "The initial graph's share: λ in Eq. 4.", 0, 1)
     layers: int = setting(3, "Layers of the GCN (Eq. 5).", 0)
 
 

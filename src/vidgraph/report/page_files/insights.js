@@ -1,6 +1,6 @@
 // What lies behind a caption: the visual words, and the graph of regions.
 const INSIGHTS = {
-  visualWords: { name: "visual-words", title: "Which frames each visual word draws on", noun: "visual words" },
+  visualWords: { name: "visual-words", title: "Which frames each visual word attends to", noun: "visual words" },
   graphs: { name: "region-graph", title: "The graph before and after refinement", noun: "region graph" },
 };
 
@@ -38,7 +38,7 @@ function visualWords(clip, strip) {
   };
   const word = (row, number, top) => {
     const peak = row.indexOf(Math.max(...row));
-    const label = `Visual word ${number + 1} draws most on part ${peak + 1} of ${row.length}`;
+    const label = `Visual word ${number + 1} attends most to part ${peak + 1} of ${row.length}`;
     const cells = row.map((weight, place) =>
       html("span", {
         style: `--share:${Math.round((100 * weight) / top)}%`,

@@ -116,6 +116,6 @@ class DataPlan:
         drawn, sampled = self.corpus.box_frames, self.config.sampling.frames
         if self.has_boxes and drawn not in (None, sampled):
             raise VidgraphError(
-                f"The boxes of {self.name} are drawn on {drawn} frames a clip, but "
-                f"{sampled} are sampled. Set `sampling.frames` to {drawn}."
+                f"The boxes of {self.name} are drawn on {drawn} frames per clip, but {sampled} are "
+                f"sampled. Set `sampling.frames` to {drawn}."
             )

@@ -80,7 +80,7 @@ def check(skip: bool, folder: Path, page: Path, outcomes: list[Path], outcome: P
         _retry_next_time(folder, outcomes)
         raise VidgraphError(
             f"{problems}\nThe other videos are captioned. Run again to retry these, or set "
-            "`on_bad_video: skip` to go on without them."
+            "`on_bad_video: skip` to continue without them."
         )
     if problems:
         log.warning("%s", problems)

@@ -145,8 +145,8 @@ def screen(
             remove(indexes[shard])
             remove(failures[shard])
         raise VidgraphError(
-            f"{len(bad)} of the {len(whole.clips)} clips of {dataset} can't be used:\n"
-            f"{listing}\nFix them, or set `on_bad_video: skip` to go on without them."
+            f"{len(bad)} of the {len(whole.clips)} clips of {dataset} can't be "
+            f"used:\n{listing}\nFix them, or set `on_bad_video: skip` to continue without them."
         )
     if bad:
         retry = "To try videos again that have not changed, add `--forcerun decode`."

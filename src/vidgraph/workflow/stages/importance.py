@@ -63,7 +63,7 @@ def spoil_inputs(
         for folder in folders:
             used.add(file := saved / f"{digest([*shared, folder_hash(folder)])}.json")
             if job.repeat or not file.exists():
-                log.info("Spoiling the inputs of %s, %s", variant, folder.name)
+                log.info("Measuring the permutation importance of %s, %s", variant, folder.name)
                 # The run itself put the code there.
                 model = TrainedModel.load(folder, device, trust_code=True, mixed_precision=mixed)
                 measured = measure(model, data, samples[size], family.large)
