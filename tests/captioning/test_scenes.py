@@ -15,9 +15,15 @@ from vidgraph.captioning.api import CaptionFolder, VideoCaptioner
 from vidgraph.captioning.writers.formats import as_json, as_srt
 from vidgraph.captioning.writers.subtitles import joined, readable_cues
 from vidgraph.cli.main import main
+from vidgraph.features.vlm.frames import choose_frames
 from vidgraph.metrics.prediction_files import read_predictions
 from vidgraph.predictions import Prediction
+from vidgraph.settings.data import SamplingSettings
 from vidgraph.settings.served import SERVED_FRAMES
+from vidgraph.video.index import Span
+from vidgraph.video.probe import index_video
+from vidgraph.video.sampled import SampledClip
+from vidgraph.video.sampling import sample_video
 from vidgraph.video.scan.record import Scan
 
 pytestmark = pytest.mark.usefixtures("workplace")
@@ -84,6 +90,14 @@ def test_a_pretrained_model_reads_one_frame_of_a_still_and_four_of_a_minute(tiny
     captioner.backend.describe = describe
     captioner.caption(video, [(0, 5), (5, 15), (5, 65)])
     assert tokens == [tokens[0] * frames for frames in (1, 2, 4)]
+
+
+@pytest.mark.parametrize(("times", "ticks"), [([1.2, 1.5], [20, 50]), ([1.5, 2.5], [50, 150])])
+def test_a_local_model_is_told_the_true_times_of_its_frames(times, ticks):
+    index = index_video(video := film(Path("a.mp4"), ("red", 3)))
+    how = SamplingSettings(2), None, [np.array(times)]
+    [(_, arrays)] = sample_video(video, index, [Span(1, 3)], *how)
+    assert choose_frames(SampledClip(arrays), 2)[1:] == (ticks, 200)
 
 
 def test_a_backend_with_frames_of_its_own_keeps_them(mixed, monkeypatch):

@@ -109,6 +109,13 @@ def test_a_model_that_must_think_gets_room_for_it_from_then_on(server, chat):
     assert [request.body["max_tokens"] for request in server.asked] == [512, 4096, 4096]
 
 
+def test_a_loop_gets_no_more_room_and_leaves_the_sentences_before_it(server, chat):
+    looping = "A ball lies there. " + "It is red. It is round. " * 40 + "It is"
+    server.answer = lambda request: completion(request, looping, "length")
+    assert chat.caption(frames()) == "A ball lies there. It is red. It is round."
+    assert len(server.asked) == 1
+
+
 @pytest.mark.parametrize(
     ("reply", "message"),
     [

@@ -2,7 +2,8 @@
 
 `jpegs` is every distinct picture, end to end, and `offsets` their boundaries. `frames` [frame],
 `rows` [step] (a picture for each time step) and `runs` [step, t] (the frame window around it) are
-numbers of pictures, so overlapping windows cost nothing more.
+numbers of pictures, so overlapping windows cost nothing more. `span` is the clip's start and end,
+if its frames are not the middles of its equal parts.
 """
 
 import base64
@@ -26,6 +27,7 @@ class SampledClip:
         self.frame_pictures: list[int] = arrays["frames"].tolist()  # Equal for equal frames.
         self.step_count = len(arrays["rows"])
         self.times = arrays["times"]  # [frame], seconds into the video.
+        self.span = arrays.get("span")
         self.size = (int(arrays["size"][0]), int(arrays["size"][1]))  # Width, height as displayed.
 
     def frame(self, index: int) -> np.ndarray:

@@ -34,6 +34,8 @@ class _ClipPlan:
         self.size = (index.width, index.height)
         side = min(sampling.short_side, *self.size)
         self.times = span.middles(sampling.frames) if chosen is None else chosen
+        even = np.array_equal(self.times, span.middles(len(self.times)))
+        self._span = {} if even else {"span": np.array([span.start, span.end])}
         self.frames = pictures(self.times, side)
         self.steps, self.windows = list[_Picture](), list[list[_Picture]]()
         if window:
@@ -46,7 +48,7 @@ class _ClipPlan:
         # Rounded down, a time on the start of a frame would name the frame before.
         times = self.times.astype(np.float32)
         times = np.where(times < self.times, np.nextafter(times, np.float32(np.inf)), times)
-        return pack_jpegs(
+        return self._span | pack_jpegs(
             [jpegs[picture] for picture in self.frames],
             [jpegs[picture] for picture in self.steps],
             [[jpegs[picture] for picture in window] for window in self.windows],

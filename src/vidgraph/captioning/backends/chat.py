@@ -6,6 +6,7 @@ import logging
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from threading import Lock
 from typing import Any
 
@@ -14,6 +15,7 @@ from PIL import Image
 from vidgraph.captioning.backends.base import ClipRefused
 from vidgraph.captioning.backends.server import Completion, Message, Rejected, Server
 from vidgraph.errors import VidgraphError
+from vidgraph.models.vlm.sentences import sentence_ends, whole_sentences
 from vidgraph.models.vlm.thoughts import THOUGHTS, answer_of
 from vidgraph.video.sampled import to_jpeg
 
@@ -83,9 +85,10 @@ class Chat:
         self._whole: dict[tuple[int, int, int], float] = {}  # By shape, tokens that show all read.
         self._checking = Lock()
 
-    def caption(self, frames: Frames) -> str:
+    def caption(self, frames: Frames, prompt: str | None = None) -> str:
         """Return the answer. ClipRefused is about these frames, and any other error about all."""
-        parts, limit = frames.parts(self.prompt), self._limit
+        prompt = prompt or self.prompt
+        parts, limit = frames.parts(prompt), self._limit
         try:
             answer = self._ask(parts, limit)
         except Rejected as error:
@@ -93,7 +96,9 @@ class Chat:
             cure = f" {_CONTEXT_CURE}" if _TOO_LONG.search(error.words) else ""
             raise ClipRefused(f"{error}{cure}") from None
         self._accepted[len(frames.jpegs)] = frames
-        self._check_all_read(frames, answer.prompt_tokens)
+        self._check_all_read(frames, prompt, answer.prompt_tokens)
+        if caption := _before_loop(answer):
+            return caption
         if answer.choices[0].finish_reason == "length" and limit < THINKING_TOKENS:
             try:
                 answer, limit = self._ask(parts, THINKING_TOKENS), THINKING_TOKENS
@@ -152,7 +157,7 @@ class Chat:
             return f"{self.model} can't see images. {_VISION_CURE}"
         return f"It refuses grey frames too. See its log, and check that {self.model} has vision."
 
-    def _check_all_read(self, frames: Frames, tokens: int) -> None:
+    def _check_all_read(self, frames: Frames, prompt: str, tokens: int) -> None:
         """Stop the job if the server drops frames in silence, as Ollama does when they don't fit.
 
         Then the prompt is no shorter without its last frame. That is asked once for each shape,
@@ -164,19 +169,19 @@ class Chat:
         with self._checking:
             if self._counts_tokens and tokens < self._whole.get(shape, math.inf):
                 try:
-                    self._whole[shape] = self._least_whole(frames, tokens)
+                    self._whole[shape] = self._least_whole(frames, prompt, tokens)
                 except Rejected as error:
                     self._whole[shape] = 0
                     log.warning("%s So it can't be checked that every frame is read.", error)
 
-    def _least_whole(self, frames: Frames, tokens: int) -> float:
+    def _least_whole(self, frames: Frames, prompt: str, tokens: int) -> float:
         """Return how many tokens show that all frames of this shape were read, if these were."""
         count = len(frames.jpegs)
-        fewer = tokens and self._count(frames.parts(self.prompt, count - 1))
+        fewer = tokens and self._count(frames.parts(prompt, count - 1))
         # Far more tokens for fewer frames is no fault: some models tile an image that is alone.
         if not 0 <= fewer - tokens <= _LABEL_TOKENS:
             return tokens - abs(tokens - fewer) / 2
-        if not tokens or tokens == self._count([_text(f"{self.prompt} Be brief.")]):
+        if not tokens or tokens == self._count([_text(f"{prompt} Be brief.")]):
             self._counts_tokens = False
             log.warning(
                 "%s doesn't count a prompt's tokens, so it can't be checked that every frame "
@@ -184,7 +189,7 @@ class Chat:
                 self.server.url,
             )
             return 0
-        if self._count(frames.parts(self.prompt, 0)) == tokens:
+        if self._count(frames.parts(prompt, 0)) == tokens:
             raise VidgraphError(f"{self.model} ignores the frames. {_VISION_CURE}")
         raise VidgraphError(
             f"{self.server.url} drops some of a clip's {count} frames, since they don't fit its "
@@ -201,6 +206,15 @@ def _text(text: str) -> dict[str, Any]:
 
 def _has_thoughts(message: Message) -> bool:
     return bool(message.reasoning or message.reasoning_content or THOUGHTS.search(message.text))
+
+
+def _before_loop(answer: Completion) -> str | None:
+    """Return the sentences before a loop that ran into the limit. More room would not end it."""
+    choice, text = answer.choices[0], answer_of(answer.choices[0].message.text)
+    said = [text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text)])]
+    # Reasoning, which need not be marked as such, also repeats a sentence now and then.
+    loops = choice.finish_reason == "length" and len(set(said)) < len(said) / 2
+    return whole_sentences(text, None, finished=False) if loops else None
 
 
 def _caption_of(answer: Completion, limit: int) -> str:

@@ -21,17 +21,19 @@ class Shown(NamedTuple):
 def choose_frames(clip: SampledClip, frames: int, together: int = 1) -> Shown:
     """Return up to `frames` of the sampled frames, and at least `together`.
 
-    Sampled frames lie in the middles of equal parts, which gives their times and the clip's length.
+    Unless the clip has a `span`, its frames lie in the middles of equal parts.
     """
     count = min(frames, clip.frame_count)
     chosen = [int((part + 0.5) * clip.frame_count / count) for part in range(count)]
     chosen += chosen[-1:] * (together - count)  # The processors pad more frames themselves.
+    pixels = np.stack([clip.frame(number) for number in chosen])
+    if clip.span is not None:
+        start, end = clip.span.tolist()
+        ticks = [round(TICKS * (float(clip.times[number]) - start)) for number in chosen]
+        return Shown(pixels, ticks, max(round(TICKS * (end - start)), 1))
     apart = TICKS * float(clip.times[-1] - clip.times[0]) / max(clip.frame_count - 1, 1)
-    return Shown(
-        np.stack([clip.frame(number) for number in chosen]),
-        [round((number + 0.5) * apart) for number in chosen],
-        max(round(apart * clip.frame_count), 1),
-    )
+    ticks = [round((number + 0.5) * apart) for number in chosen]
+    return Shown(pixels, ticks, max(round(apart * clip.frame_count), 1))
 
 
 def encode_frames(encode: Callable[[Tensor], Tensor], frames: Iterable[Tensor]) -> Tensor:
