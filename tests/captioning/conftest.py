@@ -140,6 +140,12 @@ def tiny_models(tmp_path_factory):
     return SimpleNamespace(captioner=str(captioner), detector=str(detector))
 
 
+@pytest.fixture(autouse=True)
+def _no_real_judge(monkeypatch):
+    """Hints would download SigLIP 2."""
+    monkeypatch.setattr("vidgraph.captioning.check.JUDGE", "./absent")
+
+
 @pytest.fixture
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,4 +1,4 @@
-"""The one way from a video file to its captions: scan, cut, sample, describe, box and check."""
+"""The one way from a video file to its captions: scan, sample, describe, hint, box and check."""
 
 import logging
 from collections.abc import Callable, Generator, ItemsView, Iterable, Iterator, Sequence
@@ -26,6 +26,7 @@ from vidgraph.captioning.clips import (
     index_only,
     read_clips,
 )
+from vidgraph.captioning.hints import HINT_VERSION, hinter_for
 from vidgraph.captioning.writers.files import RECORDS
 from vidgraph.errors import VidgraphError, is_out_of_memory
 from vidgraph.predictions import Prediction, labelled
@@ -39,6 +40,8 @@ log = logging.getLogger(__name__)
 MIN_WINDOW_SECONDS = 0.5
 MAX_DECODERS = 8  # Each is a process, with its own copy of the libraries.
 OnProgress = Callable[[int, int], object]  # Gets a video's finished steps, and their total.
+# Gets the places of some segments, and yields a place in that list with its segment's result.
+Step = Callable[[list[int]], Iterable[tuple[int, Prediction]]]
 
 
 @dataclass
@@ -61,7 +64,8 @@ class VideoCaptioner:
     argument is then its model's name, and `concurrency` the number of requests at once.
 
     `boxes` finds each noun phrase of a caption in the video. `scenes` captions each shot.
-    `context` tells the model what the footage is about. `check` gives each caption a `match`.
+    `context` tells the model what the footage is about. Without it, the segments of a video give
+    each other `hints`. `check` gives each caption a `match`.
 
     `window` cuts every video into equal parts of at most that many seconds. Without it, a video
     of up to a minute gets one caption, and a longer one a caption for every 20 seconds or so.
@@ -79,6 +83,7 @@ class VideoCaptioner:
         concurrency: int | None = None,
         prompt: str | None = None,
         context: str | None = None,
+        hints: bool = True,
         frames: int | None = None,
         boxes: bool | BoxOptions = False,
         check: bool = False,
@@ -99,11 +104,16 @@ class VideoCaptioner:
         self.backend = choose_backend(options)
         box_options = BoxOptions() if boxes is True else boxes
         self.finder = BoxFinder(box_options, device) if box_options else None
-        self.checker = Checker(device) if check else None
+        checker = Checker(device)
+        self.checker = checker if check else None
+        self.hinter = hinter_for(self.backend, checker)
+        self._without_hints = bool(self.hinter) and not hints
+        if not hints:
+            self.hinter = None
         self._parts = [part for part in (self.backend, self.finder, self.checker) if part]
         self.libraries = [name for part in self._parts for name in part.libraries]
         self.cutting, self.timeout = Cutting(window and float(window), scenes), timeout
-        self._batcher, self._hinted = Batcher(self.backend), False
+        self._batcher, self._told_of_scenes = Batcher(self.backend), False
         if not lazy:
             self.load()
 
@@ -145,7 +155,8 @@ class VideoCaptioner:
         cutting: list[Any] = [CUTTING_VERSION, *self.cutting]
         if segments is not None:
             cutting = [[time if time is None else float(time) for time in one] for one in segments]
-        return step_key(self._key, self.finder.key if self.finder and boxes else None, cutting)
+        key = step_key(self._key, self.finder.key if self.finder and boxes else None, cutting)
+        return step_key(key, "no hints") if self._without_hints else key
 
     def final_key(self, segments: Sequence[Segment] | None) -> str:
         """Return the cache key of all that was asked for of a video, its matches included."""
@@ -194,7 +205,8 @@ class VideoCaptioner:
                     on_progress(len(done), event.total * (2 if self.finder else 1))
                     continue
                 plain_key = self.result_key(task.segments, boxes=False)
-                captions = task.cache.get(plain_key) or self._in_order(done, task)
+                captions = task.cache.get(plain_key)
+                captions = captions or self._with_hints(self._in_order(done, task), event, second)
                 segments = self._with_boxes(captions, event, second, on_progress)
                 segments = self._with_matches(segments, event, second)
                 if not event.problems:
@@ -211,13 +223,42 @@ class VideoCaptioner:
 
     def _in_order(self, done: list[Prediction], task: Task) -> list[Prediction]:
         done = sorted(done, key=lambda segment: (segment.start, segment.end))
-        if task.segments is None and len(done) > 1 and not (self._hinted or self.cutting.scenes):
-            self._hinted = True
+        if (
+            task.segments is None
+            and len(done) > 1
+            and not (self._told_of_scenes or self.cutting.scenes)
+        ):
+            self._told_of_scenes = True
             log.info(
                 "%s is cut into %d equal windows. With --scenes, it is cut where its shots change.",
                 *(task.video, len(done)),
             )
         return done
+
+    def _with_hints(
+        self, drafts: list[Prediction], end: VideoEnd, decoder: DecoderProcess
+    ) -> list[Prediction]:
+        if not ((hinter := self.hinter) and end.scan):
+            return drafts
+        contests = hinter.contests(end.scan, drafts)
+        keys = [
+            step_key(self.clip_key(one.start, one.end), HINT_VERSION, one.caption, rivals)
+            if rivals
+            else None
+            for one, rivals in contests
+        ]
+
+        def revise(places: list[int]) -> Iterable[tuple[int, Prediction]]:
+            chosen = [contests[place] for place in places]
+            return hinter.revised(decoder, end, chosen) if hinter.load() else ()
+
+        pairs = [*zip(drafts, _cached_step(revise, drafts, keys, end), strict=True)]
+        if changed := sum(draft.caption != found.caption for draft, found in pairs):
+            log.info(
+                "%s: %d of %d captions were rewritten, with a hint from a similar segment.",
+                *(end.task.video, changed, len(drafts)),
+            )
+        return [replace(draft, caption=found.caption) for draft, found in pairs]
 
     def _with_boxes(
         self,
@@ -226,46 +267,66 @@ class VideoCaptioner:
         decoder: DecoderProcess,
         on_progress: OnProgress,
     ) -> list[Prediction]:
-        if not (self.finder and end.index):
+        if not ((finder := self.finder) and (index := end.index)):
             return segments
-        cache, keys = end.task.cache, [*map(self.boxes_key, segments)]
-        pairs = [*zip(segments, keys, strict=True)]
-        if needed := [one for one, key in pairs if key not in cache and BLANK not in one.flags]:
-            self.finder.load()  # Its faults are not this video's.
-            found = self.finder.with_boxes(decoder, end.task.video, end.index, needed)
-            try:
-                for steps, (_, segment) in enumerate(found, 2 * len(keys) - len(needed) + 1):
-                    cache[self.boxes_key(segment)] = [segment]
-                    on_progress(steps, 2 * len(keys))
-            except VidgraphError as error:
-                end.problems.append(str(error))
-        return [_boxed(one, cache.get(key, [one])[0]) for one, key in pairs]
+
+        def find(places: list[int]) -> Iterable[tuple[int, Prediction]]:
+            finder.load()
+            return finder.with_boxes(decoder, end.task.video, index, [segments[p] for p in places])
+
+        keys = [None if BLANK in one.flags else self.boxes_key(one) for one in segments]
+        total = 2 * len(keys)
+        found = _cached_step(
+            find, segments, keys, end, lambda left: on_progress(total - left, total)
+        )
+        return [*map(_boxed, segments, found)]
 
     def _with_matches(
         self, segments: list[Prediction], end: VideoEnd, decoder: DecoderProcess
     ) -> list[Prediction]:
-        if not (self.checker and end.index):
+        if not ((checker := self.checker) and (index := end.index)):
             return segments
-        cache = end.task.cache
-        keys = [step_key(self.checker.key, one.start, one.end, one.caption) for one in segments]
-        pairs = [*zip(segments, keys, strict=True)]
-        if needed := {key: one for one, key in pairs if key not in cache}:
-            self.checker.load()  # Its faults are not this video's.
-            found = self.checker.matches(decoder, end.task.video, end.index, [*needed.values()])
-            waiting = [*needed.items()]
-            try:
-                for place, match in found:
-                    key, segment = waiting[place]
-                    cache[key] = [with_match(segment, match)]
-            except VidgraphError as error:
-                end.problems.append(str(error))
-        checked = [with_match(one, cache.get(key, [one])[0].match) for one, key in pairs]
+
+        def compare(places: list[int]) -> Iterable[tuple[int, Prediction]]:
+            checker.load()
+            chosen = [segments[place] for place in places]
+            matches = checker.matches(decoder, end.task.video, index, chosen)
+            return ((place, with_match(chosen[place], match)) for place, match in matches)
+
+        keys = [step_key(checker.key, one.start, one.end, one.caption) for one in segments]
+        pairs = zip(segments, _cached_step(compare, segments, keys, end), strict=True)
+        checked = [with_match(one, found.match) for one, found in pairs]
         if doubtful := sum(DOUBTFUL in one.flags for one in checked):
             log.info(
                 "%s: %d of %d captions are doubtful. --format json says which.",
                 *(end.task.video, doubtful, len(checked)),
             )
         return checked
+
+
+def _cached_step(
+    step: Step,
+    segments: list[Prediction],
+    keys: Sequence[str | None],
+    end: VideoEnd,
+    on_result: Callable[[int], object] = lambda left: None,
+) -> list[Prediction]:
+    """Return each segment's result of a step, and compute and cache those that are missing.
+
+    A segment without a key or a result is returned as it is. A fault in calling `step`, which loads
+    its network, stops the job. One in a result is only this video's problem.
+    """
+    cache = end.task.cache
+    if needed := {key: place for place, key in enumerate(keys) if key and key not in cache}:
+        waiting, results = [*needed], step([*needed.values()])
+        try:
+            for done, (place, result) in enumerate(results, 1):
+                cache[waiting[place]] = [result]
+                on_result(len(waiting) - done)
+        except VidgraphError as error:
+            end.problems.append(str(error))
+    pairs = zip(segments, keys, strict=True)
+    return [cache[key][0] if key and key in cache else one for one, key in pairs]
 
 
 def _entry_of(clip: DecodedClip) -> Prediction:

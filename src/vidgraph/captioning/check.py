@@ -41,6 +41,10 @@ class Checker:
         self._device = device
         self._judge: Judge | None = None
 
+    @property
+    def loaded(self) -> bool:
+        return self._judge is not None
+
     def fetch(self) -> Path:
         """Return the network's folder, after downloading it if need be."""
         from vidgraph.weights.hub import fetch_model
@@ -52,7 +56,7 @@ class Checker:
             from vidgraph.captioning.judge import Judge
             from vidgraph.system.devices import choose_device
 
-            log.info("Checking captions with %s", JUDGE.partition("@")[0])
+            log.info("Comparing captions and frames with %s", JUDGE.partition("@")[0])
             device = choose_device(self._device)  # A wrong one is refused before the download.
             self._judge = Judge(self.fetch(), device)
         return self._judge

@@ -78,6 +78,9 @@ class VideoEnd:
     task: Task
     index: VideoIndex | None
     problems: list[str]
+    scan: Scan | None = None
+    # Each clip's exact span, by the rounded times of its entry.
+    spans: dict[tuple[float, float], Span] = field(default_factory=dict)
 
 
 def read_clips(
@@ -88,7 +91,8 @@ def read_clips(
     clip_key: Callable[[float, float], str],
 ) -> Iterator[DecodedClip | VideoEnd]:
     """Yield the video's clips, and then its end. A cached or blank clip is not decoded."""
-    video, index, problems = task.video, None, []
+    video, index, scan, problems = task.video, None, None, []
+    exact: dict[tuple[float, float], Span] = {}
     try:
         index = decoder.call(index_video, video)
         scan, known = _scan(decoder, task, index, cutting, backend)
@@ -103,6 +107,7 @@ def read_clips(
         flags = flags_of(scan, spans) if scan else [()] * len(spans)
         for start, span, own in zip(starts, spans, flags, strict=True):
             clip = DecodedClip(task, clip_key(start, span.end), start, span.end, None, len(spans))
+            exact[round(start, 3), round(span.end, 3)] = span
             if scan:
                 plain = blank_caption(scan.settled(span)["colour"]) if BLANK in own else None
                 clip = clip._replace(flags=own, camera=camera_move(scan, span), plain=plain)
@@ -117,7 +122,7 @@ def read_clips(
             yield waiting[place]._replace(frames=frames)
     except VidgraphError as error:
         problems.append(str(error))
-    yield VideoEnd(task, index, problems)
+    yield VideoEnd(task, index, problems, scan, exact)
 
 
 def index_only(decoder: DecoderProcess, task: Task) -> Iterator[VideoEnd]:
@@ -143,6 +148,16 @@ def sample_segments(
     spans = list(places)
     for number, arrays in decoder.stream(sample_video, video, index, spans, sampling, None):
         yield spans[number], places[spans[number]], SampledClip(arrays)
+
+
+def sample_again(
+    decoder: DecoderProcess, end: VideoEnd, segments: Sequence[Prediction], backend: Backend
+) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+    """Yield each segment's place, and the frames from which the backend captioned it."""
+    spans = [end.spans[one.start, one.end] for one in segments]
+    times = [_frame_times(end.scan, span, backend) for span in spans]
+    how = (*backend.sampling(), times)
+    return decoder.stream(sample_video, end.task.video, end.index, spans, *how)
 
 
 def _scan(

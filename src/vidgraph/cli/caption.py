@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--concurrency", type=int, metavar="N", help=f"requests at once (default: {CONCURRENCY})")
     add("--prompt", metavar="TEXT", help="ask for a style or a length")
     add("--context", metavar="TEXT", help="tell the model what the footage is about")
+    add("--no-hints", action="store_true", help="caption each segment without help from the others")
     add(
         "--frames",
         type=int,
@@ -89,6 +90,7 @@ def _captioner(arguments: argparse.Namespace) -> "VideoCaptioner":
         concurrency=arguments.concurrency,
         prompt=arguments.prompt,
         context=arguments.context,
+        hints=not arguments.no_hints,
         check=arguments.check,
         frames=arguments.frames,
         boxes=boxes and box_options(arguments),

@@ -17,6 +17,7 @@ class CaptionSettings:
     concurrency: int | None = setting(None, "Concurrent requests per job.", 1, MAX_CONCURRENCY)
     prompt: str | None = setting(None, "The instruction to a video-language model.")
     context: str | None = setting(None, "What the footage is about.")
+    hints: bool = setting(True, "Without a `context`, let similar segments give each other hints.")
     frames: int | None = setting(None, "Frames per clip, for a pretrained model.", 1, MAX_FRAMES)
     format: Literal["text", "txt", "json", "jsonl", "csv", "srt", "vtt", "html"] = setting(
         "text", "The format of each video's file. The review page is always written."

@@ -73,9 +73,8 @@ class Backend(ABC):
     reads: tuple[str, ...] = (FRAMES,)  # The stores that `describe` gets.
     batch_size = 1  # The most clips that `describe` takes at once.
     concurrency = 0  # The most calls of `describe` at once, in threads. 0 is the caller's thread.
-    takes_any_frames = (
-        False  # The scan may choose other frames, and more or fewer, than `sampling`.
-    )
+    takes_any_frames = False  # The scan may choose other frames than those of `sampling`.
+    takes_hints = False  # It has a prompt, and implements `hinted`.
     libraries: tuple[str, ...] = ()  # What it imports beside the light package.
 
     def __init__(self, options: BackendOptions) -> None:
@@ -116,6 +115,14 @@ class Backend(ABC):
     @abstractmethod
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
         """Caption the clips from their entries in `data.stores`. `explain` asks for insights."""
+
+    def reads_hints(self) -> bool:
+        """Return whether the model, once it is loaded, turns out to follow an instruction."""
+        return self.takes_hints
+
+    def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        """Return the caption of a clip's sampled frames, with `hint` before the instruction."""
+        raise NotImplementedError(f"{type(self).__name__} takes no prompt.")
 
 
 def describe_in_batches(

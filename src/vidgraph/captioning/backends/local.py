@@ -6,18 +6,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from vidgraph.cache.keys import non_defaults
 from vidgraph.captioning.backends.base import Backend, BackendOptions
-from vidgraph.corpus.types import Clip
+from vidgraph.corpus.types import Clip, Corpus
 from vidgraph.errors import VidgraphError
 from vidgraph.features.fetch import load_extractor, locate_network
 from vidgraph.graphs import GRAPHS
 from vidgraph.models.card import ModelCard
-from vidgraph.models.data import Data
+from vidgraph.models.data import Data, InMemory
 from vidgraph.models.families import build_recipe, family_of
-from vidgraph.models.vlm import LoraRecipe, ZeroShotRecipe
+from vidgraph.models.vlm import LORA, STORE, ZERO_SHOT, LoraRecipe, ZeroShotRecipe
 from vidgraph.predictions import Prediction
 from vidgraph.settings.fields import merge
 from vidgraph.weights.network_folder import NetworkRecord
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from vidgraph.cache.store import Arrays
     from vidgraph.models.inference import TrainedModel
+    from vidgraph.models.vlm.model import Pretrained
+    from vidgraph.models.vlm.prompts import Text
 
 log = logging.getLogger(__name__)
 TORCH_LIBRARIES = ("torch", "PIL", "h5py", "jaxtyping", "safetensors")
@@ -44,6 +46,7 @@ class LocalBackend(Backend):
         super().__init__(options)
         self.card, self.family = _with_prompt(card, options), family_of(card.recipe, code)
         self.reads = self.family.reads(card.recipe)
+        self.takes_hints = self.family in (ZERO_SHOT, LORA)
         self.batch_size = options.batch_size or (LARGE_MODEL_BATCH if self.family.large else 1)
 
     @abstractmethod
@@ -101,6 +104,20 @@ class LocalBackend(Backend):
 
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
         return list(self.model.describe(clips, data, explain).values())
+
+    def text(self) -> "Text":
+        """Return the tokenizer of a video-language model."""
+        return cast("Pretrained", self.model.captioner).text
+
+    def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        import numpy as np
+
+        # The hint joins the clip's own chat template, to which the model adds its instruction.
+        tokens = self.extract(frames)[STORE]
+        template = self.text().instructed(tokens["prompt"].tolist(), f"{hint} ")
+        store: Any = InMemory({clip.id: tokens | {"prompt": np.array(template, np.int32)}})
+        [said] = self.describe([clip], Data(Corpus((), "a video's pixels"), {STORE: store}))
+        return said.caption
 
 
 def _with_prompt(card: ModelCard, options: BackendOptions) -> ModelCard:

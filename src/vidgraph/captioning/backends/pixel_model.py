@@ -159,7 +159,7 @@ class PixelModel:
             tokenize=True,
             return_dict=True,
             return_tensors="pt",
-            sanitize_control_tokens=any(token in self.prompt for token in control),
+            sanitize_control_tokens=any(token in str(layout.text) for token in control),
             processor_kwargs=options,
         )
 
@@ -170,12 +170,13 @@ class PixelModel:
         moved = inputs.to(self.device, self.network.dtype)
         self.network.generate(**moved, **_GREEDY, use_cache=True, **options)
 
-    def caption(self, clip: SampledClip) -> str:
-        """Return the caption of a clip's sampled frames."""
+    def caption(self, clip: SampledClip, hint: str | None = None) -> str:
+        """Return the caption of a clip's sampled frames. A `hint` goes before the prompt."""
+        layout = self.layout._replace(text=f"{hint} {self.prompt}") if hint else self.layout
         videos = self.layout.modality == "video" and self.processor.video_processor
         together = getattr(videos, "temporal_patch_size", None) or 1
         try:
-            inputs = self._inputs(self.layout, *shown(clip, clip.frame_count, together))
+            inputs = self._inputs(layout, *shown(clip, clip.frame_count, together))
         except ValueError as error:
             raise ClipRefused(f"{self.name} can't take its frames ({_reason(error)}).") from error
         draft = partial(self._draft, inputs, self._room(inputs))

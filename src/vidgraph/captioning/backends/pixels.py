@@ -16,6 +16,7 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.extractors import TokenSettings
 
 if TYPE_CHECKING:
+    from vidgraph.cache.store import Arrays
     from vidgraph.captioning.backends.pixel_model import PixelModel
 
 log = logging.getLogger(__name__)
@@ -86,3 +87,11 @@ class PixelBackend(Backend):
 
         sampled = (SampledClip(data.stores[FRAMES][clip.id]) for clip in clips)
         return [Prediction(self.model.caption(clip), [], []) for clip in sampled]
+
+    def reads_hints(self) -> bool:
+        return self.model.template is not None  # Without one, it would continue the hint.
+
+    def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        from vidgraph.video.sampled import SampledClip
+
+        return self.model.caption(SampledClip(frames), hint)

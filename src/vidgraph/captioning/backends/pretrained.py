@@ -34,7 +34,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@\w[\w./-]*)?")
 
 
 class PretrainedBackend(Backend):
-    takes_any_frames = True
+    takes_any_frames = takes_hints = True
     libraries = (*TORCH_LIBRARIES, *extractor_of(STORE, TokenSettings()).libraries)
 
     @classmethod
@@ -92,3 +92,9 @@ class PretrainedBackend(Backend):
 
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
         return self.route.describe(clips, data, explain)
+
+    def reads_hints(self) -> bool:
+        return self.route.reads_hints()
+
+    def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        return self.route.hinted(clip, frames, hint)

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from threading import Semaphore
 from typing import TYPE_CHECKING, Any
 
 from vidgraph.captioning.backends.base import FRAMES, Backend, BackendOptions
@@ -16,6 +17,7 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.served import CONCURRENCY, SERVED_FRAMES, checked_url
 
 if TYPE_CHECKING:
+    from vidgraph.cache.store import Arrays
     from vidgraph.captioning.backends.chat import Chat
     from vidgraph.captioning.backends.server import Server
 
@@ -28,7 +30,7 @@ MODEL_FORMAT = Format("served-model", 1)
 class ServedBackend(Backend):
     """Captions are keyed by the model's name, so a job resumes when its server has moved."""
 
-    takes_any_frames = True
+    takes_any_frames = takes_hints = True
 
     @classmethod
     def accepts(cls, options: BackendOptions) -> bool:
@@ -38,6 +40,8 @@ class ServedBackend(Backend):
         super().__init__(options)
         self.url, self.prompt = checked_url(str(options.server)), options.instruction()
         self.concurrency = options.concurrency or CONCURRENCY
+        # One video's hints are asked for beside the next one's captions.
+        self._slots = Semaphore(self.concurrency)
         self._model = options.model or None
         self._remembered = False  # The name is from a folder's record, and not from the user.
         self._record: Path | None = None  # Where to note the name, once it has given a caption.
@@ -112,22 +116,33 @@ class ServedBackend(Backend):
         self._chat = None
 
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
-        return [self._describe(clip, data) for clip in clips]
+        entries = [data.stores[FRAMES][clip.id] for clip in clips]
+        return [
+            Prediction(
+                self.answer(clip, own, self.prompt), own["size"].tolist(), own["times"].tolist()
+            )
+            for clip, own in zip(clips, entries, strict=True)
+        ]
 
-    def _describe(self, clip: Clip, data: Data) -> Prediction:
+    def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        return self.answer(clip, frames, f"{hint} {self.prompt}")
+
+    def answer(self, clip: Clip, arrays: "Arrays", prompt: str) -> str:
+        """Return the model's answer to any prompt about a clip's sampled frames."""
         from vidgraph.captioning.backends.chat import Frames
         from vidgraph.video.sampled import SampledClip
 
         if (chat := self._chat) is None:
             raise VidgraphError(f"The request to {self.url} was cancelled.")
-        sampled = SampledClip(data.stores[FRAMES][clip.id])
+        sampled = SampledClip(arrays)
         jpegs, times = [*map(sampled.jpeg, sampled.frame_pictures)], sampled.times.tolist()
         frames = Frames(jpegs, [time - (clip.start or 0) for time in times])
         if is_picture(clip.video) and len(set(jpegs)) == 1:
             frames = Frames(jpegs[:1], [])
-        caption = chat.caption(frames)
+        with self._slots:
+            answer = chat.caption(frames, prompt)
         if record := self._record:
             with locked(record.with_suffix(".lock")):
                 MODEL_FORMAT.write(record, {"model": chat.model})
             self._record = None
-        return Prediction(caption, [*map(float, sampled.size)], times)
+        return answer

@@ -35,6 +35,8 @@ def fetch(
         fetch_network("boxes", BoxSettings(model=detector))
     if captioner.checker:
         captioner.checker.fetch()
+    elif captioner.hinter:
+        captioner.hinter.fetch()
     OUTCOME_FORMAT.write(outcome, {})
 
 
@@ -123,6 +125,7 @@ def _captioner(
         concurrency=settings.concurrency,
         prompt=settings.prompt,
         context=settings.context,
+        hints=settings.hints,
         frames=settings.frames,
         check=settings.check,
         boxes=BoxOptions(detector, min_score=min_score) if detector else False,

@@ -38,6 +38,7 @@ def predict_served(
         server=settings.server,
         concurrency=settings.concurrency,
         prompt=settings.prompt,
+        hints=False,  # Every other row of the tables sees one clip at a time.
         frames=settings.frames,
         timeout=job.machine.decode_timeout,
         lazy=True,
