@@ -83,6 +83,10 @@ def test_shots_meet_in_the_middle_of_a_dissolve_which_is_not_shown(scanned, seco
     assert flags_of(scan, shots(scan)) == [(), ("frozen",)]
 
 
+def test_a_fireball_that_fills_the_picture_is_no_wipe(shared):
+    assert not len(scan_of(shared / "data/msvd/videos/1Sp2__RCT0c_11_15.avi").dissolves)
+
+
 def test_a_wipe_parts_two_shots(scanned):
     film = still(1, 3)
     for number, frame in enumerate(still(2, 2)):

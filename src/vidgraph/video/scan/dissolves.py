@@ -19,6 +19,8 @@ _MIN_CHANGE = 10.0  # Between the two ends, as a root mean square of levels.
 _MAX_JUMP = 0.7  # Of that change, in one step.
 # The ends' correlation is higher where only the light changes, or something grows.
 _MAX_BLEND_LIKENESS, _MAX_WIPE_LIKENESS = 0.5, 0.4
+# A glare that spreads, as of a fire, moves all pixels one way and keeps part of the picture.
+_MAX_ONE_WAY_LIKENESS, _ONE_WAY_SHARE = 0.25, 0.99
 _MAX_BLEND_TRAVEL, _MAX_WIPE_TRAVEL = 0.25, 0.1  # Of the camera. A pan across an edge is neither.
 _MAX_RESIDUAL, _MAX_FADE_RESIDUAL = 0.4, 0.3
 # An even blend has half of its ends' detail, and a moving picture all of it. The limit for that
@@ -100,7 +102,10 @@ def _is_transition(stretch: _Stretch) -> bool:
     likeness = cv2.matchTemplate(first.grey[area], last.grey[area], cv2.TM_CCOEFF_NORMED).item()
     if likeness <= _MAX_BLEND_LIKENESS and _is_blend(stretch, area):
         return True
-    return likeness <= _MAX_WIPE_LIKENESS and _is_wipe(stretch, area)
+    change = last.grey[area].astype(int) - first.grey[area]
+    one_way = max((way * change > -_WIPED_LEVELS / 2).mean() for way in (1, -1)) >= _ONE_WAY_SHARE
+    most = _MAX_ONE_WAY_LIKENESS if one_way else _MAX_WIPE_LIKENESS
+    return likeness <= most and _is_wipe(stretch, area)
 
 
 def _travel(stretch: _Stretch) -> float:
