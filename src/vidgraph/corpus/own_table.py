@@ -86,7 +86,7 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
 
 
 def _is_checked(row: Row) -> bool:
-    return row["checked"].casefold() not in ("", "no", "false", "0")
+    return row["checked"].casefold() not in ("", "no", "n", "false", "0")
 
 
 def _folder_splits(videos: list[list[_Entry]], files: AnnotationFiles) -> dict[str, str | None]:

@@ -38,12 +38,17 @@ def clip_timing(index: VideoIndex, rate: Fraction | None, span: Span, form: Clip
         shown = numbers[edges[1:-1].searchsorted(middles, side="right")]
         return Timing(start, shown, np.arange(count + 1), 1 / form.fps)
     counted = np.arange(len(edges))
-    if rate and np.abs(edges - counted / float(rate)).max() <= _MAX_JITTER:
+    if rate and _is_steady(edges - counted / float(rate), rate):
         count = max(int(min(len(numbers), longest * rate)), 1)
         return Timing(start, numbers[:count], counted[: count + 1], 1 / rate)
     ticks = np.round(edges.clip(0, form.max_seconds) / float(_VARIABLE_TICK)).astype(np.int64)
     lasting = np.diff(ticks) > 0
     return Timing(start, numbers[lasting], np.unique(ticks), _VARIABLE_TICK)
+
+
+def _is_steady(delays: np.ndarray, rate: Fraction) -> bool:
+    """Judge the [frame + 1] delays behind the rate. Files state their last frame's stay loosely."""
+    return bool(np.abs(delays[:-1]).max() <= _MAX_JITTER and abs(delays[-1] * rate) < 0.5)
 
 
 def _frames_in(index: VideoIndex, span: Span) -> tuple[np.ndarray, np.ndarray]:
