@@ -83,8 +83,8 @@ def _join_by_source(
         joined |= {video: [*keys[video], f"source:{source}"] for video in videos}
     if len(_groups(joined)) < len(SPLITS):
         return [
-            "The clips come from too few source videos to give each split its own, so clips of one "
-            f"source lie in several, which inflates the scores. That takes {len(SPLITS)} or more."
+            "There are too few source videos to give each split its own, so clips of one source "
+            f"lie in several, which inflates the scores. Use {len(SPLITS)} sources or more."
         ]
     keys |= joined
     if not spread:
