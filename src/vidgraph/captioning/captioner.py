@@ -106,10 +106,8 @@ class VideoCaptioner:
         self.finder = BoxFinder(box_options, device) if box_options else None
         checker = Checker(device)
         self.checker = checker if check else None
-        self.hinter = hinter_for(self.backend, checker)
-        self._without_hints = bool(self.hinter) and not hints
-        if not hints:
-            self.hinter = None
+        hinter = hinter_for(self.backend, checker)
+        self.hinter, self._without_hints = hinter if hints else None, bool(hinter and not hints)
         self._parts = [part for part in (self.backend, self.finder, self.checker) if part]
         self.libraries = [name for part in self._parts for name in part.libraries]
         self.cutting, self.timeout = Cutting(window and float(window), scenes), timeout
@@ -223,11 +221,8 @@ class VideoCaptioner:
 
     def _in_order(self, done: list[Prediction], task: Task) -> list[Prediction]:
         done = sorted(done, key=lambda segment: (segment.start, segment.end))
-        if (
-            task.segments is None
-            and len(done) > 1
-            and not (self._told_of_scenes or self.cutting.scenes)
-        ):
+        in_windows = task.segments is None and len(done) > 1 and not self.cutting.scenes
+        if in_windows and not self._told_of_scenes:
             self._told_of_scenes = True
             log.info(
                 "%s is cut into %d equal windows. With --scenes, it is cut where its shots change.",
@@ -275,10 +270,8 @@ class VideoCaptioner:
             return finder.with_boxes(decoder, end.task.video, index, [segments[p] for p in places])
 
         keys = [None if BLANK in one.flags else self.boxes_key(one) for one in segments]
-        total = 2 * len(keys)
-        found = _cached_step(
-            find, segments, keys, end, lambda left: on_progress(total - left, total)
-        )
+        steps = 2 * len(keys)
+        found = _cached_step(find, segments, keys, end, lambda n: on_progress(steps - n, steps))
         return [*map(_boxed, segments, found)]
 
     def _with_matches(
@@ -314,7 +307,8 @@ def _cached_step(
     """Return each segment's result of a step, and compute and cache those that are missing.
 
     A segment without a key or a result is returned as it is. A fault in calling `step`, which loads
-    its network, stops the job. One in a result is only this video's problem.
+    its network, stops the job. One in a result is only this video's problem. `on_result` gets
+    the number that are left.
     """
     cache = end.task.cache
     if needed := {key: place for place, key in enumerate(keys) if key and key not in cache}:

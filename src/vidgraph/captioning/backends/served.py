@@ -116,13 +116,11 @@ class ServedBackend(Backend):
         self._chat = None
 
     def describe(self, clips: list[Clip], data: Data, explain: bool = False) -> list[Prediction]:
-        entries = [data.stores[FRAMES][clip.id] for clip in clips]
-        return [
-            Prediction(
-                self.answer(clip, own, self.prompt), own["size"].tolist(), own["times"].tolist()
-            )
-            for clip, own in zip(clips, entries, strict=True)
-        ]
+        return [self._describe(clip, data.stores[FRAMES][clip.id]) for clip in clips]
+
+    def _describe(self, clip: Clip, frames: "Arrays") -> Prediction:
+        caption = self.answer(clip, frames, self.prompt)
+        return Prediction(caption, frames["size"].tolist(), frames["times"].tolist())
 
     def hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
         return self.answer(clip, frames, f"{hint} {self.prompt}")
