@@ -1,152 +1,336 @@
 """The review page, in headless Chromium."""
 
+import csv
 import json
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.captioning.scripted import film, say_colours, segment, tracked
 from tests.video.numbered import encode
-from vidgraph.captioning.writers.review import Reviewed, review_page, stills_of
+from vidgraph.captioning.api import CaptionFolder
+from vidgraph.captioning.folder.moments import Moment, moments_page
+from vidgraph.captioning.writers.review import Reviewed, page_parts
+from vidgraph.captioning.writers.stills import stills_of
 from vidgraph.cli.main import main
+from vidgraph.video.worker import DecoderProcess
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("workplace")]
 MARKUP = '=</script><img src=x onerror="window.ran = 1"><!-- $data "Zoë", 犬'
+RED, BLUE, GREEN = (f"A {colour} ball lies on a table." for colour in ("red", "blue", "green"))
+# No program can answer the browser's own picker. These handles reach the test's files instead.
+PICKER = """window.showDirectoryPicker = async () => ({
+  getFileHandle: async (name) => ({
+    async getFile() {
+      const [text, lastModified] = await readFile(name);
+      return new File([text], name, { lastModified });
+    },
+    createWritable: async () => ({ write: (text) => writeFile(name, text), close() {} }),
+  }),
+})"""
 
 
 @pytest.fixture
 def page(browser):
-    """Fails the test if the page raises an error or reaches for the network."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda asked: asked.url.startswith("http") and faults.append(asked.url))
+    """Fails the test if a tab raises an error or reaches for the network."""
+    tabs, faults = browser.new_context(), []
+    tabs.on("weberror", lambda error: faults.append(error.error))
+    tabs.on("request", lambda asked: asked.url.startswith("http") and faults.append(asked.url))
+    page = tabs.new_page()
+    page.on("dialog", lambda warning: warning.accept())
     yield page
-    page.close()
+    tabs.close()
     assert faults == []
 
 
-def show(page, reviewed, splits=None):
-    text = review_page(reviewed, Path(), Path("in"), splits)
-    Path("review.html").write_text(text, encoding="utf-8")
-    page.goto(Path("review.html").absolute().as_uri())
+@pytest.fixture(scope="module")
+def captioned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("captioned")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder), say_colours(patch), Path("in/day 2").mkdir(parents=True)
+        film("in/a.mp4", ("red", 1)), film("in/day 2/b.mp4", ("blue", 1), ("lime", 1))
+        run("caption in --out out --scenes --format srt"), run("review out")
+    return folder
 
 
-def reviewed(video, *segments):
-    return Reviewed(Path(video), segments, stills_of(Path(video), segments))
+@pytest.fixture
+def folder(captioned, workplace, monkeypatch):
+    shutil.copytree(captioned, ".", dirs_exist_ok=True), CaptionFolder("out")
+    say_colours(monkeypatch)
+
+
+def run(words):
+    assert main(words.split()) == 0
+
+
+def visit(page, folder="out"):
+    page.goto(Path(folder, "review.html").absolute().as_uri())
+    return page
+
+
+def show(page, *reviewed):
+    Path("review.html").write_text("".join(page_parts(reviewed, Path(), {})), encoding="utf-8")
+    visit(page, ".")
+
+
+def reviewed(video, *segments, **extra):
+    video, extras = Path(video), [extra] * len(segments)
+    return Reviewed(video, video.name, "0" * 16, segments, stills_of(video, segments), extras)
 
 
 def captions(page):
     return page.locator(".caption").all_text_contents()
 
 
-def saved_clips(page, capfd):
-    with page.expect_download() as download:
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def correct(page, place, text):
+    page.locator(".caption").nth(place).fill(text)
+    press(page, "Escape")
+
+
+def download(page, target="out/captions.csv"):
+    with page.expect_download() as downloaded:
         page.click("#save")
-    download.value.save_as(download.value.suggested_filename)
+    downloaded.value.save_as(target)
+    return rows(target)
+
+
+def rows(table):
+    with Path(table).open(encoding="utf-8-sig") as stream:
+        return list(csv.DictReader(stream))
+
+
+def trained_on(table, capfd):
     capfd.readouterr()
-    main(["check", "captions.csv", "--videos", "in", "--json"])
+    main(["check", table, "--videos", "in", "--json"])
     checked = json.loads(capfd.readouterr().out)
-    assert all(
-        "split" in problem for problem in checked["problems"]
-    )  # So few clips leave one empty.
+    assert all("split" in problem for problem in checked["problems"])  # There are so few clips.
     return [(c["video"], c["start"], c["end"], *c["captions"]) for c in checked["clips"]]
 
 
-def test_from_a_search_and_a_correction_to_a_table_that_check_reads(
-    page, tiny_models, monkeypatch, capfd
+def test_a_correction_moves_with_its_folder_into_the_page_the_subtitles_and_the_export(
+    page, folder, capfd
 ):
-    say_colours(monkeypatch)
-    Path("in/day 2").mkdir()
-    film("in/a.mp4", ("red", 1)), film("in/day 2/b.mp4", ("blue", 1), ("lime", 1))
-    options = ["--window", "1", "--format", "html", "--out", "out"]
-    assert main(["caption", "in", "--model", tiny_models.captioner, *options]) == 0
-    page.goto(Path("out/review.html").absolute().as_uri())
-    assert len(captions(page)) == 3
+    press(visit(page), "Enter e Control+a")
+    page.keyboard.insert_text(MARKUP)
+    press(page, "Enter x")
+    Path("moved").mkdir(), Path("out").rename("moved/it"), run("review moved/it")
+    assert captions(visit(page, "moved/it")) == [RED, MARKUP, ""]  # Though it was never saved.
+    download(page, "moved/it/captions.csv")
+    assert f"Move it to {Path.cwd()}/moved/it/captions.csv" in page.inner_text("#message")
 
-    page.fill("#search", "BALL blue")
-    page.locator(".caption").fill(MARKUP)
-    page.reload()
-    page.fill("#search", "")
-    assert captions(page)[1] == MARKUP and "1 corrected" in page.inner_text("#status")
-    page.locator(".caption").nth(2).fill("")
+    Path("moved/it").rename("again"), run("review again --format txt")
+    page.evaluate("localStorage.clear()")
+    assert captions(visit(page, "again")) == [RED, MARKUP, ""]
+    assert "3 checked (1 corrected, 1 left out) · 0 to go" in page.inner_text("#status")
+    subtitles = Path("again/day 2/b.srt").read_text(encoding="utf-8")
+    assert '"Zoë", 犬' in subtitles and "ball" not in subtitles
+    assert Path("again/day 2/b.txt").read_text(encoding="utf-8") == f"{MARKUP}\n"
+    assert page.evaluate("window.ran") is None
+    expected = [("a.mp4", None, None, RED), ("day 2/b.mp4", 0, 1, MARKUP)]
+    assert trained_on("again/captions.csv", capfd) == expected
+    run("export again --to clips")
+    exported = map(json.loads, Path("clips/metadata.jsonl").read_bytes().splitlines())
+    assert sorted(row["caption"] for row in exported) == [MARKUP, RED]
 
-    assert saved_clips(page, capfd) == [
-        ("a.mp4", None, None, "A red ball lies on a table."),
-        ("day 2/b.mp4", 0, 1, MARKUP),
-    ]
-    page.get_by_text("Undo").nth(1).click()
-    assert captions(page)[1] == "A blue ball lies on a table."
+
+def test_five_clips_are_played_and_accepted_with_ten_keys(page):
+    video = encode("in/a #1%.webm", "-c:v libvpx", frames=125)
+    show(page, reviewed(video, *(segment("", n, n + 0.4, "A number.") for n in range(5))))
+    for number in range(5):
+        press(page, "Space")
+        player = page.locator(".current video")
+        player.evaluate("v => v.paused || new Promise(go => v.onpause = go)")
+        assert player.evaluate("v => v.played.start(0)") == pytest.approx(number, abs=0.1)
+        press(page, "Enter")
+    assert "5 checked" in page.inner_text("#status")
 
 
-def test_a_correction_outlives_a_growing_folder_and_a_run_on_part_of_it(
-    page, tiny_models, monkeypatch, capfd
-):
-    def caption(videos):
-        main(["caption", videos, "--model", tiny_models.captioner, "--format=html", "--out=out"])
-        page.goto(Path("out/review.html").absolute().as_uri())
+def test_saving_in_place_keeps_a_spreadsheets_edits_columns_and_stray_rows(page, folder):
+    table = Path("out/captions.csv")
+    page.expose_function("readFile", lambda _: [table.read_text(), table.stat().st_mtime * 1000])
+    page.expose_function("writeFile", lambda _, text: table.write_bytes(text.encode()))
+    page.add_init_script(PICKER)
+    correct(visit(page), 0, "From the page.")
+    table.write_text("video;start;end;caption;note\nb;1,0;2;From a sheet.;keep\nlost.mp4;;;Stray.")
+    press(page, "s")
+    page.get_by_text("Saved in").wait_for()
+    saved = [(row["caption"], row["note"]) for row in rows(table)]
+    assert saved == [("Stray.", ""), ("From the page.", ""), (BLUE, ""), ("From a sheet.", "keep")]
+    assert "unsaved" not in page.inner_text("#status")
 
-    say_colours(monkeypatch)
-    Path("in/1").mkdir(), Path("in/2").mkdir(), film("in/1/a.mp4", ("red", 1))
-    caption("in")
-    page.fill(".caption", "Mine.")
-    assert saved_clips(page, capfd) == [("1/a.mp4", None, None, "Mine.")]
-    caption(film("in/2/c.mp4", ("blue", 1)))
-    assert captions(page) == ["Mine.", "A blue ball lies on a table."]
+    table.write_text(table.read_text().replace("From the page.", "Then a sheet."))
+    run("review out")
+    assert captions(visit(page)) == ["Then a sheet.", BLUE, "From a sheet."]
+    assert 'no video "lost.mp4"' in page.text_content("#unused")
+    table.write_text('video,caption\na.mp4,"Broken')
+    press(page, "s")
+    page.get_by_text("Not saved. captions.csv, row 2").wait_for()
+    assert table.read_text().endswith("Broken")
+
+
+def test_tabs_share_edits_and_warn_before_unsaved_ones_are_left(page, folder):
+    visit(page)
+    other = visit(page.context.new_page())
+    correct(page, 0, "One.")
+    other.get_by_text("One.").wait_for()
+    correct(other, 1, "Two.")
+    with other.expect_event("dialog") as warning:
+        other.close(run_before_unload=True)
+    assert warning.value.type == "beforeunload"
+    warning.value.accept()
+    assert [row["caption"] for row in download(page)] == ["One.", "Two.", GREEN]
+    assert page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
+def test_a_saved_table_is_loaded_and_that_can_be_undone_and_redone(page, folder):
+    correct(visit(page), 2, MARKUP)
+    download(page, "elsewhere.csv")
+    page.evaluate("localStorage.clear()")
+    visit(page).set_input_files("#table", "elsewhere.csv")
+    page.get_by_text("Loaded elsewhere.csv: 1 change.").wait_for()
+    for keys, expected in (("", MARKUP), ("u", GREEN), ("r", MARKUP)):
+        press(page, keys)
+        assert captions(page)[2] == expected
+
+
+def test_a_correction_outlives_a_new_draft_but_passes_to_no_replaced_video(page, folder):
+    correct(visit(page), 0, "Of the old video."), correct(page, 1, "Mine.")
+    film("in/a.mp4", ("blue", 1))
+    run("caption in --out out --scenes --prompt grass")
+    expected = ["A blue ball lies on grass.", "Mine.", "A green ball lies on grass."]
+    assert captions(visit(page)) == expected
+    assert "Of the old video." in page.text_content("#unused")
+    assert [row["caption"] for row in download(page)] == ["Of the old video.", *expected]
+    assert [one.caption for video in CaptionFolder("out") for one in video.segments] == expected
+
+
+def test_corrections_that_version_0_2_left_in_the_browser_are_found_once(page, folder):
+    visit(page).evaluate("""() => {
+      const key = (...rest) => JSON.stringify([...rest, undefined]) + 1;
+      localStorage.setItem(key("/old/out/review.html", "./../in/a.mp4", 0, 1), "Mine.");
+      localStorage.setItem(key(location.pathname, "./../in/day%202/b.mp4", 0, 1), "");
+      localStorage.setItem(key(location.pathname, "./../in/day%202/b.mp4", 0, 2), "Cut anew.");
+    }""")
+    assert captions(visit(page)) == ["Mine.", "", GREEN]
+    assert "Cut anew." in page.text_content("#unused")
+    page.get_by_text("Revert").first.click()
+    assert captions(visit(page))[0] == RED
 
 
 def test_a_correction_stays_with_its_typed_caption_and_the_split_is_saved(page, capfd):
-    video, splits = film("in/a.mp4", ("red", 1)), {Path("in/a.mp4"): "val"}
+    video, extra = film("in/a.mp4", ("red", 1)), {"typed": True, "split": "val"}
     wrong, good = (segment("a", 0, 1, text) for text in ("wrong", "good"))
-    show(page, [reviewed(video, wrong, good)], splits)
-    page.locator(".caption").first.fill("")
-    show(page, [reviewed(video, good)], splits)
-    assert saved_clips(page, capfd) == [("a.mp4", None, None, "good")]
-    assert Path("captions.csv").read_text(encoding="utf-8").endswith('"good","val"\n')
+    show(page, reviewed(video, wrong, good, **extra))
+    correct(page, 0, "")
+    assert captions(visit(page, ".")) == ["", "good"]
+    show(page, reviewed(video, good, **extra))
+    assert download(page, "captions.csv")[-1]["split"] == "val"
+    assert trained_on("captions.csv", capfd) == [("a.mp4", None, None, "good")]
 
 
-@pytest.mark.parametrize("text", [MARKUP, "'-1 is how it starts"])
-def test_users_text_stays_text_on_the_page_and_in_a_spreadsheet(page, capfd, text):
-    name = "=<img src=x onerror=ran=1> #1%.mp4"
-    show(page, [reviewed(film(f"in/{name}", ("red", 1)), segment("", 0, 1, text))])
-    assert captions(page) == [text] and page.evaluate("window.ran") is None
-    assert saved_clips(page, capfd)[0][3] == text
-    assert '"=' not in Path("captions.csv").read_text(encoding="utf-8").replace('""', "")
+def test_users_text_stays_text_on_the_page_and_in_a_spreadsheet(page, capfd):
+    video = film("in/=<img src=x onerror=ran=1> #1%.mp4", ("red", 2))
+    texts = [MARKUP, "'-1 is how it starts"]
+    show(page, reviewed(video, *(segment("", n, n + 1, text) for n, text in enumerate(texts))))
+    assert captions(page) == texts and page.evaluate("window.ran") is None
+    cells = [cell for row in download(page, "captions.csv") for cell in row.values()]
+    assert not [cell for cell in cells if cell.startswith(tuple("=+-@"))]
+    assert [clip[3] for clip in trained_on("captions.csv", capfd)] == texts
 
 
-def test_a_word_under_the_pointer_shows_its_box_and_doubts_can_come_first(page):
-    dog = tracked("dog", 4, [(0.5, (1, 2, 31, 22))])
-    sure = segment("", 0, 1, "🙂 A hotdog and a dog", (dog,), ())
-    doubted = segment("", 1, 2, "A unicorn", (), ("A unicorn",))
-    show(page, [reviewed(film("in/a.mp4", ("red", 2)), sure, doubted)])
-    assert page.locator("rect").count() == 0
+def test_a_box_is_shown_by_pointer_key_and_tap_and_only_near_its_frame(page):
+    dog = tracked("dog", 4, [(0.1, (1, 2, 31, 22))])
+    said = segment("", 0, 1, "🙂 A hotdog and a dog", (dog,), ())
+    show(page, reviewed(film("in/a.mp4", ("red", 1)), said))
+    boxes = page.locator("rect")
     page.hover(".object")
-    sides = [page.get_attribute("rect", side) for side in ("x", "y", "width", "height")]
+    sides = [boxes.get_attribute(side) for side in ("x", "y", "width", "height")]
     assert sides == ["1", "2", "30", "20"]
     assert page.evaluate("document.querySelector('.object').previousSibling.data")[-3:] == " a "
-    page.check("#doubts-first")
-    assert captions(page)[0] == page.inner_text(".doubt") == "A unicorn"
+    page.hover("h1")
+    assert boxes.count() == 0
+    page.click(".tags button")
+    assert boxes.count() == 1
+    press(page, "Space")
+    boxes.wait_for(state="detached")
+    press(page, "Space b b")
+    assert boxes.count() == 1
 
 
-def test_the_video_plays_from_the_captions_start_or_says_why_not(page):
-    video = encode("in/a #1%.webm", "-c:v libvpx", frames=100)
+def test_a_video_that_the_browser_cannot_play_shows_its_frames_or_says_why_not(page):
+    avi = reviewed(encode("in/a.avi", "-c:v mpeg4", frames=25), segment("", 0, 1, "a"))
     gone = reviewed(film("in/b.mp4", ("red", 1)), segment("", 0, 1, "b"))
-    show(page, [reviewed(video, segment("", 3, 4, "a")), gone])
     gone.video.unlink()
-    page.locator(".play").first.click()
-    player = page.locator("video")
-    player.evaluate("v => v.currentTime > 3 || new Promise(go => v.onpause = go)")
-    assert player.evaluate("v => v.played.start(0)") == pytest.approx(3, abs=0.1)
-    page.click(".play")
+    show(page, avi, gone)
+    press(page, "Space")
+    page.locator(f'img[src="{avi.stills.strips[0][-1][1]}"]').wait_for()
+    assert len({picture for _, picture in avi.stills.strips[0]}) == 3
+    press(page, "j Space")
     page.get_by_text("The video has moved").wait_for()
 
 
-def test_of_5000_clips_only_a_page_is_drawn_and_all_are_searched_at_any_width(page):
+def test_search_filters_and_order_choose_the_cards_which_show_what_was_measured(page):
+    said = [
+        replace(segment("", 0, 1, "A woman slices bread"), match=0.2, camera="pan left"),
+        replace(segment("", 1, 2, "A man and a dog"), match=0.1, flags=("frozen",)),
+        segment("", 2, 3, "Two men, a unicorn", (), ("a unicorn",)),
+        replace(segment("", 3, 4, "A cat"), match=0.01, flags=("doubtful",)),
+    ]
+    show(page, reviewed(film("in/a.mp4", ("red", 4)), *said))
+
+    def shown():
+        return [int(text[-6]) for text in page.locator("article .about").all_text_contents()]
+
+    tags = ["camera: pan left", "match 0.200", "frozen", "match 0.100", "doubtful", "match 0.010"]
+    assert page.locator(".tags span").all_text_contents() == tags
+    searches = {"man": [2, 3], "DOGS": [2], "cats or slicing": [1, 4], "man dog": [2], "a.mp": []}
+    for query, expected in searches.items():
+        page.fill("#search", query)
+        assert shown() == (expected or [1, 2, 3, 4])
+    page.check("#doubts-first")
+    assert shown() == [4, 3, 2, 1]
+    press(page, "Enter x"), correct(page, 2, "Mine")
+    filters = {"Unchecked": [1], "Corrected": [2], "Left out": [3], "Flagged": [2]}
+    for name, expected in filters.items():
+        page.select_option("#filter", name)
+        assert shown() == expected
+
+
+def test_of_5000_clips_a_page_is_drawn_and_the_place_is_kept_in_view_at_any_width(page):
     one = reviewed(film("in/a.mp4", ("red", 1)), segment("", 0, 1, ""))
-    own = ((Path(f"in/{n}.mp4"), [segment("", 0, 1, f"no{n}x" * 20)]) for n in range(5000))
+    own = {f"{n:016}": [segment("", 0, 1, f"no{n}x" * 20)] for n in range(5000)}
     page.set_viewport_size({"width": 360, "height": 700})
-    show(page, [Reviewed(video, segments, one.stills) for video, segments in own])
+    show(page, *(replace(one, name=n, content=n, segments=said) for n, said in own.items()))
     page.click("#later")
-    assert len(captions(page)) == 48 and captions(page)[0].startswith("no48x")
+    press(page, "j j j j j k k")
+    for _ in range(2):
+        assert len(captions(page)) == 48 and "no51x" in page.inner_text("article:focus")
+        card, header = (page.locator(part).bounding_box() for part in (".current", "header"))
+        assert header["height"] <= card["y"] <= 700 - card["height"]
+        page.reload()
     page.fill("#search", "no4999x")
     assert len(captions(page)) == 1
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_moments_keep_their_order_and_lead_to_their_clip_on_the_folders_page(page, folder):
+    Path("out/captions.csv").write_text("video,start,end,caption\nb.mp4,1,2,Mine.")
+    run("review out")
+    a, b = Path("in/a.mp4"), Path("in/day 2/b.mp4")
+    hits = [Moment(b, 1.2, 1.8, MARKUP, 0.3), Moment(a, 0, 1, MARKUP, 0.2), Moment(b, 0, 1, "", 0)]
+    with DecoderProcess() as decoder:
+        text = moments_page(hits, Path(), CaptionFolder("out"), decoder)
+    Path("review.html").write_text(text, encoding="utf-8")
+    press(visit(page, "."), "x")
+    assert captions(page) == ["Mine.", RED, BLUE] and page.inner_text("h2") == MARKUP
+    assert "score 0.300" in page.inner_text(".current") and page.is_hidden("#save")
+    page.get_by_role("link", name="Correct").first.click()
+    page.wait_for_url("**/out/review.html")
+    assert page.inner_text(".current .caption") == "Mine."

@@ -11,9 +11,8 @@ from tests.captioning.scripted import Colours, film, say_colours
 from tests.captioning.test_any_sequence import start  # noqa: F401 (a fixture)
 from tests.captioning.test_folder_jobs import files
 from vidgraph.captioning.api import CaptionFolder, CaptionJob, VideoCaptioner
-from vidgraph.captioning.folder import results
+from vidgraph.captioning.folder import page, results
 from vidgraph.captioning.shards import shard_number
-from vidgraph.captioning.writers import review
 from vidgraph.cli.main import main
 from vidgraph.errors import VidgraphError
 from vidgraph.predictions import Prediction
@@ -162,7 +161,7 @@ def test_memory_holds_neither_results_nor_thumbnails_of_finished_videos(films, m
     monkeypatch.setattr(DecoderProcess, "stream", lambda *_: iter(clips))
     monkeypatch.setattr("vidgraph.captioning.clips.index_video", lambda _: index)
     monkeypatch.setattr("vidgraph.captioning.clips._scan", lambda *_: (None, {}))
-    monkeypatch.setattr(review, "stills_of", lambda *_: review.Stills([1, 1], 1, [[(0, large)]]))
+    monkeypatch.setattr(page, "stills_of", lambda *_: page.Stills([1, 1], 1, [[(0, large)]]))
     monkeypatch.setattr(
         Colours, "_describe", lambda *_: Prediction("A ball.", unsupported=(large,))
     )

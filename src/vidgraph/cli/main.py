@@ -18,6 +18,7 @@ COMMANDS = (
     "check",
     "run",
     "caption",
+    "review",
     "search",
     "export",
     "ground",

@@ -5,10 +5,17 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore
-from vidgraph.captioning.folder.table import HASH_PREFIX, Correction, read_corrections
+from vidgraph.captioning.folder.table import (
+    HASH_PREFIX,
+    MIN_OVERLAP,
+    ROUNDING_SECONDS,
+    Correction,
+    read_corrections,
+)
 from vidgraph.captioning.writers.reviewed import ReviewedSegment, reviewed
 from vidgraph.errors import closest
 from vidgraph.io.files import Format, digest
@@ -18,8 +25,6 @@ from vidgraph.tables.names import NameMatcher, clip_stem, normal_name
 
 log = logging.getLogger(__name__)
 TIES_FORMAT = Format("caption-ties", 1)
-MIN_OVERLAP = 0.8  # Intersection over union. Cutting again may move a boundary by some frames.
-ROUNDING_SECONDS = 0.051  # People copy times that are shown to a tenth of a second.
 _LISTED = 10
 
 
@@ -55,7 +60,9 @@ class Corrections:
 
     def __init__(self, store: FolderStore) -> None:
         self._store, self._ties_file = store, store.records / "ties.json"
-        self.rows = read_corrections(store.path / CORRECTIONS_FILE)
+        table = store.path / CORRECTIONS_FILE
+        self.modified_ms = table.stat().st_mtime_ns // 10**6 if table.exists() else 0
+        self.rows = read_corrections(table)
         # Whether any file of the folder may show a correction, also one that is now withdrawn.
         self.were_ever_made = bool(self.rows) or self._ties_file.exists()
         self._by_content: dict[str, list[_Tied]] = defaultdict(list)
@@ -69,7 +76,7 @@ class Corrections:
         return digest([(r.start, r.end, r.caption, r.checked) for r in rows]) if rows else ""
 
     def matched(self, entry: Entry, segments: Sequence[Prediction]) -> list[Correction | None]:
-        """Return each segment's correction."""
+        """Return each segment's row, if it has one."""
         best: dict[int, tuple[tuple[bool, float], Correction]] = {}
         spans = _Spans(segments)
         for row in self._rows_of(entry):
@@ -77,14 +84,16 @@ class Corrections:
                 rank = (not row.is_untouched, overlap)
                 if place not in best or rank >= best[place][0]:  # Of equal rows, the last counts.
                     best[place] = rank, row
-        found = (best[place][1] if place in best else None for place in range(len(segments)))
-        return [None if row is None or row.is_untouched else row for row in found]
+        return [best[place][1] if place in best else None for place in range(len(segments))]
 
     def applied(self, entry: Entry, segments: Sequence[Prediction]) -> list[ReviewedSegment]:
         """Return all of a video's segments as its corrections leave them."""
+        rows = self.matched(entry, segments) if self.key(entry) else [None] * len(segments)
         return [
-            reviewed(segment, row.caption, row.checked) if row else reviewed(segment, None)
-            for segment, row in zip(segments, self.matched(entry, segments), strict=True)
+            reviewed(segment, entry.label, row.caption, row.checked)
+            if row and not row.is_untouched
+            else reviewed(segment, entry.label)
+            for segment, row in zip(segments, rows, strict=True)
         ]
 
     def kept(self, entry: Entry, segments: Sequence[Prediction]) -> list[ReviewedSegment]:
@@ -93,8 +102,10 @@ class Corrections:
 
     def unused(self) -> list[Unused]:
         """Return the corrections that fit no segment of the latest captions, with the reasons."""
+        if all(row.is_untouched for row in self.rows):
+            return []
         used, reasons = set(), dict(self._why_unused)
-        for entry in self._store.captioned() if self.rows else ():
+        for entry in self._store.captioned():
             if self.key(entry):
                 segments = self._store.latest(entry)
                 matched, spans = self.matched(entry, segments), _Spans(segments)
@@ -121,15 +132,28 @@ class Corrections:
         by_name = {tie.video: tie.content for tie in earlier.rows.values()}
         videos, ties = _Videos(self._store), _Ties()
         for number, row in enumerate(self.rows):
-            key = digest([row.video, row.start, row.end, row.caption, row.content])
+            key = (
+                ""
+                if row.is_untouched
+                else digest([row.video, row.start, row.end, row.caption, row.content])
+            )
             tie, named = earlier.rows.get(key), videos.named(row.video)
-            contents = {_captioned_content(entry) for entry in named}
-            content = row.content or (tie and tie.content) or (len(named) == 1 and min(contents))
-            if not (content := content or (not named and by_name.get(row.video))):
+            if row.content or tie:
+                content = tie.content if tie else row.content
+            elif named:
+                content = _captioned_content(named[0]) if len(named) == 1 else ""
+            else:
+                content = by_name.get(row.video, "")
+            if not content:
                 self._why_unused[row.place] = videos.why_not(row.video, named)
                 continue
-            self.rows[number] = row = replace(row, content=content)
-            own = [entry for entry in named if entry.content == content and videos.is_there(entry)]
+            if not row.content:
+                self.rows[number] = row = replace(row, content=content)
+            own = [
+                entry
+                for entry in named
+                if entry.content == content and entry.path in videos.present
+            ]
             copies = tie.copies if tie else []
             if len(own) == 1:
                 copies = [e.label for e in videos.with_content[content] if e is not own[0]]
@@ -140,7 +164,7 @@ class Corrections:
                 )
             path = own[0].path if len(own) == 1 else None
             self._by_content[content].append(_Tied(row, path, copies))
-            if not row.is_untouched:
+            if key:
                 ties.rows[key] = _Tie(row.video, content, copies)
         if ties != earlier and self._store.is_writable():
             with self._store.lock():
@@ -163,9 +187,10 @@ class _Videos:
     """The folder's videos, by every name under which a person may have seen them."""
 
     def __init__(self, store: FolderStore) -> None:
-        self._store, entries = store, store.entries()
+        entries = store.entries()
+        self.present = {entry.path for entry in entries if store.absolute(entry.path).exists()}
+        self.named = cache(self._named)  # A video has a row for each segment.
         self._by_path = {str(store.absolute(entry.path)): entry for entry in entries}
-        self._matcher = NameMatcher(self._by_path)
         self._names = store.names(entries)
         self._exactly: dict[str, dict[str, Entry]] = defaultdict(dict)
         self.with_content: dict[str, list[Entry]] = defaultdict(list)
@@ -175,14 +200,15 @@ class _Videos:
                 for form in (name, clip_stem(name)):
                     self._exactly[form][entry.path] = entry
 
-    def is_there(self, entry: Entry) -> bool:
-        return self._store.absolute(entry.path).exists()
+    @cached_property
+    def _matcher(self) -> NameMatcher:
+        return NameMatcher(self._by_path)
 
-    def named(self, typed: str) -> list[Entry]:
+    def _named(self, typed: str) -> list[Entry]:
         """Return the videos that the name fits best. One that is gone comes second."""
         found = [*self._exactly.get(normal_name(typed), {}).values()]
         found = found or [self._by_path[path] for path in self._matcher.matches(typed)]
-        return [*filter(self.is_there, found)] or found
+        return [entry for entry in found if entry.path in self.present] or found
 
     def why_not(self, typed: str, named: Sequence[Entry]) -> str:
         if named:
@@ -204,14 +230,16 @@ class _Spans:
 
     def fitting(self, row: Correction) -> list[tuple[int, float]]:
         """Return the places of the segments that the row is about, each with its overlap."""
-        if row.start is None and row.end is None and not row.caption:  # The whole video goes.
-            return [(place, 1 / len(self._order)) for place in self._order]
         start, end = self._span(row)
         reach = (end - start) * (1 / MIN_OVERLAP - 1) + ROUNDING_SECONDS
         near = bisect_left(self._starts, start - reach), bisect_right(self._starts, start + reach)
         found = [(place, self._overlap(place, start, end)) for place in self._order[slice(*near)]]
         most = max((overlap for _, overlap in found), default=0.0)
-        return [(place, overlap) for place, overlap in found if overlap == most >= MIN_OVERLAP]
+        if most >= MIN_OVERLAP and (row.caption or row.end is not None):
+            return [(place, overlap) for place, overlap in found if overlap == most]
+        # Footage that is left out stays out, however it is cut.
+        inside = (place for place in self._order if self._lies_in(place, start, end))
+        return [] if row.caption else [(place, 0.0) for place in inside]
 
     def why_not(self, row: Correction) -> str:
         start, end = self._span(row)
@@ -223,6 +251,10 @@ class _Spans:
 
     def _span(self, row: Correction) -> tuple[float, float]:
         return row.start or 0.0, self._end if row.end is None else row.end
+
+    def _lies_in(self, place: int, start: float, end: float) -> bool:
+        one = self._segments[place]
+        return min(one.end, end) - max(one.start, start) >= MIN_OVERLAP * (one.end - one.start)
 
     def _overlap(self, place: int, start: float, end: float) -> float:
         one = self._segments[place]

@@ -16,15 +16,10 @@ from vidgraph.captioning.captioner import CaptionedVideo, VideoCaptioner
 from vidgraph.captioning.clips import Segment, Task
 from vidgraph.captioning.folder.corrections import Corrections, warn_of
 from vidgraph.captioning.folder.moves import follow_folder
+from vidgraph.captioning.folder.page import cached_stills, has_page, write_page
 from vidgraph.captioning.folder.results import ResultLog, may_hold
-from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output
-from vidgraph.captioning.folder.views import (
-    cached_stills,
-    follow_corrections,
-    has_page,
-    publish,
-    write_page,
-)
+from vidgraph.captioning.folder.store import Entry, FolderStore, Output
+from vidgraph.captioning.folder.views import follow_corrections, publish, unreserved
 from vidgraph.captioning.names import announce_name, contested
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
@@ -84,7 +79,7 @@ class FolderFiller:
 
     def _claim_names(self, own: Videos, stems: Mapping[Path, str]) -> None:
         """Every shard claims all contested names, in one order, so they are those of one job."""
-        wanted = {video: self._unreserved(stem) for video, stem in stems.items()}
+        wanted = {video: unreserved(stem, self.view) for video, stem in stems.items()}
         shared = contested(wanted)
         by_stem: dict[str, list[Path]] = defaultdict(list)
         for video, stem in wanted.items():
@@ -100,10 +95,6 @@ class FolderFiller:
             for video in filter(own.__contains__, entries):
                 self._names[video] = names[entries[video].path]
                 announce_name(video, stems[video], self._names[video])
-
-    def _unreserved(self, stem: str) -> str:
-        reserved = self.view.file_name(stem).casefold() == CORRECTIONS_FILE
-        return f"{stem}-video" if reserved else stem
 
     def _results(self, entry: Entry) -> ResultLog:
         results = self.store.results(entry.content)

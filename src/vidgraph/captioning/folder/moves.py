@@ -54,7 +54,7 @@ def follow_videos(store: FolderStore, root: Path, videos: Iterable[Path]) -> int
     moved = {}
     for video in videos:
         path, status = store.relative(video), file_status(video)
-        known = (entry := store.entry(path)) and entry.result_key
+        known = (there := store.entry(path)) and there.result_key
         may_be_one = not known and (video.is_dir() or status[0] in sizes)
         if may_be_one and (alike := missing.get(content_hash(video))):
             alike.remove(old := max(alike, key=lambda one: _shared_ending(one.path, path)))

@@ -59,6 +59,18 @@ class ResultLog(UserDict[str, list[Prediction]]):
         self.data[key] = segments
 
 
+def read_result(log: Path, key: str) -> list[Prediction]:
+    """Return one result of a log, or no segments, and parse no line of another."""
+    with suppress(FileNotFoundError):
+        wanted = f'"key": {json.dumps(key)}'.encode()
+        for line in reversed(log.read_bytes().split(b"\n")):
+            if wanted in line:
+                with suppress(ValueError):
+                    RESULTS_FORMAT.check(log, record := json.loads(line))
+                    return _SEGMENTS.validate_python(record["segments"])
+    return []
+
+
 def may_hold(log: Path, key: str) -> bool:
     """Return False if the log lacks the key, without parsing it."""
     return log.exists() and key.encode() in log.read_bytes()

@@ -18,7 +18,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from vidgraph.cache.fingerprint import content_hash, file_status
-from vidgraph.captioning.folder.results import ResultLog
+from vidgraph.captioning.folder.results import ResultLog, read_result
 from vidgraph.captioning.names import candidate_names
 from vidgraph.captioning.writers.files import RECORDS, OutputFiles
 from vidgraph.captioning.writers.formats import View
@@ -26,7 +26,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format, digest
 from vidgraph.io.locks import locked
 from vidgraph.io.records import read_record, write_record
-from vidgraph.predictions import Prediction, labelled
+from vidgraph.predictions import Prediction
 from vidgraph.video.scan.record import SCAN_VERSION, Scan
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,7 @@ class Entry:
     outputs: dict[str, Output] = field(default_factory=dict)  # By file name.
     name: str = ""  # Of its files, without their ending.
     replaced: str = ""  # The content that it had when it last had captions, if that is another.
+    by_shots: bool = False  # Whether its latest captions are those of --scenes.
     corrections_key: str = ""  # Of the corrections that its files show.
 
 
@@ -74,6 +75,7 @@ class FolderStore:
     def __init__(self, path: Path) -> None:
         self.path, self.records, self.files = path, path / RECORDS, OutputFiles(path)
         self._resolved = path.resolve()
+        self.absolute = lru_cache(100_000)(self._absolute)
         self._relative_folder = lru_cache(64)(self._relative)  # Resolving links is slow.
 
     def lock(self) -> AbstractContextManager[None]:
@@ -97,7 +99,7 @@ class FolderStore:
         way = next(parent for parent in (path, *path.parents) if parent.resolve() in project)
         return os.path.relpath(way.resolve() / path.relative_to(way), self._resolved)
 
-    def absolute(self, path: str) -> Path:
+    def _absolute(self, path: str) -> Path:
         return Path(os.path.normpath(self._resolved / path))
 
     def entry(self, path: str) -> Entry | None:
@@ -133,13 +135,14 @@ class FolderStore:
         files = (self.records / "videos").glob("[!.]*.json")
         return [*filter(None, (read_record(file, ENTRY_FORMAT, Entry) for file in files))]
 
-    def captioned(self) -> list[Entry]:
+    def captioned(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """Return the entries with current captions. A moved video counts only at its new path."""
-        entries = [e for e in self.entries() if e.result_key and not self.has_changed(e)]
+        among = self.entries() if among is None else among
+        entries = [e for e in among if e.result_key and not self.has_changed(e)]
         present = {e.path: e.content for e in entries if self.absolute(e.path).exists()}
         contents = set(present.values())
         entries = [e for e in entries if e.path in present or e.content not in contents]
-        return sorted(entries, key=lambda entry: self.absolute(entry.path))
+        return sorted(entries, key=lambda entry: self.absolute(entry.path).parts)
 
     def root(self) -> str | None:
         """Return the path of the videos' folder, as the last job that asked for the page had it."""
@@ -156,7 +159,7 @@ class FolderStore:
         if (root := self.root()) and self.absolute(root).exists():
             folders.add(self.absolute(root))
         top = os.path.commonpath([*(folders or {v.parent for v in videos.values()} or [self.path])])
-        return {path: Path(os.path.relpath(v, top)).as_posix() for path, v in videos.items()}
+        return {path: os.path.relpath(v, top).replace(os.sep, "/") for path, v in videos.items()}
 
     def move(self, moved: Mapping[str, Entry]) -> None:
         """Replace the entries at these paths. Their output names go with them."""
@@ -193,7 +196,7 @@ class FolderStore:
         return self.records / "scans" / f"{content}-{SCAN_VERSION}.npz"
 
     def latest(self, entry: Entry) -> list[Prediction]:
-        return labelled(self.results(entry.content).get(entry.result_key, []), entry.label)
+        return read_result(self.results_file(entry.content), entry.result_key)
 
     def claim_names(self, stem: str, contents: Mapping[str, str]) -> dict[str, str]:
         """Give each video, by path, an output name for good.

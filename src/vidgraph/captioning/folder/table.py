@@ -1,17 +1,21 @@
 """Reads `captions.csv`, a person's corrections, as the review page or a spreadsheet saved it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
 from vidgraph.tables.columns import Columns
+from vidgraph.tables.headings import key_of
 from vidgraph.tables.layouts.source import Source
 from vidgraph.tables.table import Row, open_table
 
 HASH_PREFIX = "sha256:"  # Without it, a spreadsheet would round a hash that looks like a number.
-_YES, _NO = ("yes", "y", "x", "1", "true", "ok"), ("no", "n", "", "0", "false")
+YES, NO = ("yes", "y", "x", "1", "true", "ok"), ("no", "n", "", "0", "false")
+MIN_OVERLAP = 0.8  # Of a row and its segment, over their union. A new cut may move some frames.
+ROUNDING_SECONDS = 0.051  # People copy times that are shown to a tenth of a second.
+_REQUIRED, _OPTIONAL = ("video", "caption"), ("start", "end", "checked", "draft", "hash")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Correction:
     checked: bool
     draft: str  # The model's caption when the row was saved, if the row says.
     content: str  # The video's content hash, if that is known.
+    others: tuple[tuple[str, str], ...]  # Its cells in columns that a person added, by heading.
 
     @property
     def is_untouched(self) -> bool:
@@ -41,14 +46,23 @@ def read_corrections(table: Path) -> list[Correction]:
     """Return the table's rows, or none if there is no table. A faulty row is an error."""
     if not table.exists() or not (source := Source(table)).text.strip():
         return []
-    columns = _PlainColumns(("video", "caption"), ("start", "end", "checked", "draft", "hash"))
-    return [_correction(row) for row in open_table(source, columns).rows]
+    columns = _PlainColumns(_REQUIRED, _OPTIONAL)
+    rows, headings = open_table(source, columns).rows, [*columns.chosen.seen]
+    ours = {headings[at] for own in columns.by_name(headings).values() for at in own}
+    # They are only kept, so their roles get names that mean nothing to the reader of tables.
+    others = {f"kept {key_of(heading)}": heading for heading in headings if heading not in ours}
+    if others:
+        aliases = {**columns.aliases, **{role: (heading,) for role, heading in others.items()}}
+        rows = open_table(source, _PlainColumns(_REQUIRED, (*_OPTIONAL, *others), aliases)).rows
+    # Our times have three decimals, so without a decimal point `2,133` is not in the thousands.
+    comma = not any(re.search(r"\.\d+$", row[time]) for row in rows for time in ("start", "end"))
+    return [_correction(replace(row, decimal_comma=comma), others) for row in rows]
 
 
-def _correction(row: Row) -> Correction:
+def _correction(row: Row, others: dict[str, str]) -> Correction:
     if not row["video"]:
         raise VidgraphError(f"{row.place}: `video` is empty. Name the video on every row.")
-    if (checked := row["checked"].casefold()) not in (*_YES, *_NO):
+    if (checked := row["checked"].casefold()) not in (*YES, *NO):
         raise VidgraphError(f'{row.place}: `checked` is "{row["checked"][:40]}". Write yes or no.')
     content = row["hash"].lower().removeprefix(HASH_PREFIX)
     if not re.fullmatch("([0-9a-f]{16})?", content):
@@ -61,4 +75,7 @@ def _correction(row: Row) -> Correction:
             f'{row.place}: the end "{row["end"]}" is not after the start. Correct the times.'
         )
     caption, draft = one_line(row["caption"]), one_line(row["draft"])
-    return Correction(row.place, row["video"], start, end, caption, checked in _YES, draft, content)
+    kept = tuple((heading, row[role]) for role, heading in others.items() if row[role])
+    return Correction(
+        row.place, row["video"], start, end, caption, checked in YES, draft, content, kept
+    )

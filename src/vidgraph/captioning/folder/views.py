@@ -1,34 +1,15 @@
-"""Keeps a caption folder's files current: each video's own, and the review page."""
+"""Keeps each video's files in a caption folder current with its captions and corrections."""
 
-import logging
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from vidgraph.cache.keys import step_key
 from vidgraph.captioning.folder.corrections import Corrections
 from vidgraph.captioning.folder.results import ResultLog
-from vidgraph.captioning.folder.store import (
-    CORRECTIONS_FILE,
-    PAGE_FORMAT,
-    Entry,
-    FolderStore,
-    Output,
-)
-from vidgraph.captioning.problems import Problems
-from vidgraph.captioning.writers import review
-from vidgraph.captioning.writers.formats import PAGE
-from vidgraph.captioning.writers.review import PAGE_FILE, Reviewed, Stills
-from vidgraph.errors import disk_full_explained
-from vidgraph.io.files import Format, digest, file_digest
-from vidgraph.io.locks import locked
-from vidgraph.io.records import read_record, write_record
+from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore, Output, name_hash
+from vidgraph.captioning.writers.formats import PAGE, View
+from vidgraph.io.files import digest
 from vidgraph.predictions import Prediction, labelled
-from vidgraph.video.worker import DecoderProcess
-
-STILLS_FORMAT = Format("caption-stills", 1)
-log = logging.getLogger(__name__)
+from vidgraph.tables.names import clip_stem
 
 
 def publish(
@@ -58,7 +39,7 @@ def publish(
             is_page = new.view.format == PAGE
             now.outputs |= {} if is_page else {new.view.file_name(name): new}
             if is_page or not _has_more(results.get(now.result_key, []), results[new.result_key]):
-                now.result_key, now.replaced = new.result_key, ""
+                now.result_key, now.replaced, now.by_shots = new.result_key, "", new.view.readable
         _write_files(store, now, results, corrections)
 
 
@@ -70,6 +51,26 @@ def follow_corrections(store: FolderStore, corrections: Corrections) -> None:
                 if (now := store.entry(entry.path)) and now.content == entry.content:
                     now.outputs = _wanted(store, now)
                     _write_files(store, now, store.results(now.content), corrections)
+
+
+def add_format(store: FolderStore, corrections: Corrections, format: str) -> None:
+    """Give every video a file of its latest captions in this format."""
+    entries = store.captioned()
+    names = store.names(entries)
+    for entry in entries:
+        view = View(format, entry.by_shots or any(o.view.readable for o in entry.outputs.values()))
+        name = unreserved(stem := entry.name or clip_stem(names[entry.path]), view)
+        if not entry.name or name != stem:
+            name = store.claim_names(name, {entry.path: entry.content})[entry.path]
+        if (owner := store.owner(name_hash(name))) and owner.path != entry.path:
+            continue  # A copy of the video has taken over its files.
+        output = Output(view, entry.content, entry.result_key)
+        publish(store, entry, store.results(entry.content), corrections, name, output)
+
+
+def unreserved(stem: str, view: View) -> str:
+    """Return the stem, or another if its file would be taken for the corrections."""
+    return f"{stem}-video" if view.file_name(stem).casefold() == CORRECTIONS_FILE else stem
 
 
 def _wanted(store: FolderStore, entry: Entry) -> dict[str, Output]:
@@ -95,8 +96,8 @@ def _write_files(
     store.save(entry)
     for file, one in entry.outputs.items():
         if kept := shown.get(file):
-            text = one.view.render(labelled(kept, entry.label))
-            store.files.write(file, text, captions_hash=digest(one.view.render(kept)))
+            unnamed = one.view.render(labelled(kept, ""))
+            store.files.write(file, one.view.render(kept), captions_hash=digest(unnamed))
             entry.outputs[file] = replace(one, left_out=False)
         elif file in shown or not one.result_key:
             store.files.remove(file)
@@ -111,70 +112,3 @@ def _has_more(old: Sequence[Prediction], new: Sequence[Prediction]) -> bool:
 
     same = [(s.start, s.end, s.caption) for s in old] == [(s.start, s.end, s.caption) for s in new]
     return same and extras(old[0]) > extras(new[0])
-
-
-def has_page(store: FolderStore) -> bool:
-    return store.files.record_file(PAGE_FILE).exists() and (store.path / PAGE_FILE).exists()
-
-
-def cached_stills(
-    store: FolderStore, decoder: DecoderProcess, entry: Entry, segments: Sequence[Prediction]
-) -> Stills:
-    """Return the thumbnails of a video's segments, decoding them only once."""
-    key = step_key(entry.content, [*map(review.still_times, segments)])
-    file = store.records / "stills" / f"{key}.json"
-    if (stills := read_record(file, STILLS_FORMAT, Stills)) is None:
-        stills = decoder.call(review.stills_of, store.absolute(entry.path), segments)
-        with store.lock():
-            write_record(file, STILLS_FORMAT, stills)
-    return stills
-
-
-def write_page(
-    store: FolderStore, decoder: DecoderProcess, root: Path | None, problems: Problems
-) -> None:
-    """Show every captioned video that is still there.
-
-    Their names count from `root`, or without it from the root that the page had before.
-    """
-    settings = store.records / "page.json"
-    with locked(store.records / "page.lock"):  # So the last page to be written has all jobs' work.
-        shown, away = list[Entry](), list[Entry]()
-        for entry in store.captioned():
-            (shown if store.absolute(entry.path).exists() else away).append(entry)
-        if away:
-            first = store.absolute(away[0].path)
-            log.info(
-                "Videos that are gone, and so not on the page: %d, such as %s.", len(away), first
-            )
-        if root:
-            PAGE_FORMAT.write(settings, {"root": store.relative(root)})
-        if shown or has_page(store):
-            folders = {store.absolute(entry.path).parent for entry in shown}
-            if settings.exists():
-                folders.add(store.absolute(PAGE_FORMAT.read(settings)["root"]))
-            top = Path(os.path.commonpath([*folders] or [store.path]))
-            reviewed = _reviewed(store, decoder, shown, problems)
-            _replace_page(store, review.page_parts(reviewed, store.path, top))
-
-
-def _replace_page(store: FolderStore, parts: Iterable[str]) -> None:
-    """Stream the page to disk, since it takes 6 kB for every caption."""
-    draft = store.records / "page.draft"
-    try:
-        with disk_full_explained(store.path / PAGE_FILE), draft.open("wb") as stream:
-            stream.writelines(part.encode() for part in parts)
-        if not store.files.is_current(PAGE_FILE, key := file_digest(draft)):
-            with store.files.replacing(PAGE_FILE, key, captions_hash=key) as drafts:
-                draft.replace(drafts / PAGE_FILE)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _reviewed(
-    store: FolderStore, decoder: DecoderProcess, entries: Iterable[Entry], problems: Problems
-) -> Iterator[Reviewed]:
-    for entry in entries:
-        with problems.log_and_skip(video := store.absolute(entry.path)):
-            segments = store.latest(entry)
-            yield Reviewed(video, segments, cached_stills(store, decoder, entry, segments))

@@ -2,122 +2,106 @@
 
 import json
 import os
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
-import numpy as np
-
+from vidgraph.captioning.folder import table
+from vidgraph.captioning.writers.stills import Stills
 from vidgraph.corpus.text import word_starts
 from vidgraph.predictions import Prediction
-from vidgraph.video.picture_files import is_pictures
-from vidgraph.video.pictures import read_pictures
-from vidgraph.video.probe import index_video
-from vidgraph.video.sampled import webp_address
+from vidgraph.tables.headings import ALIASES, key_of
 
 PAGE_FILE = "review.html"
 _FILES = Path(__file__).with_name("review_files")
-_STILL_SIDE, _STILL_QUALITY = 320, 50  # About 6 kB.
+# They share one scope, and each uses only those before it.
+_SCRIPTS = (
+    *("page", "storage", "table", "rows", "edits", "legacy", "saving"),
+    *("search", "boxes", "player", "card", "status", "list", "controls"),
+)
+_ABOUT = {
+    "readOnly": False,
+    "inFolder": False,  # Whether a captions.csv beside the page counts.
+    "tableTime": 0,  # When that was last changed, in milliseconds since 1970.
+    "rows": [],  # Its rows. A clip's `row` is the number of its own.
+    # So that the page reads a table as we do.
+    "headings": {role: [*map(key_of, (role, *names))] for role, names in ALIASES.items()},
+    "yes": table.YES,
+    "no": table.NO,
+    "hashPrefix": table.HASH_PREFIX,
+    "minOverlap": table.MIN_OVERLAP,
+    "rounding": table.ROUNDING_SECONDS,
+}
 
 
 @dataclass(frozen=True)
-class Stills:
-    """A video's thumbnails."""
+class Reviewed:
+    """A video on the page, with the model's captions."""
 
-    size: list[int]
-    duration: float
-    segments: list[list[tuple[float, str]]]  # For each segment, (time, data address) pairs.
-
-
-class Reviewed(NamedTuple):
     video: Path
+    name: str
+    content: str  # Its hash.
     segments: Sequence[Prediction]
     stills: Stills
-
-
-def still_times(segment: Prediction) -> list[float]:
-    """Choose few frames that between them show every object. The first is the thumbnail."""
-    middle, chosen = (segment.start + segment.end) / 2, []
-    unshown = [{time for time, _ in named.track} for named in segment.objects or ()]
-    while unshown:
-        shown = Counter(time for times in unshown for time in sorted(times))
-        chosen.append(max(shown, key=lambda time: (shown[time], -abs(time - middle))))
-        unshown = [times for times in unshown if chosen[-1] not in times]
-    return chosen or [middle]
-
-
-def stills_of(video: Path, segments: Sequence[Prediction]) -> Stills:
-    """Decode the segments' thumbnails. This is a job for a `DecoderProcess`."""
-    index, times = index_video(video), [still_times(segment) for segment in segments]
-    numbers = [index.on_screen(own).tolist() for own in times]
-    distinct = sorted({number for own in numbers for number in own})
-    stills = dict(zip(distinct, map(_address, read_pictures(video, index, distinct)), strict=True))
-    pairs = [
-        [(time, stills[number]) for time, number in zip(*own, strict=True)]
-        for own in zip(times, numbers, strict=True)
-    ]
-    return Stills([index.width, index.height], index.duration, pairs)
-
-
-def _address(pixels: np.ndarray) -> str:
-    return webp_address(pixels, _STILL_SIDE, _STILL_QUALITY)
-
-
-def review_page(
-    reviewed: Sequence[Reviewed], folder: Path, root: Path, splits: dict[Path, str] | None = None
-) -> str:
-    """The page will lie in `folder`. Names count from `root`. `splits` come with a table's rows."""
-    return "".join(page_parts(reviewed, folder, root, splits))
+    extras: Sequence[Mapping[str, Any]] = ()  # For each segment, more for the page's scripts.
 
 
 def page_parts(
-    reviewed: Iterable[Reviewed], folder: Path, root: Path, splits: dict[Path, str] | None = None
+    reviewed: Iterable[Reviewed],
+    folder: Path,
+    about: dict[str, Any],
+    title: str = "Review captions",
 ) -> Iterator[str]:
-    """Yield the page's text a clip at a time, so that memory doesn't grow with the folder."""
-    clips = (
-        clip if splits is None else clip | {"typed": True, "split": splits[one.video]}
-        for one in reviewed
-        for clip in _clips(one, folder, root)
-    )
-    style, script, page = (
-        (_FILES / f"review.{kind}").read_text(encoding="utf-8") for kind in ("css", "js", "html")
-    )
-    halves = map(Template, page.split("$data"))
-    start, end = (half.substitute(style=style, script=script) for half in halves)
+    """Yield the text of a page that will lie in `folder`, a clip at a time, in flat memory."""
+    style, page = (_text(f"review.{kind}") for kind in ("css", "html"))
+    script = "\n".join(_text(f"{name}.js") for name in _SCRIPTS)
+    parts = {"style": style, "script": script, "about": _json(_ABOUT | about), "title": title}
+    start, end = (Template(half).substitute(parts) for half in page.split("$data"))
     yield f"{start}["
-    for number, clip in enumerate(clips):
-        data = json.dumps(clip, separators=(",", ":")).replace("<", "\\u003c")
-        yield f",{data}" if number else data
+    for number, clip in enumerate(clip for one in reviewed for clip in _clips(one, folder)):
+        yield f",{_json(clip)}" if number else _json(clip)
     yield f"]{end}"
 
 
-def _clips(reviewed: Reviewed, folder: Path, root: Path) -> list[dict[str, Any]]:
-    video, segments, stills = reviewed
-    relative = Path(os.path.relpath(video.resolve(), folder.resolve()))
-    address = quote(os.fsencode(relative.as_posix()))
-    about = {
-        "name": os.path.relpath(video, root),
-        "address": f"./{address}",
-        "plays": not is_pictures(video),
-        "size": stills.size,
-    }
-    return [
-        about
-        | {
+def address_of(file: Path, folder: Path) -> str:
+    """Return the relative URL by which a page in `folder` finds the file."""
+    relative = Path(os.path.relpath(file.resolve(), folder.resolve()))
+    return f"./{quote(os.fsencode(relative.as_posix()))}"
+
+
+def _text(name: str) -> str:
+    return (_FILES / name).read_text(encoding="utf-8")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _clips(one: Reviewed, folder: Path) -> Iterator[dict[str, Any]]:
+    stills, address = one.stills, address_of(one.video, folder)
+    for place, segment in enumerate(one.segments):
+        yield {
+            "name": one.name,
+            "hash": one.content,
+            "address": address,
+            "plays": stills.plays,
+            "size": stills.size,
             "start": segment.start,
             "end": segment.end,
             "whole": not segment.start and segment.end >= round(stills.duration, 3),
             "caption": segment.caption,
-            "stills": own,
+            "flags": segment.flags,
+            "camera": segment.camera,
+            "match": segment.match,
+            "stills": stills.segments[place],
+            "strip": stills.strips[place] if stills.strips else [],
             "objects": _objects(segment),
             "unsupported": segment.unsupported or [],
+            **(one.extras[place] if one.extras else {}),
         }
-        for segment, own in zip(segments, stills.segments, strict=True)
-    ]
 
 
 def _objects(segment: Prediction) -> list[dict[str, Any]]:

@@ -24,20 +24,22 @@ class ReviewedSegment(Prediction):
         return bool(self.caption) and self.caption != self.draft
 
 
-def reviewed(segment: Prediction, caption: str | None, checked: bool = False) -> ReviewedSegment:
-    """Return the segment with a person's caption, or with None its own.
+def reviewed(
+    segment: Prediction, video: str, caption: str | None = None, checked: bool = False
+) -> ReviewedSegment:
+    """Return a segment of `video` with a person's caption, or with None its own.
 
     What was found out about words that the caption no longer has is dropped.
     """
-    result = ReviewedSegment(**vars(segment), draft=segment.caption, checked=checked)
+    fields = vars(segment) | {"video": video, "draft": segment.caption, "checked": checked}
     if caption is not None and (caption != one_line(segment.caption) or not caption):
         objects = segment.objects and _still_named(segment.objects, segment.caption, caption)
         lacking = segment.unsupported and tuple(p for p in segment.unsupported if p in caption)
-        result = replace(result, caption=caption, checked=True, match=None)
-        result = replace(result, objects=objects, unsupported=lacking)
-    if result.checked:
-        return replace(result, flags=tuple(flag for flag in result.flags if flag != DOUBTFUL))
-    return result
+        fields.update(caption=caption, checked=True, match=None)
+        fields.update(objects=objects, unsupported=lacking)
+    if fields["checked"]:
+        fields["flags"] = tuple(flag for flag in segment.flags if flag != DOUBTFUL)
+    return ReviewedSegment(**fields)
 
 
 def _still_named(objects: list[GroundedWord], old: str, new: str) -> list[GroundedWord]:

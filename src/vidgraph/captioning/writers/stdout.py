@@ -1,13 +1,16 @@
 """Prints captions as they come, so that all pieces together are one document."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from vidgraph.cache.fingerprint import content_hash
 from vidgraph.captioning.writers.formats import PAGE, View, as_csv, as_jsonl
-from vidgraph.captioning.writers.review import Reviewed, review_page, stills_of
+from vidgraph.captioning.writers.review import Reviewed, page_parts
+from vidgraph.captioning.writers.stills import stills_of
 from vidgraph.predictions import Prediction
 from vidgraph.video.worker import DecoderProcess
 
@@ -28,7 +31,10 @@ class Printer(AbstractContextManager["Printer"]):
     def add(self, video: Path, segments: Sequence[Prediction]) -> None:
         if self._view.format == PAGE:
             stills = self._decoder.call(stills_of, video, segments)
-            self._reviewed.append(Reviewed(video, segments, stills))
+            name, content = Path(os.path.relpath(video, self._root)).as_posix(), content_hash(video)
+            extra = {} if self._splits is None else {"typed": True, "split": self._splits[video]}
+            extras = [extra] * len(segments)
+            self._reviewed.append(Reviewed(video, name, content, segments, stills, extras))
         elif self._view.format == "json":
             for line in as_jsonl(segments).split("\n")[:-1]:
                 _print(f"{',' if self._printed else '['}\n {line}")
@@ -40,7 +46,7 @@ class Printer(AbstractContextManager["Printer"]):
 
     def __exit__(self, *_: object) -> None:
         if self._view.format == PAGE:
-            _print(review_page(self._reviewed, Path.cwd(), self._root, self._splits))
+            _print("".join(page_parts(self._reviewed, Path.cwd(), {})))
         elif not self._printed:
             _print(self._view.render([]))
         elif self._view.format == "json":

@@ -61,8 +61,8 @@ def caption_shard(
 
 
 def page(job: Job, settings: CaptionSettings, folder: Path, outcomes: list[Path]) -> None:
+    from vidgraph.captioning.folder.page import has_page, write_page
     from vidgraph.captioning.folder.store import FolderStore
-    from vidgraph.captioning.folder.views import has_page, write_page
     from vidgraph.captioning.inputs import common_folder
     from vidgraph.captioning.problems import Problems
     from vidgraph.video.worker import DecoderProcess

@@ -1,0 +1,86 @@
+// Each clip's state: the table's when the page was written, under the edits that the browser holds.
+// An edit is a row, with the state that was last saved. It names no path, so it survives a move.
+const EDIT = "vidgraph-edit-1:", KEPT_MS = 30 * 86_400_000;
+const undoable = [], redoable = [];
+let strays = []; // This page's edits that fit no clip.
+
+function prepareClips() {
+  const repeats = new Map();
+  for (const clip of clips) {
+    clip.draft = oneLine(clip.caption);
+    const id = JSON.stringify([clip.name, clip.start, clip.end, clip.draft]);
+    clip.repeat = repeats.set(id, (repeats.get(id) ?? 0) + 1).get(id);
+    clip.state = clip.base = stateOf(about.rows[clip.row], clip);
+  }
+}
+
+const keyOf = (edit) => EDIT + JSON.stringify([edit.hash, edit.video, edit.start, edit.end, edit.draft, edit.repeat]);
+const tableIsNewer = (edit) => about.tableTime >= edit.savedAt;
+const isAsSaved = (edit) => Boolean(edit.saved) && sameState(edit, edit.saved);
+const savedState = (clip) => (!clip.edit || tableIsNewer(clip.edit) ? clip.base : clip.edit.saved);
+const isUnsaved = (clip) => !sameState(clip.state, savedState(clip));
+const unsavedCount = () => clips.filter(isUnsaved).length + strays.filter((edit) => !isAsSaved(edit)).length;
+const isLeftOut = (clip) => clip.state.checked && !clip.state.caption;
+const isCorrected = (clip) => Boolean(clip.state.caption) && clip.state.caption !== clip.draft;
+
+// What the table got from elsewhere, while the browser held another edit.
+function rivalOf(clip) {
+  const isNews = clip.edit && tableIsNewer(clip.edit) && !(clip.edit.saved && sameState(clip.base, clip.edit.saved));
+  return isNews && isUnsaved(clip) && clip.base.checked ? clip.base : null;
+}
+
+function readEdits() {
+  const edits = [...storage.entries().keys()].filter((key) => key.startsWith(EDIT)).map((key) => storage.get(key)).filter(Boolean);
+  for (const clip of clips) Object.assign(clip, { state: clip.base, edit: null });
+  strays = [];
+  for (const edit of edits.sort((a, b) => a.time - b.time)) {
+    // Another caption folder may have other drafts of the same video.
+    const isOurs = edit.page === location.pathname, own = clipsOf(edit).filter((clip) => isOurs || clip.draft === edit.draft);
+    if (tableIsNewer(edit) && isAsSaved(edit)) {
+      // The table rules again. A tab with an older page may still need the edit for a while.
+      if (isOurs && Date.now() - edit.time > KEPT_MS) storage.remove(keyOf(edit));
+      for (const clip of own) Object.assign(clip, { state: clip.base, edit: null });
+    } else if (own.length) {
+      for (const clip of own) Object.assign(clip, { state: stateOf(edit, clip), edit });
+    } else if (isOurs && !isUntouched(edit)) strays.push(edit);
+  }
+}
+
+function storeEdit(edit) {
+  const stored = { savedAt: 0, ...edit, page: location.pathname, time: Date.now() };
+  storage.set(keyOf(stored), stored);
+  return stored;
+}
+
+function setState(clip, state, saving = { saved: savedState(clip), savedAt: clip.edit?.savedAt ?? 0 }) {
+  const copies = videosByHash.get(clip.hash).map((video) => video.name).filter((name) => name !== clip.name);
+  const earlier = clip.edit, edit = storeEdit({ ...clipRow(clip, state), ...state, ...saving, repeat: clip.repeat, copies });
+  if (earlier && keyOf(earlier) !== keyOf(edit) && clipsOf(earlier).length === 1) storage.remove(keyOf(earlier));
+  Object.assign(clip, { state, edit });
+}
+
+function markSaved(time) {
+  for (const clip of clips.filter((clip) => clip.edit)) setState(clip, clip.state, { saved: clip.state, savedAt: time });
+  strays = strays.map((edit) => storeEdit({ ...edit, saved: { caption: edit.caption, checked: edit.checked, others: edit.others }, savedAt: time }));
+}
+
+// A step is a list of clips, each with the state to return to.
+function remember(step) {
+  undoable.push(step);
+  redoable.length = 0;
+}
+
+function change(clip, changes) {
+  const state = { ...clip.state, ...changes };
+  if (sameState(state, clip.state)) return;
+  remember([[clip, clip.state]]);
+  setState(clip, state);
+}
+
+function travel(from, to) {
+  const step = from.pop();
+  if (!step) return null;
+  to.push(step.map(([clip]) => [clip, clip.state]));
+  for (const [clip, state] of step) setState(clip, state);
+  return step[0][0];
+}
