@@ -101,6 +101,15 @@ def test_a_fade_through_black_is_one_boundary_and_those_at_the_ends_are_none(sca
     assert boundaries(scanned(one, other)) == pytest.approx([3.2], abs=0.2)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_shot_between_a_fade_and_a_cut_is_no_part_of_the_fade(scanned, way):
+    faded = dissolve(plain(0, 1.5), 0.6 * still(1, 2.5), 0.5)
+    scan = scanned(np.concatenate([faded, 0.6 * still(1, 2) + 0.2 * still(2, 2)])[::way])
+    assert sorted(boundaries(scan), reverse=way < 0) == pytest.approx(
+        [1.25, 3.5] if way > 0 else [4.25, 2], abs=0.2
+    )
+
+
 def test_black_that_lasts_is_a_blank_shot_between_its_fades(scanned):
     scan = scanned(dissolve(dissolve(shot(1, 2), plain(0, 4), 1), shot(2, 2), 1))
     assert boundaries(scan) == pytest.approx([1.5, 4.5], abs=0.2)

@@ -29,6 +29,7 @@ _MAX_DETAIL, _MAX_DOUBT = 0.8, 1.1
 _MAX_DETOUR = 0.15
 _WIPED_SHARE, _WIPED_LEVELS = 0.7, 16  # A wipe changes this share of the pixels by this much.
 _FAINT = 0.08  # A transition starts and ends at this share of the way.
+_STALL_SECONDS, _STALL_SHARE = 0.75, 0.03  # In that time, it goes at least this share further.
 
 
 class _Stretch(NamedTuple):
@@ -95,6 +96,8 @@ class DissolveFinder:
 
 
 def _is_transition(stretch: _Stretch) -> bool:
+    if any(frame.starts_shot for frame in stretch.frames[1:]) and _stalls(stretch):
+        return False  # It holds a whole shot, between a transition and a cut.
     first, last = stretch.frames[0], stretch.frames[-1]
     area = inside_bars(first.grey, last.grey)
     if first.blank or last.blank:  # It is no fade if something moves into an empty picture.
@@ -106,6 +109,14 @@ def _is_transition(stretch: _Stretch) -> bool:
     one_way = max((way * change > -_WIPED_LEVELS / 2).mean() for way in (1, -1)) >= _ONE_WAY_SHARE
     most = _MAX_ONE_WAY_LIKENESS if one_way else _MAX_WIPE_LIKENESS
     return likeness <= most and _is_wipe(stretch, area)
+
+
+def _stalls(stretch: _Stretch) -> bool:
+    """Return whether it rests part of the way."""
+    times, progress = np.array([frame.time for frame in stretch.frames]), stretch.progress
+    later = times.searchsorted(times + _STALL_SECONDS)
+    midway = (progress > _FAINT) & (progress < 1 - _FAINT) & (later < len(times))
+    return bool((np.abs(progress[later[midway]] - progress[midway]) < _STALL_SHARE).any())
 
 
 def _travel(stretch: _Stretch) -> float:
