@@ -2,6 +2,7 @@
 
 import string
 
+import torch
 import transformers as tf
 
 from vidgraph.selftest.tiny_detectors import LAYER, owl, owlvit, save_model
@@ -101,6 +102,22 @@ _LLAVA_TEMPLATE = (
 _SIGLIP = VISION | {"image_size": 32, "patch_size": 8, "num_hidden_layers": 2}
 _SIGLIP |= {"num_attention_heads": 2}
 _SQUARE = {"size": {"height": 32, "width": 32}}
+
+
+def save_siglip(folder):
+    """Save a tiny SigLIP with its processor, and return both."""
+    tokenizer = train_tokenizer(["<s>", "</s>"])
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    sizes |= {"num_attention_heads": 2}
+    config = tf.SiglipConfig(
+        text_config=sizes | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
+        vision_config=sizes | {"image_size": 32, "patch_size": 8},
+    )
+    processor = tf.SiglipProcessor(tf.SiglipImageProcessor(**_SQUARE), tokenizer)
+    torch.manual_seed(0)
+    (network := tf.SiglipModel(config).eval()).save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return network, processor
 
 
 def _llava():

@@ -16,7 +16,6 @@ set -e
 vidgraph() {{ {shlex.join(COMMAND)} "$@"; }}
 ./run() {{ if [[ $1 == vidgraph ]]; then "$@"; else vidgraph run "$@"; fi; }}
 """
-_COMMIT = "0" * 40
 
 
 def steps(page):
@@ -24,7 +23,7 @@ def steps(page):
     for block in MarkdownIt().parse((CLONE / page).read_text(encoding="utf-8")):
         if block.type == "fence" and block.info == "sh":
             for line in block.content.replace("\\\n", "").splitlines():
-                if not NOT_RUN.match(line):
+                if line and not NOT_RUN.match(line):
                     yield "sh", re.sub(r" +# .*", "", line)
         elif block.type == "fence":
             yield block.info, block.content
@@ -40,10 +39,12 @@ class Terminal:
 
     def cached(self, model):
         """Return the folder from which Hugging Face's cache would serve a model."""
-        root = self.home / "huggingface/hub" / f"models--{model.replace('/', '--')}"
+        name, _, commit = model.partition("@")
+        commit = commit or "0" * 40
+        root = self.home / "huggingface/hub" / f"models--{name.replace('/', '--')}"
         (root / "refs").mkdir(parents=True)
-        (root / "refs/main").write_text(_COMMIT)
-        return root / "snapshots" / _COMMIT
+        (root / "refs/main").write_text(commit)
+        return root / "snapshots" / commit
 
     def run(self, command):
         place = self.home / "folder"

@@ -12,10 +12,11 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
-from tests.tiny_models import save_tiny
+from tests.tiny_models import save_siglip, save_tiny
 from tests.video.numbered import encode
 from tests.workflow.manual import Terminal, steps
 from tests.workflow.projects import configure, job_counts, planned, scores, vidgraph, work, work_in
+from vidgraph.captioning.check import JUDGE
 from vidgraph.corpus.types import Corpus
 from vidgraph.metrics.scores import RunScores
 from vidgraph.predictions import load_predictions
@@ -31,8 +32,9 @@ def with_tiny_models(folder, home):
     return terminal
 
 
-def test_the_readme_leads_to_a_caption_a_review_page_and_a_report(project, tmp_path):
+def test_the_readme_leads_to_captions_a_search_an_export_and_a_report(project, tmp_path):
     terminal = with_tiny_models(project, tmp_path)
+    save_siglip(terminal.cached(JUDGE))
     (project / "videos").mkdir()
     shutil.copy(encode(project / "clip.mp4"), project / "videos")
 
@@ -41,6 +43,9 @@ def test_the_readme_leads_to_a_caption_a_review_page_and_a_report(project, tmp_p
 
     assert terminal.last("vidgraph caption clip.mp4").stdout.startswith("clip.mp4 [")
     assert "clip.mp4" in (project / "captions/review.html").read_text()
+    assert "videos/clip.mp4" in terminal.last("vidgraph search").stdout
+    [row] = map(json.loads, (project / "clips/metadata.jsonl").read_text().splitlines())
+    assert row["caption"] and (project / "clips" / row["file_name"]).stat().st_size
     assert "Report: results/report.html" in terminal.last("./run").stdout
 
 
