@@ -176,7 +176,7 @@ def test_imported_features_are_split_by_name_alone():
 
 def test_too_few_distinct_videos_stop_a_run_with_the_cure():
     contents = videos(2) | videos(2, copy=" (1)")
-    with pytest.raises(VidgraphError, match="val or test. Add videos that are no copies"):
+    with pytest.raises(VidgraphError, match="val or test. Add videos that are not copies"):
         require_splits(split_corpus(corpus_of(contents), contents), DataSettings())
 
 

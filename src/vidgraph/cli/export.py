@@ -12,7 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="a caption folder, from `vidgraph caption --out`")
     add("--to", type=Path, required=True, metavar="OUT", help="the folder for the training set")
     add(
-        "--prefix", default="", metavar="TEXT", help="start each caption so, as with a trigger word"
+        "--prefix",
+        default="",
+        metavar="TEXT",
+        help="put this text, such as a trigger word, before each caption",
     )
     add("--camera", action="store_true", help="add the measured camera move to each caption")
     add("--checked", action="store_true", help="export only what a person accepted or corrected")

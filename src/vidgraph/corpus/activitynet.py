@@ -118,7 +118,7 @@ def _by_video(files: AnnotationFiles, paths: list[Path]) -> dict[str, _Entry]:
         with expecting_layout(path, "ActivityNet Captions"):
             for video, content in files.json(path).items():
                 if len(content["timestamps"]) != len(content["sentences"]):
-                    raise ValueError(f"{video} has not as many sentences as timestamps")
+                    raise ValueError(f"{video} has different numbers of sentences and timestamps")
                 entry = _Entry(path, float(content.get("duration") or 0), content)
                 earlier = entries.setdefault(video.strip(), entry)
                 if earlier.content["timestamps"] != content["timestamps"]:

@@ -38,8 +38,8 @@ def read_msrvtt(files: AnnotationFiles) -> Annotations:
     source = f"MSR-VTT ({', '.join(path.name for paths in files.parts.values() for path in paths)})"
     corpus = Corpus(tuple(clips), source, reading=tuple(reading))
     notes = [
-        f"{files.path} has {found:,} of MSR-VTT's {size:,} {split} clips, so scores on them don't "
-        "compare with published ones."
+        f"{files.path} has {found:,} of MSR-VTT's {size:,} {split} clips, so scores on them are "
+        "not comparable with published ones."
         for split, size in SIZES.items()
         if by_number and 0 < (found := len(corpus.split(split))) < size
     ]

@@ -78,7 +78,7 @@ def require_splits(corpus: Corpus, data: DataSettings, needed: Collection[str] =
         return
     if MADE_SPLIT in corpus.reading:
         raise VidgraphError(
-            f"{data.captions} has no clip in the split {empty}. Add videos that are no copies of "
+            f"{data.captions} has no clip in the split {empty}. Add videos that are not copies of "
             f"others, or give each a `split`. To split anew, delete {SPLITS_FILE} and corpus.json "
             "in results/<dataset>/."
         )
@@ -103,7 +103,7 @@ def _missing_videos(located: Located, folder: VideoFolder) -> VidgraphError:
         )
     total = len(located.files) + len(located.missing)
     cure = (
-        "Fix the names or add the files. To go on with those that are there, set "
+        "Fix the names or add the files. To continue with those that are there, set "
         "`allow_subset: true` for the data set, or `on_bad_video: skip`."
         if located.files
         else "Check that `videos` is the right folder, and that the names are its files' names."

@@ -53,7 +53,9 @@ def text_of(value: Any, place: str) -> str:
     if not isinstance(value, str):
         value = "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
     if not value.isascii() and re.search("[\ud800-\udfff]", value):
-        raise VidgraphError(f"{place} holds half of a \\u pair, which is no letter. Remove it.")
+        raise VidgraphError(
+            f"{place} holds half of a \\u pair, which is not a character. Remove it."
+        )
     return value.strip()
 
 

@@ -202,7 +202,7 @@ class _Export:
         counts = {
             "From earlier exports, and left as they are": sum(f.stem not in planned for f in files),
             "Cut to their middle by --max-seconds": selector.shortened,
-            "With several shots, which `vidgraph caption --scenes` parts": selector.with_cuts,
+            "With several shots (`vidgraph caption --scenes` separates them)": selector.with_cuts,
         }
         for what, count in counts.items():
             if count:

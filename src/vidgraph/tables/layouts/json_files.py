@@ -81,7 +81,9 @@ def by_column(source: Source, columns: Columns) -> Entries:
         rows = [{name: cells.get(row) for name, cells in content.items()} for row in first]
     elif isinstance(first, list) and all(isinstance(name, str) for name in first):
         if len({*map(len, content.values())}) > 1:
-            raise VidgraphError(f"{source.path}: its lists differ in length. Give each row all.")
+            raise VidgraphError(
+                f"{source.path}: its lists differ in length. Give every list one item per row."
+            )
         rows = [dict(zip(content, row, strict=True)) for row in zip(*content.values(), strict=True)]
     else:
         return None
@@ -218,7 +220,7 @@ def _by_video(
         else:
             bare += 1
     if entries and bare:
-        source.remarks.append(f"Keys that have no caption are passed over: {bare:,}")
+        source.remarks.append(f"Keys that have no caption are skipped: {bare:,}")
     return entries or None
 
 

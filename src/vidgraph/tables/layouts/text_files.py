@@ -74,7 +74,7 @@ def _cues(source: Source, form: str, role: str) -> Iterator[Entry]:
         else:
             wordless += 1
     source.remarks.append("Each cue is a segment of the video of that name")
-    source.remarks += ["Cues without words are passed over"] if wordless else []
+    source.remarks += ["Cues without words are skipped"] if wordless else []
 
 
 def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
@@ -98,8 +98,8 @@ def _lines(source: Source, columns: Columns) -> Iterator[Entry]:
     unfinished = len(first) >= _WRAPPED_AT and first[0].isupper() and first[-1].isalpha()
     if unfinished and second[:1].islower():
         raise VidgraphError(
-            f"{source.path}: line 2 may go on from line 1, or be another caption. "
-            "Put each caption on one line, and end it with a full stop."
+            f"{source.path}: line 2 may continue line 1, or be another caption. Put each caption "
+            "on one line, and end it with a full stop."
         )
     filled = [pair for pair in enumerate(source.text.split("\n"), 1) if pair[1].strip()]
     for number, line in filled or [(1, "")]:
