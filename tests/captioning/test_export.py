@@ -131,7 +131,7 @@ def test_times_that_miss_a_cut_by_a_frame_take_nothing_from_the_next_shot(caplog
     caption(segments="rows.csv")
     whole, green = (pixels(clip).mean((1, 2)).argmax(1).tolist() for clip in export().clips)
     assert green == [1] * 10 and len(whole) == 60
-    assert "With several shots, which `vidgraph caption --scenes` parts: 1" in caplog.text
+    assert "With several shots (`vidgraph caption --scenes` separates them): 1" in caplog.text
 
 
 def test_a_shot_that_another_video_repeats_is_exported_once():
