@@ -198,7 +198,7 @@ def test_a_bad_or_changing_video_costs_only_itself(judge, capfd):
     judge.before = lambda: len(judge.seen) or os.truncate("in/a.mp4", 100_000)
     assert main(["search", "<b>blue\n", "--videos", "in"]) == 1
     out, errors = capfd.readouterr()
-    assert out == "<b>blue\n  score  start   end     video\n  0.200  0:00.0  0:01.0  in/b.mp4\n"
+    assert out == "<b>blue\n  score   start   end     video\n  +0.200  0:00.0  0:01.0  in/b.mp4\n"
     assert "a.mp4 changed while it was read" in errors
     assert "bad.mp4: " in errors and "bad too.mp4 is a copy of" in errors
 

@@ -1,7 +1,8 @@
 """Corrects for hubness: some pictures score well for almost any query, and so crowd out others.
 
 A moment's bias is its mean cosine with the reference queries that fit it best, as in nearest
-neighbour normalisation. The queries are model-written, to cover common footage.
+neighbour normalisation. The queries are model-written, to cover common footage. Biases are
+stored, so a change here holds only for the videos that are embedded after it.
 """
 
 import logging

@@ -30,7 +30,7 @@ def as_table(hits: Sequence[Hit]) -> str:
 
 def _cells(hit: Hit) -> list[str]:
     times = map(short_clock, (hit.start, hit.end))
-    return [f"{hit.score:.3f}", *times, one_line(str(hit.video)), one_line(hit.caption or "")]
+    return [f"{hit.score:+.3f}", *times, one_line(str(hit.video)), one_line(hit.caption or "")]
 
 
 def as_json(hits: Sequence[Hit]) -> str:

@@ -58,14 +58,15 @@ class VideoSearch:
         self, folder: Path | str, device: str = "auto", *, timeout: float = DEFAULT_TIMEOUT
     ) -> None:
         self.folder = Path(folder).expanduser()
+        if self.folder.is_file():
+            raise VidgraphError(f"{folder}: it is a file. Give the folder that holds the videos.")
         if not self.folder.is_dir():
-            fault = "it is a file. Give its folder" if self.folder.exists() else None
-            raise VidgraphError(f"{folder}: {fault or 'there is no such folder. Check the path'}.")
+            raise VidgraphError(f"{folder}: there is no such folder. Check the path.")
         self.problems: dict[Path, list[str]] = {}  # By video, at the last update.
         self._device, self._timeout, self._root = device, timeout, self.folder.resolve()
         self._parts = index_folder()
-        hashes = cache_folder() / "search" / "folders" / f"{digest(str(self._root))}.json"
-        self._hashes, self._lock = hashes, hashes.with_suffix(".lock")
+        self._hashes = self._parts.parent / "folders" / f"{digest(str(self._root))}.json"
+        self._lock = self._hashes.with_suffix(".lock")
         self._indexed: tuple[list[Source], Ranker] | None = None
 
     def find(self, query: str, top: int = 10) -> list[Hit]:
@@ -129,7 +130,7 @@ class VideoSearch:
                 embedder.embed([*new.values()], problems)
         index = Index(self._parts)
         for path, content, _ in sources:
-            if content not in index and (tried := new[content].path) != path:
+            if content in new and content not in index and (tried := new[content].path) != path:
                 problems.add(Path(path), f"{path} is a copy of {tried}, so it is left out too.")
         return index
 
@@ -137,12 +138,7 @@ class VideoSearch:
     def _judge(self) -> "Judge":
         if missing := [name for name in self.libraries if not find_spec(name)]:
             raise VidgraphError(f"Searching needs {', '.join(missing)}. {how_to_install(missing)}")
-        from vidgraph.captioning.judge import Judge
-        from vidgraph.system.devices import choose_device
-        from vidgraph.weights.hub import fetch_model
-
-        device = choose_device(self._device)  # A wrong one is refused before the download.
-        return Judge(fetch_model(check.JUDGE)[0], device)
+        return check.Checker(self._device).load()
 
     def _shown(self, source: Source) -> Path:
         """Return the video's path from the folder as it was given, or else from here."""
