@@ -24,7 +24,7 @@ from vidgraph.captioning.search.searcher import index_folder
 from vidgraph.predictions import Prediction
 from vidgraph.video.index import Span
 
-MOMENTS, MOMENTS_A_VIDEO, FEW_VIDEOS = 50_000, 10, 5
+MOMENTS, MOMENTS_A_VIDEO, FEW_VIDEOS = 50_000, 10, 3
 QUERY, TARGET_SECONDS = "slicing an onion", 1.0
 
 
@@ -92,13 +92,13 @@ def indexing(device: torch.device) -> Result:
     seconds = []
     with _workplace(device) as (root, _):
         ffmpeg("-lavfi", "testsrc=s=320x240:d=1:r=10", *H264.split(), clip := root / "clip.mp4")
-        for count in (FEW_VIDEOS, 10 * FEW_VIDEOS):
+        for count in (1, FEW_VIDEOS, 10 * FEW_VIDEOS):  # The first embeds the reference queries.
             (folder := root / str(count)).mkdir()
             for number in range(count):  # An empty MP4 box at its end gives each another hash.
                 box = b"\0\0\0\x10free" + f"{count:4}{number:4}".encode()
                 (folder / f"{number}.mp4").write_bytes(clip.read_bytes() + box)
             seconds.append(_seconds(VideoSearch(folder).update))
-    few, many = seconds
+    _, few, many = seconds
     return Result("CPU s", many, 10 * few, 10 * few / many, notes={"videos": 10 * FEW_VIDEOS})
 
 

@@ -142,7 +142,7 @@ def test_a_part_that_is_cut_off_at_any_byte_gives_only_whole_videos(tmp_path):
             assert [*stored.begun("b")] == ([Span(0, 1)] if 0 < lost <= size else [])
         file.write_bytes(whole)
     read = Index(tmp_path).read(["b", "a", "b"])
-    assert read.vectors.tolist() == vectors[[1, 2, 0, 1, 2]].tolist()
+    assert read.cosines(np.array([1, 10])).tolist() == [32, 54, 10, 32, 54]
     assert read.spans[:, 0].tolist() == [0, 1, 0, 0, 1]
 
 
@@ -155,7 +155,7 @@ def test_version_1_of_the_index_opens_and_a_later_one_is_refused(tmp_path):
     (tmp_path / "a.moments").write_bytes(header % 1 + row)
     (tmp_path / "damaged.moments").write_bytes(b"\xff\x00 noise")
     read = Index(tmp_path).read(["0123456789abcdef"])
-    assert (read.spans.tolist(), read.vectors.tolist(), read.biases) == ([[1, 2]], [[1]], 0.5)
+    assert (read.spans.tolist(), read.cosines(np.ones(1)), read.biases) == ([[1, 2]], 1, 0.5)
     (tmp_path / "a.moments").write_bytes(header % 2 + row)
     with pytest.raises(VidgraphError, match="Upgrade vidgraph"):
         Index(tmp_path)
@@ -248,7 +248,7 @@ def ranked(cosines, seconds=6.0, segments=(), query=""):
     starts = np.arange(len(cosines)) * seconds
     spans, vectors = np.column_stack([starts, starts + seconds]), np.array(cosines)[:, None]
     ranker = Ranker(
-        Embedded(np.array([len(spans)]), spans, vectors, np.zeros(len(spans))), [segments]
+        Embedded(np.array([len(spans)]), spans, np.zeros(len(spans)), vectors.dot), [segments]
     )
     return [(hit.start, hit.end) for hit in ranker.ranked(query, np.ones(1))]
 

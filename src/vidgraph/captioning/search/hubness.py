@@ -26,7 +26,7 @@ NEAREST = 32  # Chosen on validation clips.
 def reference_vectors(index: Index, judge: "Judge", writer: PartWriter) -> np.ndarray:
     """Return the [query, dim] embeddings. The index keeps them, as if they were one video's."""
     if (key := digest(QUERIES)) in index:
-        return index.read([key]).vectors
+        return index.vectors(key)
     log.info("Embedding %d reference queries, which is done only once.", len(QUERIES))
     vectors = np.array([judge.embed_caption(query).cpu().numpy() for query in QUERIES])
     for number, vector in enumerate(vectors):

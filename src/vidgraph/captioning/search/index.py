@@ -9,7 +9,7 @@ one is there. A row that a kill or a full disk cut short is ignored.
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +34,7 @@ MOMENT = np.dtype(
     ]
 )
 _VECTOR = np.dtype("<f4")
+_ROWS_AT_ONCE = 256  # Copying all embeddings into memory takes longer than a query.
 
 
 class Embedded(NamedTuple):
@@ -41,8 +42,8 @@ class Embedded(NamedTuple):
 
     counts: np.ndarray  # [video]
     spans: np.ndarray  # [moment, 2], start and end.
-    vectors: np.ndarray  # [moment, dim], of unit length.
     biases: np.ndarray  # [moment]
+    cosines: Callable[[np.ndarray], np.ndarray]  # From a query's [dim] embedding, to [moment].
 
 
 class _Part(NamedTuple):
@@ -91,15 +92,26 @@ class Index:
         numbers, firsts, counts = np.array([self._finished[one.encode()] for one in contents]).T
         rows = np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)
         owners = np.repeat(numbers, counts)
+        used = [(self._parts[n], np.flatnonzero(owners == n)) for n in set(numbers.tolist())]
         moments = np.empty(len(rows), MOMENT)
-        vectors = np.empty((len(rows), self._parts[numbers[0]].dim), np.float32)
-        for number in set(numbers.tolist()):
-            part, places = self._parts[number], np.flatnonzero(owners == number)
-            moments[places], stored = part.moments[rows[places]], part.vectors()
-            for some in np.array_split(places, len(places) // 512 + 1):  # No second whole copy.
-                vectors[some] = stored[rows[some]]
+        for part, places in used:
+            moments[places] = part.moments[rows[places]]
+
+        def cosines(query: np.ndarray) -> np.ndarray:
+            found = np.empty(len(rows), np.float32)
+            for part, places in used:
+                stored = part.vectors()
+                for some in np.array_split(places, len(places) // _ROWS_AT_ONCE + 1):
+                    found[some] = stored[rows[some]] @ query
+            return found
+
         spans = np.column_stack([moments["start"], moments["end"]])
-        return Embedded(counts, spans, vectors, moments["bias"])
+        return Embedded(counts, spans, moments["bias"], cosines)
+
+    def vectors(self, content: str) -> np.ndarray:
+        """Return the [moment, dim] embeddings of a finished video."""
+        number, first, count = self._finished[content.encode()]
+        return np.array(self._parts[number].vectors()[first : first + count])
 
 
 def _read_part(file: Path) -> _Part | None:

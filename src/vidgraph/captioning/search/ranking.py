@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,20 +34,22 @@ class Ranker:
 
     def __init__(self, embedded: Embedded, segments: Sequence[Sequence[Prediction]]) -> None:
         self._embedded = embedded
-        spans, rows = embedded.spans.tolist(), []
-        edges = [0, *embedded.counts.cumsum().tolist()]
-        self._edges = [0]  # Of each video's candidates, which are in order of time.
-        for first, last, own in zip(edges, edges[1:], segments, strict=False):
-            rows += _candidates(spans, range(first, last), own)
-            self._edges.append(len(rows))
-        self._spans = np.array([row[:2] for row in rows]).reshape(-1, 2)
-        self._moments = np.array([row[2] for row in rows], int)
-        self._captions = [row[3] for row in rows]
+        edges, rows = [0, *embedded.counts.cumsum().tolist()], []
+        for (first, last), own in zip(pairwise(edges), segments, strict=True):
+            rows += _candidates(embedded.spans, range(first, last), own) if own else ()
+        whole = np.flatnonzero(np.repeat([not own for own in segments], embedded.counts))
+        moments = np.concatenate([whole, np.array([row[2] for row in rows], int)])
+        parts = np.reshape([row[:2] for row in rows], (-1, 2))
+        captions = np.array([""] * len(whole) + [row[3] for row in rows], object)
+        order = moments.argsort(kind="stable")  # By video, and then by time.
+        self._spans = np.concatenate([embedded.spans[whole], parts])[order]
+        self._moments, self._captions = moments[order], captions[order].tolist()
+        self._edges = self._moments.searchsorted(edges).tolist()  # Of each video's candidates.
         self._words = WordMatcher(self._captions)
 
     def ranked(self, query: str, vector: np.ndarray) -> Iterator[Ranked]:
         """Yield the peaks of each video's scores, best first. `vector` embeds the query."""
-        fits = self._embedded.vectors @ vector - self._embedded.biases
+        fits = self._embedded.cosines(vector) - self._embedded.biases
         scores = fits[self._moments] + _CAPTION_WEIGHT * self._words.shares(query) ** 2
         hidden = np.zeros(len(scores), bool)
         for place in np.argsort(-scores, kind="stable").tolist():
@@ -59,12 +62,10 @@ class Ranker:
 
 
 def _candidates(
-    spans: list[list[float]], moments: range, segments: Sequence[Prediction]
+    spans: np.ndarray, moments: range, segments: Sequence[Prediction]
 ) -> list[tuple[float, float, int, str]]:
-    """Return one video's candidates, as start, end, moment and caption."""
-    if not segments:
-        return [(*spans[moment], moment, "") for moment in moments]
-    starts, ends = zip(*spans[moments.start : moments.stop], strict=True)
+    """Return a captioned video's candidates, as start, end, moment and caption."""
+    starts, ends = spans[moments.start : moments.stop].T.tolist()
     found, covered = [], set()
     for segment in segments:
         for place in range(bisect_right(ends, segment.start), bisect_left(starts, segment.end)):
@@ -74,7 +75,9 @@ def _candidates(
                 covered.add(moments[place])
                 if segment.caption:
                     found.append((start, end, moments[place], segment.caption))
-    found += [(*spans[moment], moment, "") for moment in moments if moment not in covered]
+    found += [
+        (*one, "") for one in zip(starts, ends, moments, strict=True) if one[2] not in covered
+    ]
     return sorted(found)
 
 

@@ -13,7 +13,7 @@ class WordMatcher:
     """Words match by their English lemmas, and count by their inverse document frequency."""
 
     def __init__(self, captions: Sequence[str]) -> None:
-        words = [words_of(caption) if caption else [] for caption in captions]
+        words = [words_of(caption) if caption else () for caption in captions]
         tokens = [*chain.from_iterable(words)]
         self._lemmas: dict[str, int] = {}
         ids = {w: self._lemmas.setdefault(lemma(w), len(self._lemmas)) for w in set(tokens)}
