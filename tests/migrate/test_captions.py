@@ -50,10 +50,16 @@ def folders(tmp_path, monkeypatch):
 
 
 def files(folder):
-    """Of the page only its data counts, since its script is that of today's release."""
+    """Of the page only the data that 0.2 had counts, since the rest is today's."""
     found = test_folder_jobs.files(folder)
     pages = (name for name in found if name.endswith(".html"))
-    return found | {name: re.search(rb'json">(.+?)</script>', found[name])[1] for name in pages}
+    return found | {name: old_data(found[name]) for name in pages}
+
+
+def old_data(page):
+    clips = json.loads(re.search(rb'json">(.+?)</script>', page)[1])
+    names = ("name", "address", "size", "start", "end", "whole", "caption", "stills", "objects")
+    return [[clip[name] for name in (*names, "unsupported")] for clip in clips]
 
 
 def caption(words):
@@ -99,6 +105,15 @@ def test_redo_renews_old_entries_once_and_keeps_every_correction(monkeypatch, ca
         assert [one.caption for one in entries if one.corrected] == ["Mine."]
     assert Path("tiny/a.kept-1.csv").read_text() == "corrected"
     assert Path("tiny/captions.csv").read_text() == table
+
+
+def test_review_gives_an_old_folder_corrected_files_under_the_names_that_it_has():
+    Path("pretrained/captions.csv").write_text("video,caption\na.mp4,Mine.\nb.mp4,")
+    assert main(["review", "pretrained", "--format", "txt"]) == 0
+    written = files("pretrained")
+    corrected = [name for name, text in written.items() if b"Mine." in text]
+    assert sorted(corrected) == ["a-2.json", "a-2.txt", "captions.csv"]
+    assert "a.txt" in written and not [name for name in written if name.startswith("sub/")]
 
 
 def test_old_shots_keep_their_times_when_boxes_are_dropped():

@@ -59,8 +59,9 @@ def add_format(store: FolderStore, corrections: Corrections, format: str) -> Non
     names = store.names(entries)
     for entry in entries:
         view = View(format, entry.by_shots or any(o.view.readable for o in entry.outputs.values()))
-        name = unreserved(stem := entry.name or clip_stem(names[entry.path]), view)
-        if not entry.name or name != stem:
+        stems = [file.rpartition(".")[0] for file in entry.outputs]  # 0.2 stored no name.
+        name = unreserved(entry.name or min(stems, default=clip_stem(names[entry.path])), view)
+        if name != entry.name:
             name = store.claim_names(name, {entry.path: entry.content})[entry.path]
         if (owner := store.owner(name_hash(name))) and owner.path != entry.path:
             continue  # A copy of the video has taken over its files.

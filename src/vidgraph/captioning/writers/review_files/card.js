@@ -24,7 +24,7 @@ function aboutOf(clip) {
   const parts = videosByHash.get(clip.hash).find((video) => video.name === clip.name).clips;
   const facts = [
     (clip.plays || clip.strip.length || !clip.whole) && `${clock(clip.start)}–${clock(clip.end)}`,
-    !clip.hit && parts.length > 1 && `${parts.indexOf(clip) + 1} of ${parts.length}`,
+    !clip.hit && parts.length > 1 && `${parts.indexOf(clip) + 1}\u00a0of\u00a0${parts.length}`,
     clip.hit && `score ${clip.hit.score.toFixed(3)}`,
     clip.hit?.link && Object.assign(make("a", "", "Correct"), { href: clip.hit.link }),
   ];

@@ -46,7 +46,10 @@ function moveTo(place, focus = true) {
   const left = shown[current];
   current = Math.max(0, Math.min(place, shown.length - 1));
   if (page !== Math.floor(current / PER_PAGE)) showPage(Math.floor(current / PER_PAGE));
-  if (left !== shown[current]) stopPlaying();
+  if (left !== shown[current]) {
+    stopPlaying();
+    if (document.fullscreenElement) document.exitFullscreen();
+  }
   for (const [clip, { node }] of cards) node.classList.toggle("current", clip === shown[current]);
   if (focus) {
     cards.get(shown[current])?.node.focus({ preventScroll: true });
