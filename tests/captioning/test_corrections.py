@@ -132,6 +132,14 @@ def test_leaving_out_a_copy_and_deleting_it_spares_the_original(project):
     assert captions()["a.mp4"] == [RED]
 
 
+@pytest.mark.parametrize("name", ["deleted copy.mp4", "b.mp4"])
+def test_a_row_passes_to_no_video_that_the_table_has_under_its_own_name(project, caplog, name):
+    content = content_hash(Path("in/a.mp4"))
+    rows = f"a.mp4,,,{RED},{RED},{content}", f"{name},,,,{RED},{content}"
+    table(*rows, header=f"{HEADER},draft,hash")
+    assert captions()["a.mp4"] == [RED] and "row 3 is not applied" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("rows", "expected", "told"),
     [

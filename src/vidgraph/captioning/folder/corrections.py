@@ -118,7 +118,7 @@ class Corrections:
                         reasons[row.place] = f"{number} is for the same segment. Remove one."
                     else:
                         used.add(row)
-        unknown = "its video has no captions here. Caption it into this folder."
+        unknown = "its video has no captions here. Caption it into this folder, or remove the row."
         left = (row for row in self.rows if row not in used and not row.is_untouched)
         return [Unused(row, reasons.get(row.place, unknown)) for row in left]
 
@@ -131,6 +131,11 @@ class Corrections:
         earlier = read_record(self._ties_file, TIES_FORMAT, _Ties) or _Ties()
         by_name = {tie.video: tie.content for tie in earlier.rows.values()}
         videos, ties = _Videos(self._store), _Ties()
+        # A row under another name can't mean a video that the table also has under its own.
+        listed: dict[str, set[str]] = defaultdict(set)  # Their labels, by content.
+        for row in self.rows:
+            for entry in videos.having(row.content, row.video) if row.content else ():
+                listed[row.content].add(entry.label)
         for number, row in enumerate(self.rows):
             key = (
                 ""
@@ -149,17 +154,13 @@ class Corrections:
                 continue
             if not row.content:
                 self.rows[number] = row = replace(row, content=content)
-            own = [
-                entry
-                for entry in named
-                if entry.content == content and entry.path in videos.present
-            ]
-            copies = tie.copies if tie else []
+            own = videos.having(content, row.video)
+            copies = tie.copies if tie else [] if own else sorted(listed[content])
             if len(own) == 1:
                 copies = [e.label for e in videos.with_content[content] if e is not own[0]]
             elif len(named) == 1 and named[0].content != content:
                 self._why_unused[row.place] = (
-                    f'"{row.video}" is no longer the video that it was written for. Remove the '
+                    f'"{row.video}" is not the video that it was written for. Remove the '
                     f"row, or give it the `hash` {HASH_PREFIX}{named[0].content}."
                 )
             path = own[0].path if len(own) == 1 else None
@@ -209,6 +210,10 @@ class _Videos:
         found = [*self._exactly.get(normal_name(typed), {}).values()]
         found = found or [self._by_path[path] for path in self._matcher.matches(typed)]
         return [entry for entry in found if entry.path in self.present] or found
+
+    def having(self, content: str, typed: str) -> list[Entry]:
+        """Return the videos of this name that are there, and have this content."""
+        return [e for e in self.named(typed) if e.content == content and e.path in self.present]
 
     def why_not(self, typed: str, named: Sequence[Entry]) -> str:
         if named:
