@@ -2,8 +2,11 @@
 
 import csv
 import json
+import os
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
@@ -12,9 +15,11 @@ from tests.captioning.scripted import film, say_colours, segment, tracked
 from tests.video.numbered import encode
 from vidgraph.captioning.api import CaptionFolder
 from vidgraph.captioning.folder.moments import Moment, moments_page
+from vidgraph.captioning.folder.table import read_corrections
 from vidgraph.captioning.writers.review import Reviewed, page_parts
 from vidgraph.captioning.writers.stills import stills_of
 from vidgraph.cli.main import main
+from vidgraph.errors import VidgraphError
 from vidgraph.video.worker import DecoderProcess
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("workplace")]
@@ -101,6 +106,23 @@ def download(page, target="out/captions.csv"):
     return rows(target)
 
 
+def pick(page, folder):
+    def read(name):
+        file = Path(folder, name)
+        file.exists() or file.touch()
+        return file.read_text(), file.stat().st_mtime_ns // 10**6
+
+    page.expose_function("readFile", read)
+    page.expose_function("writeFile", lambda name, text: Path(folder, name).write_text(text))
+    page.add_init_script(PICKER)
+    return Path(folder, "captions.csv")
+
+
+def save(page):
+    page.evaluate("save()")
+    return page.inner_text("#message")
+
+
 def rows(table):
     with Path(table).open(encoding="utf-8-sig") as stream:
         return list(csv.DictReader(stream))
@@ -153,10 +175,7 @@ def test_five_clips_are_played_and_accepted_with_ten_keys(page):
 
 
 def test_saving_in_place_keeps_a_spreadsheets_edits_columns_and_stray_rows(page, folder):
-    table = Path("out/captions.csv")
-    page.expose_function("readFile", lambda _: [table.read_text(), table.stat().st_mtime * 1000])
-    page.expose_function("writeFile", lambda _, text: table.write_bytes(text.encode()))
-    page.add_init_script(PICKER)
+    table = pick(page, "out")
     correct(visit(page), 0, "From the page.")
     table.write_text("video;start;end;caption;note\nb;1,0;2;From a sheet.;keep\nlost.mp4;;;Stray.")
     press(page, "s")
@@ -173,6 +192,67 @@ def test_saving_in_place_keeps_a_spreadsheets_edits_columns_and_stray_rows(page,
     press(page, "s")
     page.get_by_text("Not saved. captions.csv, row 2").wait_for()
     assert table.read_text().endswith("Broken")
+
+
+def test_saving_in_place_undoes_no_change_to_the_file_and_keeps_a_rival_caption(page, folder):
+    table, header = pick(page, "out"), "video,start,end,caption,note\n"
+    table.write_text(f"{header}a.mp4,,,One.\nb.mp4,0,1,Deleted.\ntypo.mp4,,,Stray.")
+    run("review out")
+    correct(visit(page), 0, "Two."), save(page), correct(page, 2, "Mine.")
+    table.write_text(f"{header}a.mp4,,,One.\nb.mp4,1,2,Theirs.,later")
+    assert "also changed 1 caption" in save(page)
+    saved = [(row["caption"], row["note"], row["replaced"]) for row in rows(table)]
+    assert saved == [("One.", "", ""), (BLUE, "", ""), ("Mine.", "later", "Theirs.")]
+    assert captions(visit(page)) == ["One.", BLUE, "Mine."]
+
+    table.unlink(), save(page)
+    assert [row["caption"] for row in rows(table)][-3:] == ["One.", BLUE, "Mine."]
+
+
+def test_saved_edits_that_a_stale_spreadsheet_saved_over_can_be_restored(page, folder):
+    table = pick(page, "out")
+    press(visit(page), "x"), correct(page, 1, "Mine."), save(page)
+    table.write_text("video,start,end,caption\nb.mp4,1,2,Theirs.\nb.mp4,0,0.1,")
+    save(page)
+    assert captions(page) == [RED, BLUE, "Theirs."]
+    assert "lacks 2 edits" in page.inner_text("#lost")
+    run("review out")
+    visit(page).click("#restore")
+    assert captions(page) == ["", "Mine.", "Theirs."] and "2 unsaved" in page.inner_text("#status")
+
+    save(page), table.write_text("video,caption"), run("review out")
+    visit(page).click("#forget")
+    assert visit(page).is_hidden("#lost") and captions(page) == [RED, BLUE, GREEN]
+
+
+def test_another_caption_folder_is_not_saved_into(page, folder):
+    shutil.copytree("out", "other/out"), os.utime("other/out/review.html", (0, 0))
+    table = pick(page, "other/out")
+    press(visit(page), "x")
+    assert "another folder" in save(page) and not table.exists()
+
+
+def test_the_page_reads_a_table_as_python_does_or_refuses_it_too(page, folder):
+    tables = [
+        'Title\nFile;Start (s);End;Caption;;#\n"a.mp4";1,125;0:02,5; "x ""y""";k;\'=1\n;;;',
+        "video,caption,caption 2,description\na,x,y z,u v\nvideo,caption,caption 2,description",
+        *(f"video,{times},caption\na.mp4,1,2," for times in ("strat,end", "start (ms),end (ms)")),
+        *(f"video,start,end,caption,hash\n{row}" for row in ("a,2,1,", "a,,,#REF!", "a,,,x,1e15")),
+        "video,caption,note,note\na,x,y,z",
+    ]
+    read = """(text) => readTable(new File([text], "")).then((rows) => rows.map((row) =>
+      [row.video, row.start, row.end, row.caption, row.others]), () => null)"""
+    expected = [
+        [["a.mp4", 1.125, 2.5, 'x "y"', {"column 5": "k", "#": "=1"}]],
+        [["a", None, None, "x", {"caption 2": "y z", "description": "u v"}]],
+    ]
+    visit(page)
+    assert [page.evaluate(read, text) for text in tables] == expected + [None] * 6
+    for text, own in zip_longest(tables, expected):
+        Path("table.csv").write_text(text)
+        with nullcontext() if own else pytest.raises(VidgraphError, match=r"table\.csv, row"):
+            found = read_corrections(Path("table.csv"))
+            assert [[r.video, r.start, r.end, r.caption, dict(r.others)] for r in found] == own
 
 
 def test_tabs_share_edits_and_warn_before_unsaved_ones_are_left(page, folder):
@@ -198,6 +278,11 @@ def test_a_saved_table_is_loaded_and_that_can_be_undone_and_redone(page, folder)
     for keys, expected in (("", MARKUP), ("u", GREEN), ("r", MARKUP)):
         press(page, keys)
         assert captions(page)[2] == expected
+    Path("sheet.csv").write_text("video,start,end,caption\nb,0,1,Kept.\nb,0,2,\nb,1,2,Theirs.")
+    page.set_input_files("#table", "sheet.csv")
+    page.get_by_text("Loaded sheet.csv").wait_for()
+    saved = [(row["caption"], row["replaced"]) for row in download(page)[-2:]]
+    assert saved == [("Kept.", ""), (f"'{MARKUP}", "Theirs.")]
 
 
 def test_a_correction_outlives_a_new_draft_but_passes_to_no_replaced_video(page, folder):
@@ -212,6 +297,10 @@ def test_a_correction_outlives_a_new_draft_but_passes_to_no_replaced_video(page,
 
 
 def test_corrections_that_version_0_2_left_in_the_browser_are_found_once(page, folder):
+    Path("out/captions.csv").write_text(
+        f"video,start,end,caption\na.mp4,,,Older.\nb.mp4,1,2,{GREEN}"
+    )
+    run("review out")
     visit(page).evaluate("""() => {
       const key = (...rest) => JSON.stringify([...rest, undefined]) + 1;
       localStorage.setItem(key("/old/out/review.html", "./../in/a.mp4", 0, 1), "Mine.");
@@ -220,6 +309,7 @@ def test_corrections_that_version_0_2_left_in_the_browser_are_found_once(page, f
     }""")
     assert captions(visit(page)) == ["Mine.", "", GREEN]
     assert "Cut anew." in page.text_content("#unused")
+    assert download(page, "saved.csv")[1]["replaced"] == "Older."
     page.get_by_text("Revert").first.click()
     assert captions(visit(page))[0] == RED
 

@@ -29,6 +29,7 @@ _ABOUT = {
     "rows": [],  # Its rows. A clip's `row` is the number of its own.
     # So that the page reads a table as we do.
     "headings": {role: [*map(key_of, (role, *names))] for role, names in ALIASES.items()},
+    "timeLike": table.TIME_LIKE,
     "yes": table.YES,
     "no": table.NO,
     "hashPrefix": table.HASH_PREFIX,

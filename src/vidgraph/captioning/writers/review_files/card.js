@@ -87,7 +87,9 @@ function cardOf(clip, { changed, done }) {
     buttons.accept.disabled = clip.state.checked;
     buttons.leaveOut.disabled = isLeftOut(clip);
     buttons.revert.disabled = !clip.state.checked;
-    if (!beforeTyping) caption.replaceChildren(...markedCaption(clip, (object) => player.point(object ?? chosen)));
+    // While another window has the focus, the caption keeps its cursor.
+    const hasCursor = document.activeElement === caption && oneLine(caption.innerText) === clip.state.caption;
+    if (!beforeTyping && !hasCursor) caption.replaceChildren(...markedCaption(clip, (object) => player.point(object ?? chosen)));
   }
 
   function finishTyping() {

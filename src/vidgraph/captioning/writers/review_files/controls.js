@@ -13,7 +13,7 @@ async function withTable(work) {
 const save = () => withTable(saveTable);
 const KEYS = [
   { keys: [" "], shown: "Space", does: "play", act: onCard("play") },
-  { keys: ["Enter", "a"], shown: "Enter", does: "accept", act: onCard("accept"), edits: true },
+  { keys: ["Enter"], shown: "Enter", does: "accept", act: onCard("accept"), edits: true },
   { keys: ["e"], shown: "E", does: "correct", act: onCard("edit"), edits: true },
   { keys: ["x"], shown: "X", does: "leave out", act: onCard("leaveOut"), edits: true },
   { keys: ["ArrowRight", "j"], shown: "→", does: "next", act: () => step(1), repeats: true },
@@ -59,6 +59,8 @@ function connect() {
   byId("load").onclick = thenResume(() => byId("table").click());
   byId("table").onchange = ({ target }) => target.files[0] && withTable(() => loadTable(target.files[0])).then(() => { target.value = ""; });
   byId("message").lastChild.onclick = thenResume(() => say(""));
+  byId("restore").onclick = thenResume(() => { restoreLost(); refreshList(); });
+  byId("forget").onclick = thenResume(() => { forgetLost(); refreshList(); });
   onhashchange = restorePlace;
   // A card that is scrolled to must not end up under the header.
   const header = document.querySelector("header"), pad = () => { document.documentElement.style.scrollPaddingTop = `${header.offsetHeight}px`; };

@@ -11,7 +11,8 @@ function adoptLegacyEdits() {
     const clip = ofVideo.find((clip) => clip.start === start && clip.end === end && clip.repeat === Number(repeat));
     const state = { caption: oneLine(text), checked: true };
     if (clip) {
-      if (!clip.edit && !clip.base.checked) setState(clip, { ...clip.state, ...state });
+      // A table of 0.2 may be older than the browser's correction, so its caption becomes a rival.
+      if (!clip.edit && !clip.past && clip.base.caption !== state.caption) setState(clip, { ...clip.state, ...state }, { saved: stateOf(null, clip) });
     } else if (page === location.pathname && ofVideo.length) { // The video has been cut anew.
       storeEdit({ video: ofVideo[0].name, hash: ofVideo[0].hash, start, end, draft: "", others: {}, ...state });
     } else continue;

@@ -5,8 +5,10 @@ let stopPlaying = () => {};
 
 // A source has `progress`, from 0 to 1, and the `time` of the picture that it shows.
 function videoSource(clip, still, fail) {
-  const video = Object.assign(make("video", ""), { playsInline: true, src: `${clip.address}#t=${clip.start + 0.001}` });
+  const video = Object.assign(make("video", ""), { playsInline: true, hidden: true, src: `${clip.address}#t=${clip.start + 0.001}` });
   Object.assign(video, { onerror: fail, onloadedmetadata: () => video.videoWidth || fail() });
+  // Until it has reached the clip's start, it would show the film's first frame.
+  video.onseeked = video.onplaying = () => { if (!video.seeking) video.hidden = false; };
   const length = Math.max(clip.end - clip.start - LAST_SECONDS, 0.001);
   still.after(video);
   return {

@@ -24,15 +24,16 @@ function videosOf(row) {
   return found.length ? found : alike;
 }
 
+const overlapOf = (clip, start, end) => (Math.min(clip.end, end) - Math.max(clip.start, start)) / (Math.max(clip.end, end) - Math.min(clip.start, start));
+
 function clipsOf(row) {
   return videosOf(row).flatMap((video) => {
     // A user's own table may give one clip several captions.
     const own = video.clips.filter((clip) => !clip.typed || (clip.draft === (row.draft || row.caption) && clip.repeat === (row.repeat ?? clip.repeat)));
     const start = row.start ?? 0, end = row.end ?? Math.max(...own.map((clip) => clip.end));
     const overlaps = own.map((clip) => {
-      const overlap = (Math.min(clip.end, end) - Math.max(clip.start, start)) / (Math.max(clip.end, end) - Math.min(clip.start, start));
       const rounded = Math.max(Math.abs(clip.start - start), Math.abs(clip.end - end)) <= about.rounding;
-      return Math.max(overlap || 0, rounded ? about.minOverlap : 0);
+      return Math.max(overlapOf(clip, start, end) || 0, rounded ? about.minOverlap : 0);
     });
     const most = Math.max(about.minOverlap, ...overlaps);
     const best = own.filter((_, at) => overlaps[at] === most);
@@ -42,6 +43,35 @@ function clipsOf(row) {
 }
 
 const isUntouched = (row) => Boolean(row.draft) && row.caption === row.draft && !row.checked;
+const isWorthKeeping = (row) => !isUntouched(row) || Object.keys(row.others).length > 0;
+const rowId = (row) => JSON.stringify([plainName(row.video), row.start, row.end, row.caption]);
+
+// The rows of the page's own table, each with the clips that vidgraph gave it.
+function writtenRows() {
+  const own = groupBy(clips, (clip) => clip.row);
+  return about.rows.map((row, at) => ({ ...row, clips: own.get(at) ?? [] }));
+}
+
+// Gives rows their clips. Of a row that it has seen, vidgraph knows best which video it was for.
+function placedRows(rows) {
+  const seen = groupBy(writtenRows().filter((row) => !isUntouched(row)), rowId);
+  const names = groupBy(new Map(rows.map((row) => [row.hash + row.video, row])).values(), (row) => row.hash);
+  return rows.map((row) => {
+    const known = seen.get(rowId(row))?.find((one) => [one.hash, ""].includes(row.hash));
+    if (known) return { ...row, hash: known.hash, reason: known.reason, clips: known.clips };
+    const copies = row.hash ? names.get(row.hash).map((one) => one.video).filter((name) => name !== row.video) : [];
+    return { ...row, clips: clipsOf({ ...row, copies }) };
+  });
+}
+
+// Returns each clip's row: an edited one before an untouched one, then the closest, then the last.
+function rowsByClip(rows) {
+  const best = new Map(), rank = (row, clip) => 2 * !isUntouched(row) + (overlapOf(clip, row.start ?? 0, row.end ?? clip.end) || 0);
+  for (const row of rows) {
+    for (const clip of row.clips) if (!best.has(clip) || rank(row, clip) >= rank(best.get(clip), clip)) best.set(clip, row);
+  }
+  return best;
+}
 
 // A state is what a person made of a clip. Checked with an empty caption, it is left out.
 function stateOf(row, clip) {
@@ -50,10 +80,9 @@ function stateOf(row, clip) {
   return { caption: row.caption, checked: row.checked || row.caption !== clip.draft, others };
 }
 
-function sameState(one, other) {
-  const text = (state) => JSON.stringify([state.caption, state.checked, Object.entries(state.others).sort()]);
-  return text(one) === text(other);
-}
+const sameCaption = (one, other) => one.caption === other.caption && one.checked === other.checked;
+const sameOthers = (one, other) => JSON.stringify(Object.entries(one.others).sort()) === JSON.stringify(Object.entries(other.others).sort());
+const sameState = (one, other) => sameCaption(one, other) && sameOthers(one, other);
 
 function clipRow(clip, state) {
   const others = clip.split ? { split: clip.split, ...state.others } : state.others;

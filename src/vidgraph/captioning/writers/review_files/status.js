@@ -7,12 +7,15 @@ function showStatus(shownCount) {
   const checked = count((clip) => clip.state.checked), unsaved = unsavedCount();
   const kinds = `${number(count(isCorrected))} corrected, ${number(count(isLeftOut))} left out`;
   const risk = storage.unstored.size ? ", which this browser can't keep" : "";
-  const pending = about.inFolder && count((clip) => !sameState(clip.state, clip.base));
+  const pending = about.inFolder && count((clip) => !sameState(clip.state, clip.written));
   byId("status").replaceChildren(
     `${all} · ${number(checked)} checked`, make("span", "wide", ` (${kinds})`), ` · ${number(clips.length - checked)} to go`,
     ...(unsaved ? [" · ", make("b", "", `${number(unsaved)} unsaved${risk}`)] : pending ? [" · saved, and waiting for `vidgraph review`"] : []),
   );
   Object.assign(byId("progress"), { max: clips.length || 1, value: checked });
+  const lost = clips.filter(isLost), names = [...new Set(lost.map((clip) => clip.name))];
+  byId("lost").hidden = !lost.length;
+  byId("lost").firstChild.textContent = `captions.csv lacks ${counted(lost.length, "edit")} that you saved here, of ${names.slice(0, 3).join(", ")}${names.length > 3 ? " and more" : ""}.`;
   byId("undo").disabled = !undoable.length;
   byId("redo").disabled = !redoable.length;
 }

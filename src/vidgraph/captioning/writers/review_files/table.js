@@ -1,6 +1,7 @@
 // Reads and writes the text of captions.csv. A row has `others` for the columns that a person added.
 const COLUMNS = ["video", "start", "end", "caption", "checked", "draft", "hash"];
 const FORMULA = /^'*[-=+@]/; // A spreadsheet would run such a cell. vidgraph reads past the guards.
+const SHEET_ERROR = /^#(N\/A|NAME\?|(REF|VALUE|DIV\/0|NUM|NULL)!)$/;
 
 function tableText(rows) {
   const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
@@ -9,7 +10,7 @@ function tableText(rows) {
   const others = [...new Set(rows.flatMap((row) => Object.keys(row.others)))];
   const lines = rows.map((row) => [
     name(row.video), row.start ?? "", row.end ?? "", cell(row.caption), row.checked ? "yes" : "no", cell(row.draft),
-    row.hash && about.hashPrefix + row.hash, ...others.map((heading) => cell(row.others[heading] ?? "")),
+    row.hash && about.hashPrefix + row.hash, ...others.map((heading) => cell(Object.hasOwn(row.others, heading) ? row.others[heading] : "")),
   ].join(","));
   return ["\ufeff" + [...COLUMNS, ...others.map(cell)].join(","), ...lines, ""].join("\r\n");
 }
@@ -34,7 +35,7 @@ function* cellsOf(text, separator) {
 }
 
 function rolesOf(headings) {
-  const keys = headings.map((heading) => heading.toLowerCase().replace(/\(.*\)|[^\p{L}\p{N}]/gu, ""));
+  const keys = headings.map((heading) => heading.toLowerCase().replace(/[([] *(in )?(s|secs?|seconds|(h+:)?m+:ss) *[)\]]|[^\p{L}\p{N}]/gu, ""));
   const place = (role) => (about.headings[role] ?? [role]).map((key) => keys.indexOf(key)).find((at) => at >= 0);
   return Object.fromEntries(COLUMNS.map((role) => [role, place(role)]));
 }
@@ -46,29 +47,40 @@ function secondsOf(text) {
   return plain.split(":").reduce((seconds, part) => seconds * 60 + Number(part), 0);
 }
 
+// It refuses what folder/table.py refuses, since a misread row would be saved as it was misread.
 function rowOf(cells, headings, roles) {
   if (!cells) throw new Error("a cell starts with a quote but does not end with one");
   if (cells.slice(headings.length).some(Boolean)) throw new Error("it has more cells than the header. Put its caption in quotes");
+  if (new Set(headings).size < headings.length) throw new Error("two of its columns have one name. Rename one");
   const cell = (role) => cells[roles[role]] ?? "", checked = cell("checked").toLowerCase();
+  const error = COLUMNS.map(cell).find((text) => SHEET_ERROR.test(text));
+  if (error) throw new Error(`it holds the spreadsheet error ${error}. Type that cell again`);
   if (!cell("video")) throw new Error("`video` is empty");
   if (![...about.yes, ...about.no].includes(checked)) throw new Error(`\`checked\` is "${checked}". Write yes or no`);
-  const others = headings.map((heading, at) => [heading, cells[at]]).filter(([heading, value], at) => heading && value && !Object.values(roles).includes(at));
+  const hash = cell("hash").toLowerCase().replace(about.hashPrefix, "");
+  if (!/^([0-9a-f]{16})?$/.test(hash)) throw new Error(`"${hash}" is not a video's hash. Empty that cell`);
+  const others = headings.map((heading, at) => [heading, cells[at]]).filter(([, value], at) => value && !Object.values(roles).includes(at));
+  const times = [roles.start, roles.end].includes(undefined) && others.find(([, value]) => new RegExp(`^${about.timeLike}$`).test(value));
+  if (times) throw new Error(`"${times[0]}" may hold times. Give the table the columns \`start\` and \`end\``);
+  const start = secondsOf(cell("start")), end = secondsOf(cell("end"));
+  if (end !== null && end <= (start ?? 0)) throw new Error("the end is not after the start");
   return {
-    video: cell("video"), start: secondsOf(cell("start")), end: secondsOf(cell("end")),
-    caption: oneLine(cell("caption")), checked: about.yes.includes(checked), draft: oneLine(cell("draft")),
-    hash: cell("hash").toLowerCase().replace(about.hashPrefix, ""), others: Object.fromEntries(others),
+    video: cell("video"), start, end, caption: oneLine(cell("caption")), checked: about.yes.includes(checked),
+    draft: oneLine(cell("draft")), hash, others: Object.fromEntries(others),
   };
 }
 
 async function readTable(file) {
   const lines = decoded(await file.arrayBuffer()).split(/\r\n?|\n/);
+  if (lines.some((line) => line.includes("\0"))) throw new Error(`${file.name} is not text. Save it as CSV, in UTF-8.`);
   for (const [skipped, line] of lines.slice(0, 100).entries()) {
     for (const separator of "\t,;") {
-      const headings = cellsOf(line, separator).next().value ?? [], roles = rolesOf(headings);
+      const header = cellsOf(line, separator).next().value ?? [], roles = rolesOf(header);
+      const headings = header.slice(0, header.findLastIndex(Boolean) + 1).map((heading, at) => heading || `column ${at + 1}`);
       if (roles.video === undefined || roles.caption === undefined) continue;
       return [...cellsOf(lines.slice(skipped + 1).join("\n"), separator)].flatMap((cells, at) => {
         try {
-          return cells && !cells.some(Boolean) ? [] : [rowOf(cells, headings, roles)];
+          return cells && (!cells.some(Boolean) || String(cells) === String(header)) ? [] : [rowOf(cells, headings, roles)];
         } catch (error) {
           throw new Error(`${file.name}, row ${skipped + at + 2}: ${error.message}.`);
         }
