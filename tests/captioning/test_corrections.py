@@ -75,6 +75,12 @@ def test_a_job_follows_the_table_also_for_videos_that_it_was_not_given(project):
     assert [entry["start"] for entry in json.loads(Path("out/b.json").read_text())] == [1]
 
 
+def test_a_table_that_is_saved_while_a_job_runs_reaches_its_files_and_page(project, monkeypatch):
+    say_colours(monkeypatch, before=lambda _: table("a.mp4,,,Mine."))
+    assert run("caption in --out out --window 1 --prompt grass --format txt") == 0
+    assert all("Mine." in Path("out", f).read_text() for f in ("a.txt", "a.srt", "review.html"))
+
+
 def test_a_new_draft_replaces_an_untouched_row_but_not_a_checked_or_edited_one(project):
     rows = f"a.mp4,,,{RED},no,{RED}", f"b.mp4,0,1,{BLUE},yes,{BLUE}", f"b.mp4,1,2,Mine.,no,{GREEN}"
     table(*rows, header=f"{HEADER},checked,draft")

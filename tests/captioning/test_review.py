@@ -170,6 +170,7 @@ def test_five_clips_are_played_and_accepted_with_ten_keys(page):
         player = page.locator(".current video")
         player.evaluate("v => v.paused || new Promise(go => v.onpause = go)")
         assert player.evaluate("v => v.played.start(0)") == pytest.approx(number, abs=0.1)
+        assert player.is_visible()
         press(page, "Enter")
     assert "5 checked" in page.inner_text("#status")
 
@@ -387,6 +388,8 @@ def test_search_filters_and_order_choose_the_cards_which_show_what_was_measured(
     page.check("#doubts-first")
     assert shown() == [4, 3, 2, 1]
     press(page, "Enter x"), correct(page, 2, "Mine")
+    press(page, "k n")
+    assert page.inner_text("article:focus .caption") == "A woman slices bread"
     filters = {"Unchecked": [1], "Corrected": [2], "Left out": [3], "Flagged": [2]}
     for name, expected in filters.items():
         page.select_option("#filter", name)

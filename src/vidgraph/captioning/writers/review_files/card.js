@@ -26,7 +26,7 @@ function aboutOf(clip) {
     (clip.plays || clip.strip.length || !clip.whole) && `${clock(clip.start)}–${clock(clip.end)}`,
     !clip.hit && parts.length > 1 && `${parts.indexOf(clip) + 1}\u00a0of\u00a0${parts.length}`,
     clip.hit && `score ${clip.hit.score.toFixed(3)}`,
-    clip.hit?.link && Object.assign(make("a", "", "Correct"), { href: clip.hit.link }),
+    clip.hit?.link && Object.assign(make("a", "", "Correct\u00a0it"), { href: clip.hit.link }),
   ];
   return make("p", "about", make("span", "name", clip.name), ...facts.filter(Boolean).flatMap((fact) => [" · ", fact]));
 }
