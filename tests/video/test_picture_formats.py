@@ -95,6 +95,19 @@ def test_a_photo_is_turned_once(name):
     assert number_of(shown(Path(name))[0]) == 37 and index_video(Path(name)).width == WIDTH
 
 
+def test_a_photo_is_turned_though_another_exif_tag_has_a_wrong_type():
+    tags = struct.pack("<HHII", 274, 3, 1, 6) + struct.pack("<HHI4s", 282, 2, 3, b"72")
+    photo = save("a.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x02\0" + tags + bytes(4))
+    index = index_video(photo)
+    assert (index.width, index.height) == (HEIGHT, WIDTH)
+
+
+@pytest.mark.parametrize("exif", [b"garbage!", b"II*\0"])
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_damaged_exif_does_not_spoil_a_picture(name, exif):
+    assert index_video(save(name, exif=b"Exif\0\0" + exif)).width == WIDTH
+
+
 def test_only_heic_and_avif_need_their_plugins(monkeypatch):
     heic, jpeg = save("a.heic"), save("a.jpg")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)

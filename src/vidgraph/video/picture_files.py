@@ -1,12 +1,16 @@
 """Reads a picture, an animation that FFmpeg can't, or a folder of numbered frames as a video."""
 
+import struct
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, groupby
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from vidgraph.errors import VidgraphError
 from vidgraph.io.picture_clips import frame_files, is_picture
@@ -18,6 +22,15 @@ from vidgraph.video.worker import report_progress
 FRAME_RATE = 25  # Frames state none. This is FFmpeg's.
 PICTURE_SECONDS = 1.0
 _USUAL_MILLISECONDS = 100  # For a frame of an animation that states none, as in browsers.
+_BY_ORIENTATION = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def is_pictures(path: Path) -> bool:
@@ -103,14 +116,22 @@ def decode_pictures(path: Path, numbers: Sequence[int]) -> Iterator[av.VideoFram
                 yield av.VideoFrame.from_image(_as_shown(file, image))
 
 
+def _orientation(image: Image.Image) -> Any:
+    """Return the Exif orientation. As in a viewer, damaged Exif doesn't spoil a picture."""
+    with suppress(SyntaxError, ValueError, struct.error), warnings.catch_warnings(action="ignore"):
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
 def _as_shown(file: Path, image: Image.Image) -> Image.Image:
     """Return the picture upright, reduced, in 8-bit RGB, and on white where it is transparent."""
     if image.format in ("JPEG", "MPO"):
         factor = reduction(image.size)
         image = load_jpeg(file, image, (image.width // factor or 1, image.height // factor or 1))
     image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    # Pillow's `exif_transpose` also rewrites the other tags, and fails on one of a wrong type.
+    if (turn := _BY_ORIENTATION.get(_orientation(image))) is not None:
+        image = image.transpose(turn)
     if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM"):
         image = image.convert("I").point(lambda value: value / 257)
     elif image.mode in ("I", "F"):
