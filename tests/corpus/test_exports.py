@@ -25,8 +25,9 @@ def turns(*texts, role="role", content="content", names=("user", "assistant")):
     return [{role: names[n % 2], content: text} for n, text in enumerate(texts)]
 
 
-def task(*results, cancelled=False, video="a.mp4"):
-    return {"data": {"x": video}, "annotations": [{"result": results, "was_cancelled": cancelled}]}
+def task(*results, cancelled=False, video="a.mp4", **data):
+    annotation = {"result": results, "was_cancelled": cancelled}
+    return {"data": {"x": video, **data}, "annotations": [annotation]}
 
 
 def text_area(name, *texts, **value):
@@ -44,6 +45,14 @@ def text_area(name, *texts, **value):
         },
         {"image": "a", "conversations": turns("Say", "a dog", role="from", names=("human", "gpt"))},
         {"messages": turns([{"type": "video_url", "video_url": {"url": "a"}}], "a dog")},
+        {"video": "a", "messages": {"role": ["user", "assistant"], "text": ["Say it.", "a dog"]}},
+        {"video": "a", "texts": [{"user": "Say it.", "assistant": "a dog"}]},
+        {"video": "a", "prompt": turns("Say it."), "completion": turns("", "a dog")[1:]},
+        {"video": "a", "messages": turns("Say it."), "chosen": "a dog", "rejected": "a cat"},
+        {
+            "video": "a",
+            "messages": turns("Say it.", [{"type": "reasoning", "text": "Hm."}, {"text": "a dog"}]),
+        },
     ],
 )
 def test_only_the_assistants_answer_is_a_caption(record):
@@ -58,6 +67,8 @@ def test_only_the_assistants_answer_is_a_caption(record):
         ([{"videos": ["a", "b"], "caption": "x"}], "entry 1 names 2 files"),
         ([{"video": "a", "meta": {"n": [{}]}}], r'"video", "meta". Add it\.$'),
         ("a dog runs\na cat sits", r"Add a header with those names\.$"),
+        ("a.mp4,0.5,2.5,a dog", r"Add a header with those names\.$"),
+        ("start\tend\ttext\n0\t2000\ta dog", r"Add a header with those names\.$"),
         ([task(text_area("x", "a dog", ranges=[{"start": 1, "end": 9}]))], "task 1.*counts frames"),
         ([task({"type": "choices", "value": {}})], "no annotation with text"),
         ([task(text_area("x", "a dog")), {"id": 2}], "task 2 is not as Label Studio"),
@@ -66,6 +77,38 @@ def test_only_the_assistants_answer_is_a_caption(record):
 def test_a_record_that_cannot_be_read_is_refused_without_false_advice(content, message):
     with pytest.raises(VidgraphError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "video", "video": "a", "video_start": 1, "video_end": 2.5, "fps": 2},
+        {"fileData": {"fileUri": "a"}, "videoMetadata": {"startOffset": "1s", "endOffset": "2.5s"}},
+    ],
+)
+def test_a_prompt_about_part_of_a_video_gives_that_segment(part):
+    assert said(read([{"messages": turns([part], "a dog")}])) == [("a@1-2.5", ["a dog"])]
+
+
+def test_a_video_that_is_an_object_keeps_its_times():
+    record = {"video": {"path": "a", "start": 1, "end": 2}, "caption": "a dog"}
+    assert said(read([record])) == [("a@1-2", ["a dog"])]
+
+
+def test_an_assistants_turn_keeps_its_markdown_and_its_lines():
+    text = "A **chef** cooks.\nAssistant: a man who chops."
+    assert said(read([{"video": "a", "messages": turns("Say it.", text)}])) == [("a", [text])]
+
+
+def test_a_whole_chat_in_a_caption_is_warned_of(caplog):
+    read([{"video": "a", "text": "[INST] Say it. [/INST] a dog"}, {"video": "b", "text": "a: b"}])
+    assert "entry 1: '[INST] Say it. [/INST]' looks like" in caplog.text
+    assert "like it: 1." in caplog.text
+
+
+def test_dates_and_other_ranges_are_no_times():
+    meta = {"filmed": {"start": "2020-01-01", "end": "2020-01-02"}, "age": {"from": 3, "to": 5}}
+    assert said(read([{"video": "a", "caption": "x", **meta}])) == [("a", ["x"])]
 
 
 def test_captions_with_an_author_and_transcripts_are_no_chats():
@@ -82,6 +125,19 @@ REGIONS = [{"start": 1, "end": 2}, {"start": 3, "end": 4}]
     ("content", "cure", "clips"),
     [
         ([{"video": "a", "text": "Say it", "answer": "a dog"}], "caption=answer", {"a": ["a dog"]}),
+        ([{"video": "a", "conversation": [*"xy"]}], "caption=conversation", {"a": [*"xy"]}),
+        (
+            [{"video": "a", "caption": "x", "meta": {"start_sec": 1, "end_sec": 2}}],
+            "times=meta",
+            {"a@1-2": ["x"]},
+        ),
+        ([{"video": "a", "caption": "x", "meta": {"timestamp": [1, 2]}}], "times=", {"a": ["x"]}),
+        ([task(text_area("x", "a dog", ranges=REGIONS))], "times=", {"a.mp4": ["a dog"]}),
+        (
+            [task(text_area("x", "a dog"), clip_start=1, clip_end=2)],
+            "start=clip_start,end=clip_end",
+            {"a.mp4@1-2": ["a dog"]},
+        ),
         (
             [{"video": "a", "caption": ["x", "y"], "shots": REGIONS}],
             "times=shots",
@@ -109,7 +165,7 @@ REGIONS = [{"start": 1, "end": 2}, {"start": 3, "end": 4}]
 def test_nested_times_and_answers_are_refused_with_a_cure_that_works(content, cure, clips):
     with pytest.raises(VidgraphError, match=f"--columns {cure.partition('=')[0]}="):
         read(content)
-    assert dict(said(read(content, dict([cure.split("=")])))) == clips
+    assert dict(said(read(content, dict(one.split("=") for one in cure.split(","))))) == clips
 
 
 def test_a_whole_videos_caption_stays_so_and_its_unread_segments_are_named():
@@ -127,6 +183,61 @@ def test_label_studio_gives_only_finished_captions():
     corpus = read([first, skipped, task(text_area("caption", "a sign", x=1, y=2))])
     assert said(corpus) == [("a.mp4", ["a dog", "a pup"])]
     assert all(part in corpus.reading[0] for part in ('Ignored: "notes"', "skipped: 1", "a box"))
+
+
+def test_an_imported_caption_gives_way_to_a_rewrite_but_not_to_a_comment():
+    def tasks(area):
+        return [task(text_area(area, "looks good")) | {"data": {"video": "a", "caption": "a dog"}}]
+
+    assert said(read(tasks("comment"))) == [("a", ["a dog"])]
+    assert said(read(tasks("fixed"), {"caption": "caption"})) == [("a", ["a dog"])]
+    assert said(corpus := read(tasks("fixed"))) == [("a", ["looks good"])]
+    assert 'imported with the tasks are ignored: "caption"' in corpus.reading[0]
+
+
+def test_label_studios_regions_without_text_are_named():
+    region = {"id": "r", "type": "labels", "value": REGIONS[0]}
+    assert said(corpus := read([task(region, text_area("x", "a dog"))])) == [("a.mp4", ["a dog"])]
+    assert "Regions of the timeline" in corpus.reading[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{ELAN}\tWhat\r\n00:00:00.400\t0.4\t00:00:02.600\t2.6\ta dog",
+        "What\t\t0.4\t2.6\t2.2\ta dog",
+        "What\t00:00:00.400\t00:00:02.600\t00:00:02.200\ta dog",
+        "What\tAnn\t00:00:00.400\t0.4\t400\t00:00:02.600\t2.6\t2600\ta dog",
+        "0.400000\t2.600000\ta dog\r\n",
+        "[00:00.400 --> 00:02.600]  a dog",
+    ],
+)
+def test_a_text_beside_its_video_gives_its_times_and_not_words_of_them(text):
+    write(a_mp4="", a_txt=text)
+    assert said(read_annotations(Path())) == [("a@0.4-2.6", ["a dog"])]
+
+
+def test_a_choice_in_via_gives_its_text_and_a_single_frame_is_no_segment():
+    attribute = '{"1":{"aname":"what","type":4,"options":{"0":"a cat","1":"a dog"}}}'
+    rows = [f'"[""a.mp4""]","{z}","{{""1"":""1""}}"' for z in ("[1,2]", "[3.5]")]
+    header = "# CSV_HEADER = metadata_id,file_list,temporal_coordinates,metadata"
+    corpus = read("\n1,".join([f"# ATTRIBUTE = {attribute}\n{header}", *rows]))
+    assert said(corpus) == [("a.mp4@1-2", ["a dog"])] and "one frame" in corpus.reading[0]
+
+
+def test_whispers_whole_output_gives_the_segments_that_have_words():
+    segments = [{"start": n, "end": n + 1, "text": t} for n, t in enumerate([" ♪", " a dog", ""])]
+    write(a_mp4="", a_txt="a dog", a_srt="", a_vtt="WEBVTT", a_tsv="start\tend\ttext", b_mp4="")
+    write_json(Path("a.json"), {"text": " ♪ a dog", "segments": segments})
+    write_json(Path("b.json"), {"text": "", "segments": [], "language": "en"})
+    assert said(read_annotations(Path())) == [("a@1-2", ["a dog"])]
+
+
+def test_whisper_cpps_segments_keep_their_times():
+    times = {"timestamps": {"from": "00:00:01,000", "to": "00:00:02,500"}}
+    segment = times | {"offsets": {"from": 1000, "to": 2500}, "text": " a dog"}
+    write(a_mp4="", a_json=json.dumps({"systeminfo": "", "transcription": [segment]}))
+    assert said(read_annotations(Path())) == [("a@1-2.5", ["a dog"])]
 
 
 def test_label_studios_name_for_a_file_finds_it_but_no_other_prefix_does():
@@ -161,6 +272,7 @@ def test_karpathys_restval_is_training_data():
         (PARAGRAPHS.replace("\n", "\r\n"), [PARAGRAPHS]),
         ("A dog.\n\nIt is wet.\n", ["A dog.\n\nIt is wet."]),
         ("A dog.\n- wet\n- brown", ["A dog.\n- wet\n- brown"]),
+        ("A dog.\nCamera: static.", ["A dog.\nCamera: static."]),
         ("\nA dog.\nA pup.\n\n", ["A dog.", "A pup."]),
         ("A dog.\r\r\nA pup.\r\r\n", ["A dog.", "A pup."]),
     ],

@@ -13,7 +13,7 @@ from vidgraph.tables.chosen import quoted
 from vidgraph.tables.columns import Columns
 from vidgraph.tables.headings import split_named, split_of_path
 from vidgraph.tables.layouts.line_pairs import video_list_of
-from vidgraph.tables.layouts.registry import LAYOUTS, SIDECAR
+from vidgraph.tables.layouts.registry import LAYOUTS, SIDECARS
 from vidgraph.tables.layouts.source import Source
 from vidgraph.tables.layouts.text_files import video_of
 from vidgraph.tables.names import clip_stem, normal_name
@@ -45,6 +45,7 @@ def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list
     names = sorted(
         name for name in files_under(path) if not name.rpartition("/")[2].startswith("~")
     )
+    names = _without_whispers_copies(names)
     clips = {stem for name in names if (stem := clip_stem(name)) != name}
 
     def ending(*suffixes: str) -> list[str]:
@@ -89,6 +90,15 @@ def find_tables(path: Path, video_stems: Collection[str] = ()) -> dict[str, list
         )
     sidecar = beside or not (video_stems or _is_tabular(path / texts[0]))
     return {"sidecar" if sidecar else "table": [path / name for name in texts]}
+
+
+def _without_whispers_copies(names: list[str]) -> list[str]:
+    """Whisper writes a transcript in five formats. Keep only its JSON."""
+    present, copies = set(names), set()
+    for stem in (name.removesuffix(".json") for name in names if name.endswith(".json")):
+        if (others := {f"{stem}{suffix}" for suffix in (".txt", ".tsv", *_SUBTITLES)}) <= present:
+            copies |= others
+    return [name for name in names if name not in copies]
 
 
 def _is_tabular(file: Path, may_be_long: bool = False) -> bool:
@@ -169,7 +179,7 @@ def _opened(
     tables, companions = {}, set()
     for file in files:
         source = Source(file, file.with_suffix("") in clips or bool(find_video(file.stem)))
-        tables[file] = open_table(source, columns, SIDECAR if kind == "sidecar" else None)
+        tables[file] = open_table(source, columns, SIDECARS if kind == "sidecar" else ())
         companions.update(source.companions)
     # Beside a table of captions, a JSON file for each video is a transcript or a downloader's.
     sidecars = {f for f, table in tables.items() if table.layout is LAYOUTS["json-sidecar"]}

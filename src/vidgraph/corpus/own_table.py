@@ -16,6 +16,7 @@ from vidgraph.tables.columns import Columns
 from vidgraph.tables.headings import SOURCE, SPLIT_NAMES, split_of_path
 from vidgraph.tables.layouts.json_files import ALSO_NAMED
 from vidgraph.tables.lookalikes import say_which
+from vidgraph.tables.markup import prompt_in
 from vidgraph.tables.names import normal_name, without_extension
 from vidgraph.tables.table import Row
 
@@ -81,8 +82,18 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     aliases = {row[ALSO_NAMED]: row["video"] for row in tables.rows if row[ALSO_NAMED]}
     cut = {rows[0].video: row.source for rows in videos for row in reversed(rows) if row.source}
     corpus = Corpus(tuple(clips), source, classes, reading=reading, aliases=aliases, sources=cut)
-    stated = IN_THE_TABLE in tables.split_from
-    return Annotations(corpus, problems, places=places, rows=kept, split_stated=stated)
+    stated, notes = IN_THE_TABLE in tables.split_from, _prompts(kept)
+    return Annotations(corpus, problems, notes, places=places, rows=kept, split_stated=stated)
+
+
+def _prompts(rows: list[Row]) -> list[str]:
+    """Warn of captions that are whole chats. They stay, as only their owner can be sure."""
+    marked = [(row.place, prompt) for row in rows if (prompt := prompt_in(row["caption"]))]
+    return [
+        f"{place}: {prompt[:200]!r} looks like a chat's prompt, but is read as part of the "
+        f"caption. If it is one, keep only the answer. Captions like it: {len(marked):,}."
+        for place, prompt in marked[:1]
+    ]
 
 
 def _is_checked(row: Row) -> bool:

@@ -7,16 +7,19 @@ import re
 import unicodedata
 import warnings
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from vidgraph.errors import VidgraphError
+from vidgraph.tables.headings import columns_of
+from vidgraph.tables.names import clip_stem
 
 Times = tuple[str, str]
 _STARTS_A_LIST = re.compile(r"""[\[({]\s*[\[({]*\s*u?['"]|\[\s*(?:[\[(]|\]$|np\.str_)|c\(["]""")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TIME = r"\d[\d:.,]*(?: ?s)?"
 _SENTENCE = re.compile(r"[^\W\d_] +[^\W\d_]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
-_ENDS = (("start", "end"), ("start_time", "end_time"), ("startTime", "endTime"), ("begin", "end"))
+_DATE = re.compile(r"\d{4}-\d\d")
 _RANGE = re.compile(
     rf"({_TIME})(?:\s*(?:-->|[-–—~;]|to)\s*|,?\s+)({_TIME})|([\d:.]+),([\d:]*[.:][\d:.]+)"
 )
@@ -73,6 +76,12 @@ def is_text(value: Any) -> bool:
     return bool(value) and all(isinstance(item, str) for item in items)
 
 
+def may_be_a_header(cells: list[str]) -> bool:
+    """Tell a row of headings from a row of data, which has a time or a file's name."""
+    data = (re.fullmatch(r"\d[\d:.]{2,}", cell) or clip_stem(cell) != cell for cell in cells)
+    return len(cells) > 1 and not any(data)
+
+
 def holds_a_sentence(value: Any) -> bool:
     if isinstance(value, list | dict):
         return any(map(holds_a_sentence, value.values() if isinstance(value, dict) else value))
@@ -91,20 +100,27 @@ def video_in(value: Any, place: str) -> str:
     if isinstance(value, list):
         return video_in(value[0], place) if value else ""
     if isinstance(value, dict):
-        value = value.get("path") or value.get("url") or value
+        value = next(filter(None, map(value.get, ("path", "url", "fileUri", "file_uri"))), value)
     return text_of(value, place).removesuffix(".eaf")
 
 
 def has_start_and_end(value: dict[str, Any]) -> bool:
-    return _as_pair(value) is not value
+    """Tell whether an object has times. Dates are none, and `from` and `to` may be anything."""
+    ends = _ends_among(tuple(map(str, value)))
+    return bool(ends) and ends[1] != "to" and not _DATE.match(str(value[ends[0]]))
+
+
+@lru_cache(maxsize=4096)
+def _ends_among(keys: tuple[str, ...]) -> list[str]:
+    """Return the keys of the start and the end, or none."""
+    ends = [keys[at] for role in ("start", "end") for at in columns_of(role, keys)[:1]]
+    return ends if len(ends) == 2 else []
 
 
 def _as_pair(value: Any) -> Any:
     """Return an object's start and end as a list. Any other value stays."""
-    for start, end in _ENDS if isinstance(value, dict) else ():
-        if start in value and end in value:
-            return [value[start], value[end]]
-    return value
+    ends = _ends_among(tuple(map(str, value))) if isinstance(value, dict) else []
+    return [value[key] for key in ends] or value
 
 
 def times_in(value: Any) -> list[Times] | None:

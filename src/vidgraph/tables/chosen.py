@@ -1,7 +1,7 @@
 """The columns that a user names, with `--columns` or `data.columns`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from vidgraph.errors import VidgraphError, closest, listed
 from vidgraph.tables.headings import SOURCE, key_of
 
 ROLES = ("video", "caption", "prediction", "start", "end", "times", "split", "boxes", SOURCE)
+TIMES = frozenset({"start", "end", "times"})
 
 
 def quoted(names: Sequence[str]) -> str:
@@ -19,6 +20,12 @@ def columns_named(name: str, headings: Sequence[str]) -> list[int]:
     """Return the columns of that name. An exact spelling wins."""
     alike = (at for at, heading in enumerate(headings) if key_of(heading) == key_of(name) != "")
     return [at for at, heading in enumerate(headings) if heading == name] or [*alike]
+
+
+def _pairs(given: Mapping[str, Any] | str) -> Iterable[Sequence[Any]]:
+    if isinstance(given, str):
+        return [part.split("=", 1) for part in re.split(r",(?=\s*\w+\s*=)", given)]
+    return given.items()
 
 
 @dataclass
@@ -32,11 +39,8 @@ class Chosen:
     @classmethod
     def of(cls, given: Mapping[str, Any] | str | None) -> "Chosen":
         """From `data.columns`, or from `--columns video=NAME,caption=NAME`."""
-        pairs: Any = given.items() if isinstance(given, Mapping) else ()
-        if given and isinstance(given, str):
-            pairs = [part.split("=", 1) for part in re.split(r",(?=\s*\w+\s*=)", given)]
         names: dict[str, tuple[str, ...]] = {}
-        for typed, *value in pairs:
+        for typed, *value in _pairs(given) if given else ():
             if (role := str(typed).strip().lower()) not in ROLES or not value:
                 raise VidgraphError(
                     f'The columns: "{typed}" is not ROLE=NAME{closest(role, ROLES)}, '
@@ -49,8 +53,9 @@ class Chosen:
                 raise VidgraphError(f"The columns: several are named for `{role}`. Name one.")
         return cls(names)
 
-    def lacks(self, *roles: str) -> bool:
-        return any(self.names.get(role) == () for role in roles)
+    def lacks(self, role: str) -> bool:
+        """Tell whether the user says that there is none. Saying so of one time rules out all."""
+        return () in map(self.names.get, TIMES if role in TIMES else [role])
 
     def check_used(self, place: object) -> None:
         for name in (name for names in self.names.values() for name in names):

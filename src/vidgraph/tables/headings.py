@@ -130,6 +130,13 @@ def is_prediction(heading: str) -> bool:
     return fitting and (put_out or mentions_predicting(heading))
 
 
+def may_predict(name: str, headings: Sequence[str]) -> bool:
+    """Tell whether the column that a user names for captions holds a file's predictions."""
+    if any(map(is_prediction, headings)):
+        return is_prediction(name)
+    return not columns_of("caption", [name])
+
+
 def rivals_caption(heading: str, caption: str) -> bool:
     """Tell whether it could as well hold the captions. Beside an answer, `text` may be a prompt."""
     if key_of(caption) == "text" and (_ANSWER.fullmatch(key_of(heading)) or heading in CHATS):

@@ -1,16 +1,17 @@
 """Judges a column that has no role by name: it is read, safe to ignore, or stops the table."""
 
-import difflib
 import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
 
 from vidgraph.errors import VidgraphError
 from vidgraph.tables import headings as named
 from vidgraph.tables.cells import holds_a_sentence, times_in
+from vidgraph.tables.chosen import TIMES
 from vidgraph.tables.headings import SOURCE, SPLIT_NAMES, key_of, words_in
 
 Found = dict[str, list[int]]  # A role -> its columns. Only `caption` may have several.
@@ -19,11 +20,16 @@ _FLAGS = {"0", "1", "true", "false", "yes", "no", "x"}
 _SPLIT_LIKE = ("fold", "phase", "mode", "stage", "usage", "part")
 _MOMENTS = ("time", "timestamp", "timecode")
 _NOT_IN_SECONDS = {"numframes", "numsegments"}  # As TACoS and DiDeMo have beside their times.
-_HOLDS = {"split": " and holds train, val or test", "boxes": ""}
+_SECONDS = " and holds seconds or mm:ss"
+_HOLDS = {"start": _SECONDS, "end": _SECONDS, "split": " and holds train, val or test", "boxes": ""}
 
 
 def say_which(*choices: str) -> str:
     return f"`--columns {shlex.quote(','.join(choices))}` (in a config, `data.columns`)"
+
+
+def roles_filled(found: Found) -> set[str]:
+    return {*found, *(TIMES if "times" in found else ())}
 
 
 @dataclass(frozen=True)
@@ -42,15 +48,14 @@ class Lookalike:
             return None
         for text in {"caption", "prediction"}.intersection(open_roles, self.found):
             self._refuse_a_rival(text)
-        if {"start", "end", "times"} <= set(open_roles):
+        if TIMES.issubset(open_roles):
             if self._is_both_times():
                 return "times"
             self._refuse_half_a_span()
         if "split" in open_roles and self._is_the_split():
             return "split"
-        filled = {*self.found, *(("start", "end") if "times" in self.found else ())}
-        for role in ("start", "end", "split", "boxes"):
-            if role in open_roles and role not in filled:
+        for role in _HOLDS:
+            if role in open_roles and role not in roles_filled(self.found):
                 self._refuse_a_slip(role)
         return None
 
@@ -67,9 +72,9 @@ class Lookalike:
 
     def _is_a_time_in_the_source(self) -> bool:
         """Tell whether it says where a clip was cut from, and so is no time in the row's video."""
-        videos = self.found.get("video", ())
-        others = (key_of(heading) for at, heading in enumerate(self.headings) if at not in videos)
-        return key_of(self.heading) in ("sourcestart", "sourceend") and key_of(SOURCE) in others
+        source = named.columns_of(SOURCE, self.headings)
+        cut = source not in ([], self.found.get("video"))
+        return cut and key_of(self.heading) in ("sourcestart", "sourceend")
 
     def _fault(self, problem: str) -> VidgraphError:
         return VidgraphError(f'{self.place}: the column "{self.heading}" {problem}')
@@ -118,7 +123,7 @@ class Lookalike:
         return not pairs or pairs[0][0].removesuffix(".0") == start.removesuffix(".0")
 
     def _refuse_half_a_span(self) -> None:
-        times = self.found.keys() & {"start", "end", "times"}
+        times = self.found.keys() & TIMES
         if times == {"start"} and words_in(self.heading)[0] in ("duration", "length"):
             raise self._fault("would be ignored. Give `end` beside `start`.")
         if not times and key_of(self.heading) in _MOMENTS and self._holds_times():
@@ -141,9 +146,7 @@ class Lookalike:
 
     def _refuse_a_slip(self, role: str) -> None:
         key, choices = key_of(self.heading), {role: self.heading}
-        like = role in words_in(self.heading) or bool(
-            difflib.get_close_matches(key, [role], 1, 0.8)
-        )
+        like = role in words_in(self.heading) or SequenceMatcher(a=role, b=key).ratio() >= 0.8
         if role == "split" and key.removeprefix("is") in SPLIT_NAMES:
             like = {str(value).lower() for value in self._filled} <= _FLAGS
         if other := {"start": "end", "end": "start"}.get(role):
@@ -154,7 +157,7 @@ class Lookalike:
             like |= paired and halves.get(role) == self.heading and self._holds_times()
         if like:
             raise self._fault(
-                f"looks like `{role}`. If it is{_HOLDS.get(role, ' and holds seconds or mm:ss')}, "
+                f"looks like `{role}`. If it is{_HOLDS[role]}, "
                 f"name it `{role}`, or use {say_which(*map('='.join, choices.items()))}; "
                 f"if not, use `{role}=`."
             )

@@ -44,9 +44,9 @@ class Table:
     layout: Layout
 
 
-def open_table(source: Source, columns: Columns, only: Layout | None = None) -> Table:
+def open_table(source: Source, columns: Columns, only: Sequence[Layout] = ()) -> Table:
     """The rows that are not empty, by the columns' roles."""
-    for layout in [only] if only else LAYOUTS.values():
+    for layout in only or LAYOUTS.values():
         if (read := layout.read(source, columns)) is not None:
             break
     else:

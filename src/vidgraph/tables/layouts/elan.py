@@ -13,13 +13,22 @@ _UNITS = ("ss.msec", "hh:mm:ss.ms", "msec")
 _TIMES = {"start": "Begin Time", "end": "End Time"}
 _ALIASES = {role: tuple(f"{name} - {unit}" for unit in _UNITS) for role, name in _TIMES.items()}
 _NO_TIER = re.compile(r"(Begin Time|End Time|Duration) - .*|File( Path)?|")
-# A tier, a participant, the begin, end and duration in one or two notations, and the text.
 _CLOCK, _SECONDS = r"\d\d:\d\d:\d\d\.\d{3}", r"\d+\.\d+"
-_ROW = re.compile(
-    rf"(?P<tier>[^\t]+)\t[^\t]*\t(?P<start>{_CLOCK})\t(?:{_SECONDS}\t)?(?P<end>{_CLOCK})\t"
-    rf"(?:{_SECONDS}\t)?(?:{_CLOCK}\t(?:{_SECONDS}\t)?)?(?P<text>[^\t]*)"
-    r"(?:\t(?P<file>[^\t]+\.eaf)(?:\t[^\t]*)?)?\t*"
-)
+_PARTICIPANT = rf"(?!{_CLOCK}|{_SECONDS})[^\t]*\t"
+# A tier, a participant, the begin, end and duration, and the text.
+_ROWS = [
+    re.compile(
+        rf"(?P<tier>[^\t]+)\t{who}(?P<start>{time})\t{others}(?P<end>{time})\t{others}"
+        rf"(?:{time}\t{others}){{{durations}}}"
+        r"(?P<text>[^\t]*)(?:\t(?P<file>[^\t]+\.eaf)(?:\t[^\t]*)?)?\t*"
+    )
+    for time, who, durations in (
+        (_CLOCK, f"(?:{_PARTICIPANT})?", 1),
+        (_SECONDS, f"(?:{_PARTICIPANT})?", 1),
+        (_CLOCK, _PARTICIPANT, 0),
+    )
+    for others in (r"[\d.]+\t\d+\t", r"[\d.]+\t", "")  # The same time in further notations.
+]
 
 
 def tier_columns(source: Source, columns: Columns) -> list[Entry] | None:
@@ -38,12 +47,13 @@ def tier_rows(source: Source, columns: Columns) -> list[Entry] | None:
     """Read an export without a header, which is ELAN's default."""
     numbered = enumerate(source.text.split("\n"), 1)
     lines = [(n, line) for n, line in numbered if line.strip() and not line.startswith(('"#', "#"))]
-    if not (columns.text and lines and _ROW.fullmatch(lines[0][1])):
+    form = next((form for form in _ROWS if lines and form.fullmatch(lines[0][1])), None)
+    if not (columns.text and form):
         return None
     annotations = []
     for number, line in lines:
         place = f"{source.path}, line {number}"
-        if not (row := _ROW.fullmatch(line)):
+        if not (row := form.fullmatch(line)):
             raise VidgraphError(f"{place} is not a tier, its times and a text. Export it again.")
         clip = {"video": row["file"] or source.path.stem, "start": row["start"], "end": row["end"]}
         annotations.append(Annotation(place, clip, {unquoted(row["tier"]): unquoted(row["text"])}))

@@ -1,5 +1,6 @@
 """Tables in JSON and JSON Lines."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -33,6 +34,9 @@ def lines(source: Source, columns: Columns) -> Entries:
 def of_one_video(source: Source, columns: Columns) -> Entries:
     """Read a file that names no video, and is named for one: its segments, or else its caption."""
     content, stem = _object(source), source.path.stem
+    if columns.text == "caption" and (content.get("segments"), content.get("text")) == ([], ""):
+        source.remarks.append("It has no speech, and is skipped")
+        return []
     tables = {
         key: _numbered(f'{source.path}, "{key}"', value)
         for key, value in content.items()
@@ -48,7 +52,8 @@ def of_one_video(source: Source, columns: Columns) -> Entries:
         source.remarks.append(
             f'That is "{key}"' + (f", and not {quoted(unread)}" if unread else "")
         )
-        entries = list(tables[key])
+        if not (entries := _with_words(list(tables[key]), source, columns)):
+            return []
     elif content and plain and stem not in content:
         entries = [Entry.of(str(source.path), content)]
     elif source.named_for_video and not content:
@@ -63,6 +68,18 @@ def of_one_video(source: Source, columns: Columns) -> Entries:
     if columns.text not in roles or named - ({"id"} if key else set()):  # Whisper numbers segments.
         return None
     return [Entry.of(row.place, row.cells | {"video": stem}) for row in flat]
+
+
+def _with_words(segments: list[Entry], source: Source, columns: Columns) -> list[Entry]:
+    """Whisper keeps segments that are empty, or hold only a sign for music."""
+
+    def is_kept(segment: Entry) -> bool:  # An empty prediction is scored.
+        own = columns.by_name(segment.headings).get("caption")
+        return not own or any(re.search(r"\w", str(segment.values[at])) for at in own)
+
+    if len(kept := [*filter(is_kept, segments)]) < len(segments):
+        source.remarks.append("Segments without words are skipped")
+    return kept
 
 
 def plain_list(source: Source, columns: Columns) -> Entries:

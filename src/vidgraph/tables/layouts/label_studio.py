@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from vidgraph.errors import VidgraphError
+from vidgraph.tables.cells import holds_a_sentence
+from vidgraph.tables.chosen import columns_named, quoted
 from vidgraph.tables.columns import Columns
-from vidgraph.tables.headings import key_of
+from vidgraph.tables.headings import is_about_text, key_of
 from vidgraph.tables.layouts.fields import Annotation, captions_of
 from vidgraph.tables.layouts.source import Entry, Source
+from vidgraph.tables.lookalikes import say_which
 from vidgraph.tables.names import clip_stem
 
 
@@ -38,11 +41,15 @@ def _is_text_area(result: dict[str, Any]) -> bool:
 
 
 def _is_task(task: Any, columns: Columns) -> bool:
-    """Captions that were imported as a task's data, and only rated, are a plain table."""
+    """Captions that were imported as a task's data, and not rewritten, are a plain table."""
     try:
         results = [result for one in _annotations(task) for result in one["result"]]
-        imported = columns.text in columns.by_name([*task["data"]])
-        return any(map(_is_text_area, results)) or (bool(results) and not imported)
+        if columns.text not in columns.by_name([*task["data"]]):
+            return bool(results)
+        areas = [result["from_name"] for result in filter(_is_text_area, results)]
+        if chosen := columns.chosen.names.get(columns.text):
+            return any(columns_named(name, areas) for name in chosen)
+        return not all(map(is_about_text, areas))  # A comment on a caption is none.
     except (KeyError, TypeError, AttributeError):
         return False
 
@@ -50,7 +57,7 @@ def _is_task(task: Any, columns: Columns) -> bool:
 def _of_task(
     task: dict[str, Any], place: str, source: Source, columns: Columns
 ) -> Iterator[Annotation]:
-    clip = _clip(task["data"], place, columns)
+    clip = _clip(task["data"], place, source, columns)
     kept = [one["result"] for one in _annotations(task) if not one.get("was_cancelled")]
     if not any(kept):
         yield Annotation(place, clip, {})
@@ -59,29 +66,45 @@ def _of_task(
         regions: dict[str, dict[str, Any]] = defaultdict(dict)
         for result in results:
             regions[result.get("id", "")] |= result.get("value", {})
+        said = {result.get("id", "") for result in filter(_is_text_area, results)}
+        if any(regions[id_].keys() & {"start", "ranges"} for id_ in regions.keys() - said):
+            source.remarks.append(
+                "Regions of the timeline that have no text of their own are ignored"
+            )
         for result in filter(_is_text_area, results):
             region = regions[result["id"]] if result.get("id") else result["value"]
             if region.keys() & {"x", "sequence", "points"}:
                 source.remarks.append("Text that belongs to a box is ignored")
                 continue
-            if "ranges" in region and not columns.chosen.lacks("start", "end", "times"):
+            if "ranges" in region and not columns.chosen.lacks("times"):
                 raise VidgraphError(
                     f"{place}: a caption's timeline counts frames, and the export has no frame "
-                    "rate. Give the captions in a table, with `start` and `end` in seconds."
+                    "rate. Give the captions in a table, with `start` and `end` in seconds. If "
+                    f"they describe whole videos, use {say_which('times=')}."
                 )
             times = {key: region[key] for key in ("start", "end") if key in region}
             yield Annotation(place, clip | times, {result["from_name"]: result["value"]["text"]})
 
 
-def _clip(data: dict[str, Any], place: str, columns: Columns) -> dict[str, Any]:
-    """Return a task's video, times and split. Any key may hold the video."""
-    columns.record(keys := list(data))
-    found = columns.by_name(keys)
-    clip = {role: data[keys[own[0]]] for role, own in found.items() if role != columns.text}
+def _clip(data: dict[str, Any], place: str, source: Source, columns: Columns) -> dict[str, Any]:
+    """Return a task's data but its texts, to be read as columns. Any key may hold the video."""
+    found = columns.by_name(keys := list(data))
+    roles = {keys[at]: role for role, own in found.items() for at in own}
+    texts = [
+        key
+        for key, value in data.items()
+        if roles.get(key) == columns.text
+        or (key not in roles and holds_a_sentence(value) and not _is_media(str(value)))
+    ]
+    if texts:
+        source.remarks.append(
+            f"Texts that were imported with the tasks are ignored: {quoted(texts)}"
+        )
+    clip = {key: value for key, value in data.items() if key not in texts}
     media = [text for text in map(str, data.values()) if _is_media(text)]
-    if "video" not in clip and len(set(media)) != 1:
+    if "video" not in found and len(set(media)) != 1:
         raise columns.missing("video", keys, [list(data.values())], place)
-    return clip if "video" in clip else clip | {"video": media[0]}
+    return clip if "video" in found else clip | {"video": media[0]}
 
 
 def _is_media(address: str) -> bool:

@@ -7,16 +7,28 @@ from vidgraph.tables.columns import Columns
 from vidgraph.tables.layouts import chat
 from vidgraph.tables.layouts.source import Entry
 
+_NESTS = ("[{", '{"', "{'", '["', "['")
+
 
 def flattened(entry: Entry, columns: Columns, remarks: list[str]) -> list[Entry]:
     """Look in the caption's column, or else in each. A flat record comes back as it is."""
-    nests = (type(v) in (list, dict) or str(v)[:2] in ("[{", '{"', "{'") for v in entry.values)
+    nests = (type(v) in (list, dict) or str(v)[:2] in _NESTS for v in entry.values)
     if columns.text and any(nests):
+        entry = _with_the_videos_times(entry, columns)
         named = columns.by_name(entry.headings).get(columns.text, [])
         for at in named[:1] or range(len(entry.values)):
             if rows := chat.answer(entry, at, columns, remarks) or _children(entry, at, columns):
                 return rows
     return [entry]
+
+
+def _with_the_videos_times(entry: Entry, columns: Columns) -> Entry:
+    """Lift the times out of a video that is an object, such as `{"path": ..., "start": ...}`."""
+    for at in columns.by_name(entry.headings).get("video", ()):
+        video = entry.values[at]
+        if str(video).endswith("}") and isinstance(video := unpacked(video, entry.place), dict):
+            return Entry.of(entry.place, chat.times_among(video) | entry.cells)
+    return entry
 
 
 def captioned_objects(value: Any, columns: Columns) -> list[dict[str, Any]]:

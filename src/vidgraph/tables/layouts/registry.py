@@ -44,3 +44,5 @@ LAYOUTS = {
 }
 # Any text would fit it, so it is for the files that a folder shows to be such.
 SIDECAR = Layout("a text file for each video", text_files.sidecar, headed=False, of_one_video=True)
+# An export of ELAN is named for its video too.
+SIDECARS = (LAYOUTS["elan"], LAYOUTS["elan-rows"], SIDECAR)

@@ -8,17 +8,21 @@ from pathlib import Path
 
 from vidgraph.errors import VidgraphError
 from vidgraph.tables.columns import Columns
+from vidgraph.tables.layouts.grids import unquoted
 from vidgraph.tables.layouts.source import Entry, Source
 
 _MARKUP = re.compile(r"</?(?:[biu]|font|c|v|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^}]*\}", re.I)
 _LANGUAGE = re.compile(r"\.(?:[a-z]{2}|eng)(?:[-_]\w+)?$")
 _TIMING = re.compile(r" *(\d+:){1,2}\d+[.,]\d{3} *--> *(\d+:){1,2}\d+[.,]\d{3}")
-# A blank line, a heading, a bold label, a line that announces a list, or a model's markup.
+# A blank line, a heading, a label, a line that announces a list, or a model's markup.
 _STRUCTURE = re.compile(
-    r"\n[^\S\n]*\n|^#+ |^\*\*[^*\n]+(?::\*\*|\*\*:|\*\* *$)|: *\n|^(?i:assistant)(?::|$)|</think>",
+    r"\n[^\S\n]*\n|^#+ |^\*\*[^*\n]+(?::\*\*|\*\*:|\*\* *$)|: *\n|^(?i:assistant)(?::|$)|</think>"
+    r"|\n(?:Subject|Action|Setting|Scene|Background|Camera|Lighting|Style|Mood|Audio|Tags): ",
     re.MULTILINE,
 )
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
+# Audacity's labels, and what Whisper prints.
+_TIMED_LINE = re.compile(r"\[?(\d[\d:.,]*)(?:\t| --> )(\d[\d:.,]*)(?:\t|\] +)(.+)")
 _WRAPPED_AT = 60  # Characters.
 
 
@@ -83,7 +87,10 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
     if b"\r\r\n" in source.data:  # Windows line ends that were converted twice.
         text = text.replace("\n\n", "\n")
     first, *rest = text.split("\n")
-    if rest and (
+    if _TIMED_LINE.fullmatch(first.strip()):
+        source.remarks.append("Each line is a start, an end and a caption")
+        yield from _timed_lines(source, columns)
+    elif rest and (
         _STRUCTURE.search(text) or (any(map(_ITEM.match, rest)) and not _ITEM.match(first))
     ):
         source.remarks.append("A text with paragraphs or Markdown is one caption")
@@ -91,6 +98,19 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
     else:
         source.remarks.append("Each line is a caption")
         yield from _lines(source, columns)
+
+
+def _timed_lines(source: Source, columns: Columns) -> Iterator[Entry]:
+    for number, line in enumerate(map(str.strip, source.text.split("\n")), 1):
+        place = f"{source.path}, line {number}"
+        if found := _TIMED_LINE.fullmatch(line):
+            start, end, text = found.groups()
+            cells = {"video": source.path.stem, "start": start, "end": end}
+            yield Entry.of(place, cells | {columns.text: unquoted(text)})
+        elif line:
+            raise VidgraphError(
+                f"{place} is not a start, an end and a caption, as the first is. Complete it."
+            )
 
 
 def _lines(source: Source, columns: Columns) -> Iterator[Entry]:

@@ -12,7 +12,9 @@ from vidgraph.tables.layouts.grids import with_header
 from vidgraph.tables.layouts.source import Entry, Source
 
 # A spreadsheet splits this comment's JSON into cells, and doubles or drops its quotes.
-_ATTRIBUTE = re.compile(r'(\w+)"*:\{"+aname"+:"+([^"]+)')
+_ATTRIBUTE = re.compile(r'(\w+)"*:\{"+aname"+:"+([^"]+)(?:[^{}]*options"*:\{([^}]*))?')
+_OPTION = re.compile(r'([^",;\t]+)"*:"+([^"]+)')
+_NO_SEGMENT = "Text that belongs to a box or to one frame is ignored"
 
 
 def export(source: Source, columns: Columns) -> list[Entry] | None:
@@ -21,7 +23,11 @@ def export(source: Source, columns: Columns) -> list[Entry] | None:
     entries = header and columns.text and with_header(source, Columns(("file_list", "metadata")))
     if not entries:
         return None
-    names, annotations = dict(_ATTRIBUTE.findall(comments)), []
+    attributes = {
+        id_: {"aname": name, "options": dict(_OPTION.findall(options))}
+        for id_, name, options in _ATTRIBUTE.findall(comments)
+    }
+    annotations = []
     for entry in entries:
         cells = entry.cells
         ends = [cells.get(f"temporal_segment_{end}") for end in ("start", "end")]
@@ -29,11 +35,12 @@ def export(source: Source, columns: Columns) -> list[Entry] | None:
         values = unpacked(cells.get("metadata", "").replace("{}", "") or {}, entry.place)
         if not isinstance(values, dict):
             raise VidgraphError(f"{entry.place}: `metadata` is not JSON. Export the file again.")
-        if cells.get("spatial_coordinates", "") in ("", "[]"):
+        in_one_frame = re.fullmatch(r"\[[\d.]+]", str(times))
+        if cells.get("spatial_coordinates", "") in ("", "[]") and not in_one_frame:
             clip = {"video": cells.get("file_list"), "times": times}
-            annotations.append(Annotation(entry.place, clip, _named(values, names)))
+            annotations.append(Annotation(entry.place, clip, _named(values, attributes)))
         else:
-            source.remarks.append("Text that belongs to a box is ignored")
+            source.remarks.append(_NO_SEGMENT)
     return captions_of(annotations, source, columns)
 
 
@@ -53,16 +60,21 @@ def project(source: Source, columns: Columns) -> list[Entry] | None:
 
 def _of_project(source: Source) -> Iterator[Annotation]:
     content = source.json
-    names = {id_: attribute["aname"] for id_, attribute in content["attribute"].items()}
     for id_, one in content["metadata"].items():
-        if one["xy"]:
-            source.remarks.append("Text that belongs to a box is ignored")
+        if one["xy"] or len(one["z"]) == 1:
+            source.remarks.append(_NO_SEGMENT)
             continue
         files = [content["file"][file]["fname"] for file in content["view"][one["vid"]]["fid_list"]]
         clip = {"video": files, "times": one["z"]}
-        yield Annotation(f'{source.path}, "{id_}"', clip, _named(one["av"], names))
+        yield Annotation(f'{source.path}, "{id_}"', clip, _named(one["av"], content["attribute"]))
 
 
-def _named(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+def _named(values: dict[str, Any], attributes: dict[str, Any]) -> dict[str, Any]:
     """Key the values by their attributes' names. VIA writes `_DEFAULT` where nothing was typed."""
-    return {names.get(id_, id_): text for id_, text in values.items() if text != "_DEFAULT"}
+    named = {}
+    for id_, value in values.items():
+        attribute = attributes.get(id_, {"aname": id_})
+        if options := attribute.get("options"):  # Of a choice, it stores the options' ids.
+            value = ",".join(options.get(option, option) for option in str(value).split(","))
+        named[attribute["aname"]] = "" if value == "_DEFAULT" else value
+    return named
