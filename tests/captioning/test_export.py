@@ -242,8 +242,20 @@ def test_no_file_that_a_person_wrote_or_edited_is_lost():
     export(size=32)
     texts = {content for content, _ in snapshot().values()}
     assert {text.encode() for text in (own | edits).values()} <= texts
-    assert [row["caption"] for row in rows()] == ["A tomato.", BLUE]
-    assert blue.with_suffix(".txt").read_text() == "mine"
+    assert [row["caption"] for row in rows()] == ["A tomato.", "mine"]
+
+
+@pytest.mark.usefixtures("three_shots")
+def test_an_edited_txt_gives_its_row_the_caption_until_the_clip_gets_a_new_one():
+    file = export().clips[1].with_suffix(".txt")
+    file.write_text("Un pré vert.\r\n", "utf-16")
+    export()
+    assert [row["caption"] for row in rows()] == [RED, "Un pré vert.", BLUE]
+    correct("a.mp4,2,3,A lawn.")
+    export()
+    assert [row["caption"] for row in rows()] == [RED, file.read_text(), BLUE]
+    assert file.read_text() == "A lawn."
+    assert file.with_suffix(".kept-1.txt").read_text("utf-16") == "Un pré vert.\n"
 
 
 @pytest.mark.usefixtures("three_shots")

@@ -12,6 +12,7 @@ from vidgraph.captioning.folder.folder import FolderVideo
 from vidgraph.captioning.writers.files import RECORDS, OutputFiles
 from vidgraph.io.files import Format, digest, write_text
 from vidgraph.io.records import read_record, write_record
+from vidgraph.io.text import read_text
 
 log = logging.getLogger(__name__)
 EXPORT_FORMAT = Format("export", 1)
@@ -82,8 +83,8 @@ class ExportFolder:
     def write_metadata(self) -> list[Path]:
         """List the wanted clips that have their files, and return those."""
         rows = [
-            {"file_name": f"{name}.mp4", "caption": clip.caption, "source_video": clip.source}
-            | {"source_start": clip.start, "source_end": clip.end}
+            {"file_name": f"{name}.mp4", "caption": self._caption(name)}
+            | {"source_video": clip.source, "source_start": clip.start, "source_end": clip.end}
             for name, clip in sorted(self._clips.items(), key=lambda c: (c[1].source, c[1].start))
             if clip.wanted and (self.path / f"{name}.mp4").exists()
         ]
@@ -92,6 +93,11 @@ class ExportFolder:
         if not os.path.lexists(self.path / CARD_FILE):
             write_text(self.path / CARD_FILE, _CARD)
         return [self.path / str(row["file_name"]) for row in rows]
+
+    def _caption(self, name: str) -> str:
+        """Return the text of the clip's .txt, so that a person's edit reaches every trainer."""
+        file = self.path / f"{name}.txt"
+        return read_text(file).strip() if file.exists() else self._clips[name].caption
 
     def unwanted_contents(self) -> set[str]:
         """Return the content hashes of the videos that have a clip file to be removed."""
