@@ -127,10 +127,11 @@ def test_a_film_gives_just_its_live_shots_and_no_frame_of_a_neighbour_or_a_disso
 
 def test_times_that_miss_a_cut_by_a_frame_take_nothing_from_the_next_shot(caplog):
     film(Path("in/a.mp4"), ("red", 2), ("green", 1), ("blue", 3))
-    Path("rows.csv").write_text("start,end\n1.9,3.1\n0,6")
+    Path("rows.csv").write_text("start,end\n1.9,3.1\n0,3.1")
     caption(segments="rows.csv")
     whole, green = (pixels(clip).mean((1, 2)).argmax(1).tolist() for clip in export().clips)
-    assert green == [1] * 10 and len(whole) == 60
+    assert green == [1] * 10 and len(whole) == 31
+    assert "Trimmed, to leave out a dissolve or another shot's frames: 1" in caplog.text
     assert "With several shots (`vidgraph caption --scenes` separates them): 1" in caplog.text
 
 
@@ -143,6 +144,28 @@ def test_a_shot_that_another_video_repeats_is_exported_once():
     originals = [one.original for one in export().dropped]
     assert originals == ["a.mp4 at 2.0 s", "a.mp4 at 0.0 s", "a.mp4 at 2.0 s"]
     assert len(export(keep="duplicate").clips) == len(captions()) == 5
+
+
+def test_a_repeat_is_found_where_a_cut_falls_between_milliseconds():
+    one, two, three = (with_ball(shot(seed, 2)) for seed in range(3))
+    for name, shots in {"a": (one, two), "b": (one, three)}.items():
+        write_video(Path(f"in/{name}.mp4"), np.concatenate(shots), 12)  # The cut is at 1.6667 s.
+    caption()
+    assert [(d.video.name, d.end, d.original) for d in export().dropped] == [
+        ("b.mp4", 1.667, "a.mp4 at 0.0 s")
+    ]
+
+
+def test_a_shot_that_is_left_out_takes_its_repeats_along_unless_one_is_accepted():
+    one, two, three = (with_ball(shot(seed, 2)) for seed in range(3))
+    saved(Path("in/a.mp4"), one, two, one, three, one)
+    caption()
+    correct("a.mp4,0,2,")
+    assert [one.start for one in export().dropped] == [0, 4, 8]
+    correct("a.mp4,0,2,", "a.mp4,8,10,A hill.")
+    assert [one.start for one in export().dropped] == [0, 4]
+    correct("a.mp4,8,10,A hill.")
+    assert [one.start for one in export().dropped] == [4, 8]
 
 
 def test_a_picture_is_exported_only_when_asked_for_as_a_still_second():

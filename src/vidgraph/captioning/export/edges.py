@@ -6,7 +6,7 @@ from vidgraph.captioning.export.timing import ROUNDING
 from vidgraph.video.index import Span
 from vidgraph.video.scan.record import Scan
 
-_SLIVER_SECONDS = 0.2  # What a cut parts from either end, if no longer, is a neighbour's.
+_SLIVER_SECONDS = 0.2  # What a cut parts from one shot's end, if no longer, is a neighbour's.
 _STEP_SECONDS = 0.13  # The scan may miss this much between a fade and the blank behind it.
 _DIP_SECONDS = 1.0  # A blank that lasts longer is a shot of its own.
 
@@ -20,7 +20,8 @@ class Trimmer:
         start = max(span.start, float(self._scan.steps["time"][0]))
         end = min(span.end, self._scan.end)
         cuts = self._inner_cuts(Span(start, end))
-        if end - start > 2 * _SLIVER_SECONDS:
+        in_middle = (cuts > start + _SLIVER_SECONDS) & (cuts < end - _SLIVER_SECONDS)
+        if end - start > 2 * _SLIVER_SECONDS and not in_middle.any():
             start = cuts[cuts <= start + _SLIVER_SECONDS].max(initial=start)
             end = cuts[cuts >= end - _SLIVER_SECONDS].min(initial=end)
         begins, ends = self._transitions.T

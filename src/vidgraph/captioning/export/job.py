@@ -201,6 +201,7 @@ class _Export:
         log.info("Clips in %s: %s", metadata, f"{len(files):,}")
         counts = {
             "From earlier exports, and left as they are": sum(f.stem not in planned for f in files),
+            "Trimmed, to leave out a dissolve or another shot's frames": selector.trimmed,
             "Cut to their middle by --max-seconds": selector.shortened,
             "With several shots (`vidgraph caption --scenes` separates them)": selector.with_cuts,
         }
