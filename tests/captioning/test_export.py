@@ -131,8 +131,8 @@ def test_times_that_miss_a_cut_by_a_frame_take_nothing_from_the_next_shot(caplog
     caption(segments="rows.csv")
     whole, green = (pixels(clip).mean((1, 2)).argmax(1).tolist() for clip in export().clips)
     assert green == [1] * 10 and len(whole) == 31
-    assert "Trimmed, to leave out a dissolve or another shot's frames: 1" in caplog.text
-    assert "With several shots (`vidgraph caption --scenes` separates them): 1" in caplog.text
+    assert "1 trimmed, to leave out a dissolve or another shot's frames" in caplog.text
+    assert "1 with several shots (`vidgraph caption --scenes` separates them)" in caplog.text
 
 
 def test_a_shot_that_another_video_repeats_is_exported_once():
@@ -188,7 +188,7 @@ def test_the_command_takes_every_option(capsys):
     shapes = [pixels(Path("set", row["file_name"])).shape for row in rows()]
     assert shapes == [(8, 32, 32, 3), (10, 32, 32, 3)]
     said = capsys.readouterr().err
-    assert "1 under --min-seconds" in said and "by --max-seconds: 1" in said
+    assert "1 under --min-seconds" in said and "1 shortened by --max-seconds" in said
 
 
 def test_the_measured_move_ends_the_caption_once():

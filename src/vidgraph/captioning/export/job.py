@@ -14,7 +14,7 @@ from vidgraph.cache.keys import step_key
 from vidgraph.captioning.export.cutting import CLIP_VERSION, cut_clips
 from vidgraph.captioning.export.options import KEEPABLE, ClipFormat
 from vidgraph.captioning.export.selection import Clip, Dropped, Selector
-from vidgraph.captioning.export.target import METADATA_FILE, ExportFolder
+from vidgraph.captioning.export.target import ExportFolder
 from vidgraph.captioning.folder.folder import CaptionFolder, FolderVideo, is_caption_folder
 from vidgraph.captioning.problems import Problems
 from vidgraph.captioning.progress import Progress
@@ -178,7 +178,7 @@ class _Export:
             for video, missing in left:
                 with self._problems.log_and_skip(video.path):
                     self._cut(video, missing, progress)
-                with progress.finishing(video.path):
+                with progress.finishing(Path(video.name)):
                     pass
 
     def _cut(self, video: FolderVideo, clips: list[Clip], progress: Progress) -> None:
@@ -197,17 +197,17 @@ class _Export:
             remove(drafts)
 
     def _report(self, files: list[Path], planned: set[str], removed: int) -> None:
-        selector, metadata = self._selector, self._target.path / METADATA_FILE
-        log.info("Clips in %s: %s", metadata, f"{len(files):,}")
+        selector, clips = self._selector, "clip" if len(files) == 1 else "clips"
+        log.info("The training set in %s has %s %s.", self._target.path, f"{len(files):,}", clips)
         counts = {
-            "From earlier exports, and left as they are": sum(f.stem not in planned for f in files),
-            "Trimmed, to leave out a dissolve or another shot's frames": selector.trimmed,
-            "Cut to their middle by --max-seconds": selector.shortened,
-            "With several shots (`vidgraph caption --scenes` separates them)": selector.with_cuts,
+            "from earlier exports, and left as they are": sum(f.stem not in planned for f in files),
+            "trimmed, to leave out a dissolve or another shot's frames": selector.trimmed,
+            "shortened by --max-seconds": selector.shortened,
+            "with several shots (`vidgraph caption --scenes` separates them)": selector.with_cuts,
         }
         for what, count in counts.items():
             if count:
-                log.info("  %s: %s", what, f"{count:,}")
+                log.info("  %s %s", f"{count:,}", what)
         if selector.dropped:
             log.info("Segments not exported: %s", f"{len(selector.dropped):,}")
         first = {one.reason: one for one in reversed(selector.dropped)}

@@ -1,6 +1,6 @@
 """Embeds the moments of videos into the index, and stores each one as soon as it is made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
@@ -35,6 +35,7 @@ class Embedder:
     judge: "Judge"
     hashes: FileHashes
     timeout: float
+    shown: Callable[[Source], Path]  # A video's path, as the user knows it.
 
     def embed(self, sources: Sequence[Source], problems: Problems) -> None:
         """Embed what the index lacks of these videos. A bad one costs only itself."""
@@ -60,9 +61,9 @@ class Embedder:
                         source.content, number, total, span, vector, bias(vector, references)
                     )
                     progress.show(number + 1, total)
-                with progress.finishing(video := Path(source.path)):
+                with progress.finishing(self.shown(source)):
                     if fault:
-                        problems.add(video, fault)
+                        problems.add(Path(source.path), fault)
 
     def _read(self, decoder: DecoderProcess, source: Source) -> Iterator[_Event]:
         video, known = Path(source.path), self.index.begun(source.content)

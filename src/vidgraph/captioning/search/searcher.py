@@ -125,7 +125,7 @@ class VideoSearch:
         with lock or nullcontext():
             index = Index(self._parts)
             if new := {one.content: one for one in sources if one.content not in index}:
-                embedder = Embedder(index, self._judge, hashes, self._timeout)
+                embedder = Embedder(index, self._judge, hashes, self._timeout, self._shown)
                 log.info("Embedding %d of %d videos.", len(new), len(sources))
                 embedder.embed([*new.values()], problems)
         index = Index(self._parts)
