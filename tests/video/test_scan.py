@@ -8,7 +8,7 @@ import pytest
 
 from tests.video.footage import RATE, dissolve, plain, saved, scan_of, shot, still, with_ball
 from tests.video.numbered import remux
-from tools.score_scan import MOVES, score_transitions
+from tools.score_scan import MOVES, score_transitions, write_video
 from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format
 from vidgraph.video.index import Span
@@ -140,6 +140,20 @@ def title_card():
 def test_only_one_colour_is_blank_and_only_one_picture_frozen(scanned, make, flags):
     scan = scanned(make())
     assert flags_of(scan, [whole(scan)]) == [flags]
+
+
+@pytest.mark.parametrize("crf", [20, 26])
+def test_a_still_that_the_encoder_refines_after_a_cut_is_frozen(tmp_path, crf):
+    detail = np.random.default_rng(0).normal(0, 40, (48, 80, 3)).repeat(2, 0).repeat(2, 1)
+    film = np.concatenate([shot(1, 1), still(2, 2) + detail])
+    scan = scan_of(write_video(tmp_path / "a.mp4", film, RATE, crf))
+    assert flags_of(scan, shots(scan)) == [(), ("frozen",)]
+
+
+def test_times_that_were_rounded_take_in_no_frame_of_the_next_shot(scanned):
+    scan = scanned(plain(0, 2), still(1, 3), shot(2, 1), rate=30)
+    spans = [Span(round(one.start, 3), round(one.end, 3)) for one in shots(scan)]
+    assert flags_of(scan, spans) == [("blank",), ("frozen",), ()]
 
 
 def test_a_re_encoded_repeat_is_a_duplicate_but_another_take_is_not(scanned):

@@ -22,7 +22,11 @@ from vidgraph.video.scan.record import STEP, THUMBNAIL, Scan
 _LONG_SIDE, _MIN_SIDE = 160, 32
 _STEPS_PER_SECOND = 8
 # A pixel of a frozen picture may change by this share of the picture's range, within these levels.
-_NOISE_SHARE, _NOISE_LEVELS = 0.15, (4, 16)
+_NOISE_SHARE, _NOISE_LEVELS = 0.1, (4, 10)
+# An encoder refines a still after a cut and redraws it at each keyframe. That changes a pixel by
+# a further share of the contrast around it, and its colour by several times as much.
+_EDGE_NOISE_SHARE, _COLOUR_NOISE = 0.33, 6
+_STILL_PIXELS = 0.5
 OnFrame = Callable[[av.VideoFrame, range], object]  # Gets a frame, and the numbers that show it.
 
 
@@ -73,8 +77,18 @@ def measure(frames: Iterable[SmallFrame], end: float) -> Scan:
 
 
 def _differ(one: SmallFrame, other: SmallFrame) -> bool:
+    """Return whether they differ by more than compression noise."""
     noise = np.clip(_NOISE_SHARE * np.ptp(one.halved), *_NOISE_LEVELS)
-    return bool(cv2.norm(one.halved, other.halved, cv2.NORM_INF) > noise)
+    most = cv2.norm(one.halved, other.halved, cv2.NORM_INF)
+    if not noise < most <= _COLOUR_NOISE * noise:
+        return bool(most > noise)
+    greys = [cv2.cvtColor(frame.halved, cv2.COLOR_BGR2GRAY) for frame in (one, other)]
+    around = np.ones((3, 3), np.uint8)
+    contrast = np.maximum(*(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around) for grey in greys))
+    if (cv2.absdiff(*greys) > noise + _EDGE_NOISE_SHARE * contrast).any():
+        return True
+    camera, _ = motion_between(one, other)  # A slow pan changes edges no more than noise does.
+    return bool(np.abs(camera).max() * _LONG_SIDE > _STILL_PIXELS)
 
 
 def _steps(frames: Iterable[SmallFrame]) -> Iterator[list[SmallFrame]]:

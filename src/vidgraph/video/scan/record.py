@@ -12,6 +12,7 @@ from vidgraph.video.index import TIME_TOLERANCE, Span
 SCAN_FORMAT = Format("scan", 1)
 SCAN_VERSION = 1  # Bump it when the same video gives other measurements.
 THUMBNAIL = 16
+_ROUNDING = 6e-4  # Stored times, and the tables that users make of them, are in milliseconds.
 _ARRAYS = ("steps", "cuts", "dissolves", "flashes")
 # A step is a frame, about 8 to a second, that is measured against the step before it.
 STEP = np.dtype(
@@ -44,7 +45,7 @@ class Scan:
 
     def during(self, span: Span) -> np.ndarray:
         """Return the steps that start in the span, or else the one that covers it."""
-        edges = np.array([span.start, span.end]) - TIME_TOLERANCE
+        edges = np.array([span.start, span.end]) - _ROUNDING
         first, last = self.steps["time"].searchsorted(edges)
         return self.steps[first:last] if last > first else self.steps[max(first - 1, 0) :][:1]
 
