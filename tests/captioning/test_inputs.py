@@ -20,6 +20,14 @@ def test_folders_give_their_videos_and_no_two_share_an_output_name(tmp_path, mon
     assert [problem.partition(":")[0] for problem in problems.values()] == ["empty", "absent.mp4"]
 
 
+def test_an_export_among_the_videos_is_passed_over_unless_it_is_named(tmp_path):
+    (tmp_path / "clips/.vidgraph").mkdir(parents=True)
+    for name in ("a.mp4", "clips/a-0.mp4", "clips/.vidgraph/export.json"):
+        (tmp_path / name).touch()
+    assert [*find_videos([tmp_path])[0]] == [tmp_path / "a.mp4"]
+    assert [*find_videos([tmp_path / "clips"])[0]] == [tmp_path / "clips/a-0.mp4"]
+
+
 def test_what_a_folder_holds_beside_videos_is_named(tmp_path, caplog):
     caplog.set_level("INFO", "vidgraph")
     for name in ("a.mp4", "a.txt", "b.h265", "c.webp"):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vidgraph.captioning.writers.drawn import drawings_among
+from vidgraph.captioning.writers.files import RECORDS
 from vidgraph.corpus.locate import VideoFolder, files_under
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
@@ -49,6 +50,15 @@ def without_drawings(path: Path) -> VideoFolder:
     return VideoFolder(path, names - drawings)
 
 
+def _without_exports(folder: VideoFolder) -> VideoFolder:
+    """Return the folder, less its sub-folders that `vidgraph export` filled with copies."""
+    path, holders = folder.folder, {name.rpartition("/")[0] for name in folder.names} - {""}
+    if not (exports := {n for n in holders if (path / n / RECORDS / "export.json").exists()}):
+        return folder
+    log.info("Passed over in %s, as made by vidgraph export: %s.", path, _listing(sorted(exports)))
+    return VideoFolder(path, {n for n in folder.names if n.rpartition("/")[0] not in exports})
+
+
 def common_folder(given: Iterable[Path]) -> Path:
     """Return the folder from which the review page names its clips."""
     holders = (path if path.is_dir() and not _is_one_clip(path) else path.parent for path in given)
@@ -81,7 +91,7 @@ def _is_one_clip(folder: Path) -> bool:
 
 def clip_names(path: Path) -> tuple[list[str], list[str]]:
     """Return the names of a folder's clips, and of its other files. "" is the folder itself."""
-    folder = without_drawings(path)
+    folder = _without_exports(without_drawings(path))
     albums = {n for n in folder.frame_folders.intersection(folder.videos) if holds_photos(path / n)}
     photos = {n for n in folder.names if n.rpartition("/")[0] in albums and is_picture(n)}
     clips = {*folder.videos, *photos} - albums
