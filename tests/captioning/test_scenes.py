@@ -76,7 +76,8 @@ def test_a_served_model_sees_no_blank_one_frame_of_a_still_and_states_no_wrong_m
         ("A still picture: A field.", ["frozen"], "static"),
         ("A field. The camera pans left.", ["duplicate"], "pan left"),
     ]
-    assert sorted(len(one.images) for one in server.asked) == [1, SERVED_FRAMES, SERVED_FRAMES]
+    asked = sorted((len(one.images), "still picture" in one.texts[-1]) for one in server.asked)
+    assert asked == [(1, True), (SERVED_FRAMES, False), (SERVED_FRAMES, False)]
 
 
 def test_a_pretrained_model_reads_one_frame_of_a_still_and_four_of_a_minute(tiny_models):
@@ -87,7 +88,7 @@ def test_a_pretrained_model_reads_one_frame_of_a_still_and_four_of_a_minute(tiny
         tokens.extend(len(data.stores["tokens"][clip.id]["features"]) for clip in clips)
         return [Prediction("Hills.")] * len(clips)
 
-    captioner.backend.describe = describe
+    captioner.backend.route.describe = describe
     captioner.caption(video, [(0, 5), (5, 15), (5, 65)])
     assert tokens == [tokens[0] * frames for frames in (1, 2, 4)]
 
@@ -117,6 +118,19 @@ def test_a_folder_keeps_the_scan_and_a_damaged_one_is_made_again(mixed, monkeypa
     file.write_bytes(file.read_bytes()[:100])
     caption(capfd, "a.mp4 --out out --scenes --window 9")
     assert [one.start for one in CaptionFolder("out")[mixed].segments] == [0, 2, 5, 7]
+
+
+def test_redo_cuts_anew_but_not_through_a_corrected_segment(monkeypatch, capfd):
+    say_colours(monkeypatch)
+    video = film(Path("a.mp4"), ("red", 2), ("blue", 1), ("lime", 2), ("red", 1), ("blue", 1))
+    Path("old.csv").write_text("start,end\n0,2\n2,5.1\n5.1,7")
+    caption(capfd, "a.mp4 --out out --segments old.csv")
+    Path("out/captions.csv").write_text("video,start,end,caption\na.mp4,2,5.1,Mine.")
+    for again in ("--redo", ""):
+        caption(capfd, f"a.mp4 --out out --scenes {again}")
+        entries = CaptionFolder("out")[video].segments
+        assert [one.start for one in entries] == [0, 2, 5.1, 6]
+        assert [one.caption for one in entries if one.corrected] == ["Mine."]
 
 
 def test_the_cameras_move_is_not_taken_for_a_prediction():

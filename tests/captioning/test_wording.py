@@ -21,7 +21,9 @@ def test_a_blank_caption_names_the_colour(colours, caption):
 
 
 def test_a_frozen_segment_is_a_picture():
-    assert as_picture("A camel walking.", True) == "A still picture: A camel walking."
+    assert as_picture("A camel is walking by.", True) == "A still picture of a camel walking by."
+    for other in ("Camels walk.", "A man sits while a dog is running.", "The sky is blue."):
+        assert as_picture(other, True) == f"A still picture: {other}"
     assert as_picture("The video shows a camel.", True) == "The picture shows a camel."
     assert as_picture("He plays the video game.", False) == "He plays the video game."
 

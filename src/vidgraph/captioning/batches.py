@@ -19,8 +19,10 @@ from vidgraph.predictions import Prediction
 from vidgraph.video.scan.flags import FROZEN
 
 MAX_HELD = 32  # Events that wait for a batch. Cached clips and bad videos never fill one.
+STILL_HINT = "This is a still picture, in which nothing moves."
 Event = DecodedClip | VideoEnd
-Batch = list[tuple[DecodedClip, dict[str, dict[str, np.ndarray]]]]  # With its entry of each store.
+# Each clip has its entry of each store, or None if it is asked about alone, as a still.
+Batch = list[tuple[DecodedClip, dict[str, dict[str, np.ndarray]] | None]]
 Outcome = Future[list[Prediction] | ClipRefused]  # Of a batch.
 Described = tuple[list[Event], ClipRefused | None]  # A batch's events, and why it has no caption.
 
@@ -91,7 +93,10 @@ class Batcher:
             for event in events:
                 if isinstance(event, DecodedClip) and event.frames is not None:
                     self._backend.load()
-                    batch.append((event, self._backend.extract(event.frames)))
+                    if self._is_still(event) and self._backend.reads_hints():
+                        batch.append((event, None))
+                    else:
+                        batch.append((event, self._backend.extract(event.frames)))
                 held.append(event)
                 due = isinstance(event, VideoEnd) and not across_videos
                 if due or len(batch) in (0, self._size) or len(held) >= MAX_HELD + self._size:
@@ -106,20 +111,31 @@ class Batcher:
 
     def _describe(self, batch: Batch) -> list[Prediction]:
         stores: dict[str, Any] = {store: InMemory() for store in self._backend.reads}
-        clips = []
-        for number, (clip, entries) in enumerate(batch):
-            clips.append(Clip(str(number), str(clip.task.video), "test", (), clip.start, clip.end))
+        clips, said = [], {}
+        for number, (decoded, entries) in enumerate(batch):
+            video = str(decoded.task.video)
+            clip = Clip(str(number), video, "test", (), decoded.start, decoded.end)
+            if entries is None:
+                assert decoded.frames is not None
+                said[clip.id] = Prediction(self._backend.hinted(clip, decoded.frames, STILL_HINT))
+                continue
+            clips.append(clip)
             for store, entry in entries.items():
-                stores[store][str(number)] = entry
+                stores[store][clip.id] = entry
         data = Data(Corpus((), "a video's pixels"), stores)
-        said = describe_in_batches(self._backend, clips, data)
-        return [self._worded(one, clip) for one, (clip, _) in zip(said, batch, strict=True)]
+        described = describe_in_batches(self._backend, clips, data)
+        said.update(zip((clip.id for clip in clips), described, strict=True))
+        return [self._worded(said[str(number)], clip) for number, (clip, _) in enumerate(batch)]
+
+    def _is_still(self, clip: DecodedClip) -> bool:
+        """Return whether to describe it as a picture. A trained model keeps its own style."""
+        return FROZEN in clip.flags and self._backend.takes_any_frames
 
     def _worded(self, said: Prediction, clip: DecodedClip) -> Prediction:
         if said.objects:  # They count their words' places.
             return said
         caption = cleaned(said.caption, clip.camera)
-        if FROZEN in clip.flags and self._backend.takes_any_frames:  # A trained one has its style.
+        if self._is_still(clip):
             caption = as_picture(caption, labelled=self._backend.options.prompt is None)
         return replace(said, caption=caption)
 

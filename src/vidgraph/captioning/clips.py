@@ -34,6 +34,7 @@ CUTTING_VERSION = 1  # A bump would make every finished video unfinished.
 # A minute, and the odd frame or two by which an encoder overshoots it.
 ONE_CAPTION_SECONDS = 60.5
 WINDOW_SECONDS = 20.0
+_SLIVER_SECONDS = 0.2
 Segment = tuple[float | None, float | None]  # Start and end. None is the video's own.
 Cache = MutableMapping[str, list[Prediction]]  # One video's results, by key.
 
@@ -54,6 +55,7 @@ class Task:
     cache: Cache = field(default_factory=dict)
     scan: Scan | None = None  # Without it, the video is scanned, and `keep_scan` gets the result.
     keep_scan: Callable[[Scan], object] | None = None
+    pinned: Sequence[Span] = ()  # Without `segments`, these stay segments, however the rest is cut.
 
 
 class DecodedClip(NamedTuple):
@@ -97,7 +99,8 @@ def read_clips(
         index = decoder.call(index_video, video)
         scan, known = _scan(decoder, task, index, cutting, backend)
         starts, spans = [], []
-        for start, end in _cut(index, scan, cutting) if task.segments is None else task.segments:
+        given = task.segments
+        for start, end in _cut(index, scan, cutting, task.pinned) if given is None else given:
             try:
                 spans.append(span_of(video, index, start, end))
                 starts.append(float(start or 0))
@@ -186,7 +189,9 @@ def _scan(
     return scan, jpegs
 
 
-def _cut(index: VideoIndex, scan: Scan | None, how: Cutting) -> list[Segment]:
+def _cut(
+    index: VideoIndex, scan: Scan | None, how: Cutting, pinned: Sequence[Span] = ()
+) -> list[Segment]:
     whole = Span(float(index.times[0]), index.duration)
     parts = shots(scan) if how.scenes and scan else [whole]
     if how.longest:
@@ -195,7 +200,12 @@ def _cut(index: VideoIndex, scan: Scan | None, how: Cutting) -> list[Segment]:
         parts = [part for shot in parts for part in split_at_pauses(scan, shot, WINDOW_SECONDS)]
     elif whole.end - whole.start > ONE_CAPTION_SECONDS:
         parts = _equal_parts(whole, WINDOW_SECONDS)
-    return list(pairwise([None, *(part.start for part in parts[1:]), None]))
+    edges = {part.start for part in parts[1:]}
+    for span in pinned:
+        edges = {t for t in edges if max(span.start - t, t - span.end) > _SLIVER_SECONDS}
+    own = (time for span in pinned for time in (span.start, span.end))
+    edges |= {t for t in own if round(whole.start, 3) < t < round(whole.end, 3)}
+    return list(pairwise([None, *sorted(edges), None]))
 
 
 def _equal_parts(span: Span, longest: float) -> list[Span]:

@@ -46,6 +46,11 @@ _TARGET = re.compile(
     r"|on|onto|across|over|along|past|around|follows|following|tracks) "
     r"(?!the (?:left|right|scene|frame)\b)(?=\w)"
 )
+# "A camel is walking in a pen." Without its "is", that is a noun phrase.
+_ACTION = re.compile(
+    r"((?:An?|The|Two|Three|Some|Several) [^,.]+?) (?:is|are) ((?:\w+ly )?\w+ing\b[^.]*\.?)"
+)
+_ANOTHER_CLAUSE = re.compile(r"\b(is|are|has|have|who|which|that|while|as|when|where|but|then)\b")
 
 
 def blank_caption(colours: np.ndarray) -> str:
@@ -73,7 +78,12 @@ def as_picture(caption: str, labelled: bool) -> str:
     says_so = re.match(
         r"(?i)(in )?(an?|the|this) (still )?(picture|photo|photograph|image)\b", text
     )
-    return f"A still picture: {text}" if labelled and text and not says_so else text
+    if says_so or not (labelled and text):
+        return text
+    action = _ACTION.fullmatch(text)
+    if not action or _ANOTHER_CLAUSE.search(f"{action[1]} {action[2]}"):
+        return f"A still picture: {text}"
+    return f"A still picture of {action[1][0].lower()}{action[1][1:]} {action[2]}"
 
 
 def cleaned(caption: str, camera: str | None) -> str:

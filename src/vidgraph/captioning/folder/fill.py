@@ -29,6 +29,7 @@ from vidgraph.captioning.writers.review import PAGE_FILE
 from vidgraph.errors import VidgraphError
 from vidgraph.io.locks import Busy, hold, locked
 from vidgraph.predictions import labelled
+from vidgraph.video.index import Span
 from vidgraph.video.worker import DecoderProcess
 
 log = logging.getLogger(__name__)
@@ -102,6 +103,11 @@ class FolderFiller:
             results.forget_unscanned()
         return results
 
+    def _reviewed_spans(self, entry: Entry) -> list[Span]:
+        """Return the times of the video's corrections, which other cuts would leave unused."""
+        latest = self._corrections.applied(entry, self.store.latest(entry))
+        return [Span(one.start, one.end) for one in latest if one.checked]
+
     def _unfinished(self, videos: Videos, progress: Progress | None = None) -> Videos:
         """Return the videos that need work. The others get their files."""
         left = {}
@@ -134,7 +140,8 @@ class FolderFiller:
                         if not video.is_dir():  # That would cost frames × segments.
                             results.is_stale = partial(self.store.has_changed, entry)
                         scan, keep = self.store.scan(entry.content), self.store.save_scan
-                        yield Task(video, segments, results, scan, partial(keep, entry))
+                        pinned = self._reviewed_spans(entry) if self.redo else ()
+                        yield Task(video, segments, results, scan, partial(keep, entry), pinned)
                     elif lock:
                         lock.close()
 
