@@ -84,7 +84,7 @@ def test_a_pretrained_model_reads_one_frame_of_a_still_and_four_of_a_minute(tiny
     video = saved(Path("a.mp4"), still(1, 0.5), shot(2, 60, speed=0.01, rate=1), rate=1)
     captioner, tokens = VideoCaptioner(tiny_models.captioner, "cpu"), []
 
-    def describe(clips, data, explain):
+    def describe(clips, data, explain=False):
         tokens.extend(len(data.stores["tokens"][clip.id]["features"]) for clip in clips)
         return [Prediction("Hills.")] * len(clips)
 

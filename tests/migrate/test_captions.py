@@ -96,6 +96,7 @@ def test_redo_renews_old_entries_once_and_keeps_every_correction(monkeypatch, ca
     monkeypatch.setattr(local.LocalBackend, "load", lambda *_: None)
     monkeypatch.setattr(local.LocalBackend, "extract", lambda *_: {})
     monkeypatch.setattr(local.LocalBackend, "describe", describe)
+    monkeypatch.setattr(pretrained.PretrainedBackend, "reads_hints", lambda _: False)
     plain = TINY.removesuffix(" --draw drawn")
     for again in ("--redo", "--redo", ""):
         assert caption(f"in {plain} {again}") == 0

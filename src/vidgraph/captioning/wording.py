@@ -17,20 +17,31 @@ _HUES |= {340: "pink", 360: "red"}
 _STILL = r"static|still|stationary|fixed|motionless|in place"
 _VERB = (
     r"(?:pan(?:s|ned|ning)?|tilt(?:s|ed|ing)?|zoom(?:s|ed|ing)?|(?:mov|circl|rotat)(?:es?|ed|ing)"
-    r"|(?:track|follow|pull|sweep)(?:s|ed|ing)?|push(?:es|ed|ing)?|doll(?:y|ies|ied|ying))"
+    r"|(?:track|follow|pull|sweep|shift|drift)(?:s|ed|ing)?|push(?:es|ed|ing)?"
+    r"|doll(?:y|ies|ied|ying))"
 )
 _FILLER = r"(?:\w+ly|then|now|also|first|is|was|be|does|not|never|doesn't|angle|position|to|"
-_FILLER += r"(?:begin|start|continue|seem|appear|remain|stay)s?)"
+_FILLER += r"can|seen|motion|movement|(?:begin|start|continue|seem|appear|remain|stay)s?)"
+_PACE = r"(?:slow|gradual|quick|fast|slight|gentle|sweeping)"
 # A claim about the camera, or the same of "the video", which can only pan, tilt or zoom.
 _CLAIM = re.compile(
-    rf"\b(?:(?:the|a) )?(?:camera(?:'s)? (?:{_FILLER},? )*(?:{_VERB}|{_STILL})"
-    rf"|(?:video|shot|view|scene|clip) (?:{_FILLER} )*(?:pans|tilts|zooms))\b",
+    rf"\b(?:(?:the|a) )?(?:camera(?:'s|[:*]+|, [^,.]+,)? (?:(?:{_FILLER}|(?:a )?{_PACE})[,:*]* )*"
+    rf"(?:{_VERB}|{_STILL})"
+    rf"|(?:video|shot|view|scene|clip|footage) (?:{_FILLER} )*(?:pans|tilts|zooms)"
+    # "It then pans left", but not "it zooms off".
+    rf"|(?:it|we) (?:{_FILLER} )*(?:pans?|zooms?)(?= (?:in|out|left|right|to the)\b)"
+    # "There is a slow pan", but not "there is a pan".
+    rf"|(?:there is|(?:video|shot|scene|clip)(?: \w+){{1,3}}) a {_PACE} (?:pan|tilt|zoom)"
+    r"(?=[.,]|[ -](?:in|out|left|right|up|down|to|across|over|of)\b))\b",
     re.IGNORECASE,
 )
 # "The camera shows a barn, and then zooms in", but not "… shows pots and pans".
 _LATER_MOVE = re.compile(
     r"\b[Tt]he (?:camera|video) .*?(?P<joint>,? (?:and|before|then) (?:then |\w+ly )*)"
     r"(?P<verb>(?:tilt|zoom)(?:s|ing)\b|pan(?:s|ning)(?= (?:left|right|up|down|to|across)\b))"
+)
+_KIND_OF_SHOT = re.compile(
+    r"\b(?:slow |fast )?(static|panning|tilting|zooming|tracking) (?=shot\b)", re.IGNORECASE
 )
 _WAYS = r"\b(left|right|up|down|in|out)(?:wards?)?\b"
 _CLAUSE_START = re.compile(r"(?: (?:as|while|and|but|before|after|then|when|where)|[,;:])+ $")
@@ -105,6 +116,9 @@ def _in_words(camera: str) -> str:
 
 def _without_wrong_moves(sentence: str, camera: str) -> str:
     """Return the sentence less each clause that states another move. Nothing may be left."""
+    sentence = _KIND_OF_SHOT.sub(
+        lambda kind: "" if _contradicts(kind[1].lower(), "", camera) else kind[0], sentence
+    )
     for claim in _CLAIM.finditer(sentence):
         before, rest = sentence[: claim.start()], sentence[claim.end() :]
         following = _CLAUSE_END.search(rest)
@@ -115,13 +129,12 @@ def _without_wrong_moves(sentence: str, camera: str) -> str:
         if not is_subject or not _contradicts(claim[0].lower(), own.lower(), camera):
             continue
         main = before[: joint.start()] if joint else before.removesuffix("with ").rstrip(", ")
-        if len(main.split()) > 2 and not _LEAD_IN.fullmatch(
-            main
-        ):  # "A dog runs as the camera pans."
-            left = main + rest[len(own) :]
-        elif following:  # "As the camera pans, a dog runs."
-            left = rest[following.end() :]
-        elif target := _TARGET.search(sentence, claim.start()):
+        target = _TARGET.search(sentence, claim.start(), claim.end() + len(own))
+        if len(main.split()) > 2 and not _LEAD_IN.fullmatch(main):
+            left = main + rest[len(own) :]  # "A dog runs as the camera pans."
+        elif following and (not target or re.search(r"(?i)\b(as|while|when) $", before)):
+            left = rest[following.end() :]  # "As the camera pans, a dog runs."
+        elif target:
             left = f"The video shows {sentence[target.end() :]}"
         else:
             return ""
@@ -143,7 +156,7 @@ def _contradicts(claim: str, rest: str, camera: str) -> bool:
         return camera == STATIC
     kind, way = camera.split()
     # "Pans from left to right and zooms in" states two moves.
-    text = re.sub(r" from (the )?\w+", "", f"{claim.split()[-1]}{rest}")
+    text = re.sub(r" from (the )?\w+", "", f"{claim.split()[-1]}{rest}".replace("-", " "))
     for verb, after in re.findall(
         rf"(?:^|\b(?:and|then|before) (?:\w+ly )?)({_VERB})\b(?=(.*))", text
     ):

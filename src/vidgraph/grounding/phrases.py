@@ -45,7 +45,7 @@ _THINGS_IN_ING = frozenset(
     "awning building ceiling clothing crossing drawing dressing duckling dumpling earring icing "  # noqa: SIM905
     "frosting painting pudding railing scaffolding seasoning stocking wedding".split()
 )
-_POINTING = ("", "the", "this")
+_POINTING = ("", "the", "this", "a still")
 _PLURAL, _BEFORE_A_NOUN = ("NNS", "NNPS"), ("DET", "NUM", "ADJ", "NOUN")
 
 
@@ -124,7 +124,8 @@ def _is_filming(chunk: Any) -> bool:
 def _is_absent(noun: Any) -> bool:
     """Return whether the caption says that the thing is not there."""
     head, before = noun.head, noun.doc[max(noun.left_edge.i - 1, 0) : noun.left_edge.i].text
-    if _has_child(noun, {"no", "neither", "not"}) or before.lower() in ("no", "nor"):
+    denials = {word.lower_ for word in noun.lefts} & {"no", "neither", "not"}
+    if denials or before.lower() in ("no", "nor", "not"):
         words = f"{before} {noun.doc[noun.left_edge.i : noun.i]}".lower()
         return not re.search(r"\b(a|the) \W?no\b", words)  # "A no parking sign" is there.
     if noun.dep_ == "conj":  # "No cars or people", but not "no hat and a red coat".
@@ -133,7 +134,8 @@ def _is_absent(noun: Any) -> bool:
         return not turns and _is_absent(head)
     if noun.dep_ == "pobj" and head.lower_ == "of":  # "A lack of trees", "no sign of a dog".
         governing = {head.head.lemma_, *(word.lower_ for word in head.lefts)}
-        return bool(governing & _LACKING) or (head.head.pos_ == "NOUN" and _is_absent(head.head))
+        lacking = governing & {*_LACKING, "empty", "free"}
+        return bool(lacking) or (head.head.pos_ == "NOUN" and _is_absent(head.head))
     negated = any(child.dep_ == "neg" for child in head.children)
     if noun.dep_ in ("pobj", "dobj", "attr"):
         unhad = (negated or head.head.lower_ == "without") and head.lemma_ in _HAVING
