@@ -208,6 +208,8 @@ def test_label_studios_regions_without_text_are_named():
         "What\t\t0.4\t2.6\t2.2\ta dog",
         "What\t00:00:00.400\t00:00:02.600\t00:00:02.200\ta dog",
         "What\tAnn\t00:00:00.400\t0.4\t400\t00:00:02.600\t2.6\t2600\ta dog",
+        '"What"\t""\t"00:00:00.400"\t"0,4"\t"00:00:02.600"\t"2,6"\t"a dog"',
+        '"0,4"\t"2,6"\t"a dog"',
         "0.400000\t2.600000\ta dog\r\n",
         "[00:00.400 --> 00:02.600]  a dog",
     ],
@@ -215,6 +217,12 @@ def test_label_studios_regions_without_text_are_named():
 def test_a_text_beside_its_video_gives_its_times_and_not_words_of_them(text):
     write(a_mp4="", a_txt=text)
     assert said(read_annotations(Path())) == [("a@0.4-2.6", ["a dog"])]
+
+
+def test_times_that_cannot_be_read_do_not_become_words_of_a_sidecar():
+    write(a_mp4="", a_txt="What\t\t400\t2600\t2200\ta dog")
+    with pytest.raises(VidgraphError, match="a.txt, line 1: this file has times"):
+        read_annotations(Path())
 
 
 def test_a_choice_in_via_gives_its_text_and_a_single_frame_is_no_segment():

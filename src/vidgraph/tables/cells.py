@@ -78,7 +78,7 @@ def is_text(value: Any) -> bool:
 
 def may_be_a_header(cells: list[str]) -> bool:
     """Tell a row of headings from a row of data, which has a time or a file's name."""
-    data = (re.fullmatch(r"\d[\d:.]{2,}", cell) or clip_stem(cell) != cell for cell in cells)
+    data = (re.fullmatch(r"\d[\d:.]{2,}|.+#\d+", cell) or clip_stem(cell) != cell for cell in cells)
     return len(cells) > 1 and not any(data)
 
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from vidgraph.errors import VidgraphError
 from vidgraph.tables.columns import Columns
 from vidgraph.tables.layouts.fields import Annotation, captions_of
-from vidgraph.tables.layouts.grids import unquoted, with_header
+from vidgraph.tables.layouts.grids import plain_cells, with_header
 from vidgraph.tables.layouts.source import Entry, Source
 
 _UNITS = ("ss.msec", "hh:mm:ss.ms", "msec")
 _TIMES = {"start": "Begin Time", "end": "End Time"}
 _ALIASES = {role: tuple(f"{name} - {unit}" for unit in _UNITS) for role, name in _TIMES.items()}
 _NO_TIER = re.compile(r"(Begin Time|End Time|Duration) - .*|File( Path)?|")
-_CLOCK, _SECONDS = r"\d\d:\d\d:\d\d\.\d{3}", r"\d+\.\d+"
+_CLOCK, _SECONDS = r"\d\d:\d\d:\d\d\.\d{3}", r"\d+[.,]\d+"
 _PARTICIPANT = rf"(?!{_CLOCK}|{_SECONDS})[^\t]*\t"
 # A tier, a participant, the begin, end and duration, and the text.
 _ROWS = [
@@ -27,7 +27,7 @@ _ROWS = [
         (_SECONDS, f"(?:{_PARTICIPANT})?", 1),
         (_CLOCK, _PARTICIPANT, 0),
     )
-    for others in (r"[\d.]+\t\d+\t", r"[\d.]+\t", "")  # The same time in further notations.
+    for others in (r"[\d.,]+\t\d+\t", r"[\d.,]+\t", "")  # The same time in other notations.
 ]
 
 
@@ -47,16 +47,18 @@ def tier_rows(source: Source, columns: Columns) -> list[Entry] | None:
     """Read an export without a header, which is ELAN's default."""
     numbered = enumerate(source.text.split("\n"), 1)
     lines = [(n, line) for n, line in numbered if line.strip() and not line.startswith(('"#', "#"))]
-    form = next((form for form in _ROWS if lines and form.fullmatch(lines[0][1])), None)
+    form = next(
+        (form for form in _ROWS if lines and form.fullmatch(plain_cells(lines[0][1]))), None
+    )
     if not (columns.text and form):
         return None
     annotations = []
     for number, line in lines:
         place = f"{source.path}, line {number}"
-        if not (row := form.fullmatch(line)):
+        if not (row := form.fullmatch(plain_cells(line))):
             raise VidgraphError(f"{place} is not a tier, its times and a text. Export it again.")
         clip = {"video": row["file"] or source.path.stem, "start": row["start"], "end": row["end"]}
-        annotations.append(Annotation(place, clip, {unquoted(row["tier"]): unquoted(row["text"])}))
+        annotations.append(Annotation(place, clip, {row["tier"]: row["text"]}))
     return captions_of(annotations, source, columns)
 
 

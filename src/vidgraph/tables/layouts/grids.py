@@ -69,6 +69,11 @@ def unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
+def plain_cells(line: str) -> str:
+    """Return a line of cells between tabs, without their quotes and outer spaces."""
+    return "\t".join(unquoted(cell.strip()) for cell in line.split("\t"))
+
+
 def first_cells(text: str) -> list[str]:
     line = next((line for line in text.split("\n", HEADER_WITHIN_ROWS) if line.strip()), "")
     return max((_cells(line.partition("\n")[0], mark) for mark in _SEPARATORS), key=len)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidgraph.errors import VidgraphError
 from vidgraph.tables.columns import Columns
-from vidgraph.tables.layouts.grids import unquoted
+from vidgraph.tables.layouts.grids import plain_cells
 from vidgraph.tables.layouts.source import Entry, Source
 
 _MARKUP = re.compile(r"</?(?:[biu]|font|c|v|lang|ruby|rt)\b[^<>]*>|<[\d:.]+>|\{\\[^}]*\}", re.I)
@@ -23,6 +23,7 @@ _STRUCTURE = re.compile(
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 # Audacity's labels, and what Whisper prints.
 _TIMED_LINE = re.compile(r"\[?(\d[\d:.,]*)(?:\t| --> )(\d[\d:.,]*)(?:\t|\] +)(.+)")
+_TIME_CELLS = re.compile(r'\d"?\t"?\d[\d:.,]*"?\t')
 _WRAPPED_AT = 60  # Characters.
 
 
@@ -87,7 +88,7 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
     if b"\r\r\n" in source.data:  # Windows line ends that were converted twice.
         text = text.replace("\n\n", "\n")
     first, *rest = text.split("\n")
-    if _TIMED_LINE.fullmatch(first.strip()):
+    if _TIMED_LINE.fullmatch(first) or _TIME_CELLS.search(text):
         source.remarks.append("Each line is a start, an end and a caption")
         yield from _timed_lines(source, columns)
     elif rest and (
@@ -103,13 +104,14 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
 def _timed_lines(source: Source, columns: Columns) -> Iterator[Entry]:
     for number, line in enumerate(map(str.strip, source.text.split("\n")), 1):
         place = f"{source.path}, line {number}"
-        if found := _TIMED_LINE.fullmatch(line):
+        if found := _TIMED_LINE.fullmatch(plain_cells(line)):
             start, end, text = found.groups()
             cells = {"video": source.path.stem, "start": start, "end": end}
-            yield Entry.of(place, cells | {columns.text: unquoted(text)})
+            yield Entry.of(place, cells | {columns.text: text})
         elif line:
             raise VidgraphError(
-                f"{place} is not a start, an end and a caption, as the first is. Complete it."
+                f"{place}: this file has times, so write each line as a start, an end and a "
+                "caption, with tabs between them."
             )
 
 

@@ -76,5 +76,5 @@ def _named(values: dict[str, Any], attributes: dict[str, Any]) -> dict[str, Any]
         attribute = attributes.get(id_, {"aname": id_})
         if options := attribute.get("options"):  # Of a choice, it stores the options' ids.
             value = ",".join(options.get(option, option) for option in str(value).split(","))
-        named[attribute["aname"]] = "" if value == "_DEFAULT" else value
+        named[attribute["aname"] or id_] = "" if value == "_DEFAULT" else value
     return named
