@@ -16,7 +16,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from tests.models.vlm.clips import clip_of, from_pixels
 from tests.tiny_models import save_tiny
-from tests.video.numbered import encode
+from tests.video.numbered import encode, ffmpeg
 from vidgraph.bundle import PACKAGE
 from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.backends.smolvlm import SmolVLMBackend
@@ -182,12 +182,12 @@ def test_damaged_weights_are_refused(folder, tmp_path, damage, words):
 @pytest.mark.slow
 def test_captioning_imports_neither_transformers_nor_the_compiler(folder, tmp_path):
     encode(video := tmp_path / "clip.mp4", frames=3)
+    # A frozen clip is captioned with a hint.
+    ffmpeg("-lavfi", "smptebars=s=160x120:d=3:r=5", frozen := tmp_path / "frozen.mp4")
     script = f"""
 import sys
-from collections import defaultdict
-from pathlib import Path
 from vidgraph.cli.main import main
-assert main(["caption", "{video}", "--model", "{folder}", "--device", "cpu"]) == 0
+assert main(["caption", "{video}", "{frozen}", "--model", "{folder}", "--device", "cpu"]) == 0
 assert not {{"transformers", "torchvision", "torch._dynamo", "sympy"}} & sys.modules.keys()
 """
     environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}

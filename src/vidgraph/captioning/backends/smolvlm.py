@@ -14,6 +14,7 @@ from vidgraph.predictions import Prediction
 if TYPE_CHECKING:
     from vidgraph.cache.store import Arrays
     from vidgraph.models.smolvlm.captioner import SmolVLM
+    from vidgraph.models.vlm.prompts import Text
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,9 @@ class SmolVLMBackend(TokenBackend):
     def load(self, extractors: bool = True) -> None:
         if self.native is None:
             super().load(extractors)
+
+    def text(self) -> "Text":
+        return super().text() if self.native is None else self.native.text
 
     def extract(self, frames: "Arrays") -> dict[str, "Arrays"]:
         if self.native is None:
