@@ -11,8 +11,10 @@ from PIL import Image
 
 import vidgraph
 from vidgraph.cache.file_hashes import FileHashes
+from vidgraph.cache.fingerprint import content_hash
 from vidgraph.cli import check
 from vidgraph.cli.main import main
+from vidgraph.errors import VidgraphError
 from vidgraph.project.load import load_project
 from vidgraph.workflow.dataset import DatasetPlan
 
@@ -111,6 +113,35 @@ def test_check_shows_the_split_that_a_run_would_use_and_writes_nothing(capsys):
         shown = json.loads(run(capsys, table(numbers), "--json")[1])["clips"]
         assert {path: path.read_bytes() for path in Path("results").rglob("*.json")} == before
         assert {clip["video"]: clip["split"] for clip in shown[1:]} == planned()
+
+
+def test_a_reviewed_row_does_not_pass_to_a_replaced_video(capsys, monkeypatch):
+    Path("config.yaml").write_text("preset: own-videos\n")
+    write_video("a.mp4", 0)
+    saved = f"sha256:{content_hash(Path('videos/a.mp4'))}"
+
+    def checked(content, header="checked"):
+        table = f"video,caption,{header},hash\na.mp4,a dog,yes,{content}\n"
+        code, _, errors = run(capsys, table, "--videos", "videos")
+        return code, errors
+
+    def planned():
+        [dataset] = load_project().datasets.values()
+        return DatasetPlan(dataset, Path("results"), FileHashes(Path("hashes.json"))).corpus
+
+    assert checked(saved)[0] == 0 and len(planned().clips) == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "vidgraph.cache.file_hashes.file_digest", lambda _: pytest.fail("Read again.")
+        )
+        planned()
+
+    write_video("a.mp4", 200)
+    assert checked("")[0] == checked(saved, "approved")[0] == 0
+    code, errors = checked(saved)
+    assert code == 1 and "row 2: videos/a.mp4 has changed" in errors
+    with pytest.raises(VidgraphError, match="row 2: videos/a.mp4 has changed.*empty its `hash`"):
+        planned()
 
 
 def test_the_summary_counts_by_split_and_an_unused_video_is_no_failure(capsys):

@@ -312,6 +312,6 @@ def test_check_says_how_it_read_and_that_the_data_is_small(capsys, monkeypatch):
     Path("a.csv").write_bytes("id;name;by\r\n1;un café;Zoë\r\n".encode("utf-16"))
     assert main(["check", "a.csv", "--columns", "video=id,caption=name"]) == 0
     out = capsys.readouterr().out
-    assert 'in UTF-16. Cells end at semicolons. Columns: video = "id"; caption = "name". ' in out
+    assert 'in UTF-16. Separated by semicolons. Columns: video = "id"; caption = "name". ' in out
     assert 'Ignored: "by".\nThe split is from a hash' in out
     assert "too small for baseline" in out and "preset finetune" in out and "too few" in out

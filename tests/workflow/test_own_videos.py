@@ -39,7 +39,7 @@ def test_only_new_and_replaced_videos_are_extracted(own):
 
 
 def test_a_run_says_how_it_read_and_that_the_split_has_changed(own):
-    assert "Cells end at semicolons" in vidgraph(own, "run", "results/own/corpus.json").stderr
+    assert "Separated by semicolons" in vidgraph(own, "run", "results/own/corpus.json").stderr
     table = own / "captions.csv"
     assert "has changed" not in vidgraph(own, "run", "-n").stderr
     table.write_text(table.read_text("utf-8").replace(";test", ";val"), "utf-8")

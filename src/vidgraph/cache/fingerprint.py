@@ -8,6 +8,7 @@ from vidgraph.io.picture_clips import frame_files
 
 # Bump it when a video's index or sampled frames change, or a default of `sampling`.
 SAMPLER_VERSION = 1
+HASH_PREFIX = "sha256:"  # Without it, a spreadsheet would round a hash that looks like a number.
 
 
 def content_hash(path: Path) -> str:

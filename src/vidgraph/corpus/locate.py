@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from vidgraph.cache.file_hashes import FileHashes
+from vidgraph.cache.fingerprint import HASH_PREFIX
 from vidgraph.corpus.annotations import Annotations
 from vidgraph.io.picture_clips import is_hidden_folder, is_picture, numbered_frames
 from vidgraph.tables.names import NameMatcher, is_video, normal_name, video_stem, without_extension
@@ -125,3 +127,22 @@ def locate(annotations: Annotations, folder: VideoFolder) -> Located:
         for first in doubled[:1]
     ]
     return Located(files, missing, problems, [str(folder.folder / n) for n in unused], notes)
+
+
+def rows_of_replaced_videos(
+    annotations: Annotations, folder: VideoFolder, hashes: FileHashes
+) -> list[str]:
+    """Return a problem for each row that the review page saved for another file of that name."""
+    stated = [
+        (row, str(folder.folder / names[0]), row["hash"].lower().removeprefix(HASH_PREFIX))
+        for row in annotations.rows
+        if "checked" in row.cells and row["hash"].lower().startswith(HASH_PREFIX)
+        if len(names := folder.matches(row["video"])) == 1
+    ]
+    actual = hashes.of_videos({path for _, path, _ in stated})  # Empty if it is unreadable.
+    return [
+        f"{row.place}: {path} has changed since this row was saved. Remove the row and review the "
+        "video again, or empty its `hash` if this is the same footage."
+        for row, path, saved in stated
+        if not saved.startswith(actual[path])
+    ]

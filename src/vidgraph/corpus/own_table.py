@@ -40,7 +40,7 @@ class _Entry:
 
 def read_own_table(files: AnnotationFiles) -> Annotations:
     """Reads the clips. They have no split unless the tables or the videos' folders give one."""
-    optional = ("start", "end", "split", "boxes", "checked", SOURCE)
+    optional = ("start", "end", "split", "boxes", "checked", "hash", SOURCE)
     columns = Columns(("video", "caption"), optional, chosen=files.chosen)
     tables = read_tables(files.path, files.parts, columns, files.find_video)
     entries, problems = [], []

@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from vidgraph.cache.file_hashes import FileHashes
 from vidgraph.corpus.annotations import Annotations, listing, stop_on
 from vidgraph.corpus.folders import find_tables
-from vidgraph.corpus.locate import Located, VideoFolder, locate
+from vidgraph.corpus.locate import Located, VideoFolder, locate, rows_of_replaced_videos
 from vidgraph.corpus.readers import READERS, find_annotations
 from vidgraph.corpus.splits import MADE_SPLIT, SPLITS_FILE
 from vidgraph.corpus.types import CORPUS_FORMAT, SPLITS, Corpus
@@ -49,7 +50,9 @@ def inspect_annotations(
     return read
 
 
-def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) -> Corpus:
+def read_corpus(
+    data: DataSettings, *, need_videos: bool, skip_missing: bool, hashes: FileHashes | None = None
+) -> Corpus:
     """Without `need_videos`, as with imported features, every clip stays and `files` is empty."""
     folder = VideoFolder(Path(data.videos).expanduser())
     path, chosen = Path(data.captions).expanduser(), Chosen.of(data.columns)
@@ -63,6 +66,7 @@ def read_corpus(data: DataSettings, *, need_videos: bool, skip_missing: bool) ->
     located = locate(annotations, folder)
     corpus = replace(annotations.corpus, files=located.files)
     stop_on(located.problems)
+    stop_on(rows_of_replaced_videos(annotations, folder, hashes or FileHashes()))
     for note in located.notes:
         log.warning("%s", note)
     if not located.missing:
@@ -86,7 +90,7 @@ def require_splits(corpus: Corpus, data: DataSettings, needed: Collection[str] =
         raise VidgraphError(f"{data.videos} has no video of the split {empty}. Add one of each.")
     raise VidgraphError(
         f"{data.captions} has no clip in the split {empty}. In your own table, give every video "
-        "a `split` (train, val or test); for a public data set, set `captions` "
+        "a `split` (train, val or test); for a public data set, set `data.captions` "
         "to the folder with all of its files."
     )
 
@@ -99,14 +103,14 @@ def empty_splits(corpus: Corpus) -> list[str]:
 def _missing_videos(located: Located, folder: VideoFolder) -> VidgraphError:
     if not folder.folder.is_dir():
         return VidgraphError(
-            f"{folder.folder} is not a folder. Put the videos there, or set `videos` to theirs."
+            f"{folder.folder} is not a folder. Put the videos there, or set `data.videos`."
         )
     total = len(located.files) + len(located.missing)
     cure = (
         "Fix the names or add the files. To continue with those that are there, set "
         "`allow_subset: true` for the data set, or `on_bad_video: skip`."
         if located.files
-        else "Check that `videos` is the right folder, and that the names are its files' names."
+        else "Check that `data.videos` is the right folder, and that the names are its files'."
     )
     return VidgraphError(
         f"Only {len(located.files):,} of the {total:,} videos are in {folder.folder}/.\n"

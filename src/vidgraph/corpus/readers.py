@@ -28,7 +28,7 @@ def find_annotations(
         names = [file.name for file in _files_in(path.parent)]
         raise VidgraphError(
             f"{path} does not exist{closest(path.name, names)}. Put the captions there, or set "
-            "`captions` to their file or folder."
+            "`data.captions` to their file or folder."
         )
     given = _files_in(path) if path.is_dir() else [path]
     found = _parts_by_kind([file for file in given if file.stem not in video_stems])

@@ -18,8 +18,8 @@ from vidgraph.tables.names import normal_name, without_extension
 SPLITS_FORMAT = Format("splits", 1)
 SPLITS_FILE = "splits.json"
 MADE_SPLIT = (
-    "The split is from a hash of each video's name: about 80% train, 10% val and 10% test, with a "
-    "minimum in each. Copies stay together, and videos keep their split from earlier runs."
+    "The split is from a hash of each video's name: about 80% train, 10% val and 10% test, or more "
+    "of those two in a small set. Copies stay together, and videos keep their earlier split."
 )
 log = logging.getLogger(__name__)
 

@@ -77,7 +77,9 @@ def _keep_hashed_split(plan: DatasetPlan) -> None:
     shown = any((plan.root / name).exists() for name in (SPLITS_FILE, LAYOUT_FILE, "corpus.json"))
     if trained and not (shown or plan.generated):
         skip = plan.config.on_bad_video == "skip"
-        corpus = read_corpus(plan.config.data, need_videos=not plan.imported, skip_missing=skip)
+        corpus = read_corpus(
+            plan.config.data, need_videos=not plan.imported, skip_missing=skip, hashes=plan.hashes
+        )
         plan.earlier_splits = {clip.video: hashed_split(clip.video) for clip in corpus.clips}
 
 

@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 from vidgraph.cache.file_hashes import HASHES_FILE, FileHashes
-from vidgraph.corpus.locate import Located, VideoFolder, locate
+from vidgraph.corpus.locate import Located, VideoFolder, locate, rows_of_replaced_videos
 from vidgraph.corpus.read import empty_splits, inspect_annotations
 from vidgraph.corpus.readers import READERS
 from vidgraph.corpus.splits import split_corpus
@@ -77,7 +77,7 @@ def survey(
         )
     found = _Videos()
     if folder and located:
-        errors += located.problems
+        errors += located.problems + rows_of_replaced_videos(annotations, folder, hashes)
         notes += located.notes
         found = _survey_videos(corpus, located, timeout, notes)
 

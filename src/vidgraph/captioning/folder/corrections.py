@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from vidgraph.cache.fingerprint import HASH_PREFIX
 from vidgraph.captioning.folder.store import CORRECTIONS_FILE, Entry, FolderStore
 from vidgraph.captioning.folder.table import (
-    HASH_PREFIX,
     MIN_OVERLAP,
     ROUNDING_SECONDS,
     Correction,

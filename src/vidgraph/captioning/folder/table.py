@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from vidgraph.cache.fingerprint import HASH_PREFIX
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
 from vidgraph.tables.columns import Columns
@@ -11,7 +12,6 @@ from vidgraph.tables.layouts.grids import with_header
 from vidgraph.tables.layouts.source import Entry, Source
 from vidgraph.tables.table import Row
 
-HASH_PREFIX = "sha256:"  # Without it, a spreadsheet would round a hash that looks like a number.
 YES, NO = ("yes", "y", "x", "1", "true", "ok"), ("no", "n", "", "0", "false")
 MIN_OVERLAP = 0.8  # Of a row and its segment, over their union. A new cut may move some frames.
 ROUNDING_SECONDS = 0.051  # People copy times that are shown to a tenth of a second.

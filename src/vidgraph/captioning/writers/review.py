@@ -9,6 +9,7 @@ from string import Template
 from typing import Any
 from urllib.parse import quote
 
+from vidgraph.cache.fingerprint import HASH_PREFIX
 from vidgraph.captioning.folder import table
 from vidgraph.captioning.writers.stills import Stills
 from vidgraph.corpus.text import word_starts
@@ -32,7 +33,7 @@ _ABOUT = {
     "timeLike": table.TIME_LIKE,
     "yes": table.YES,
     "no": table.NO,
-    "hashPrefix": table.HASH_PREFIX,
+    "hashPrefix": HASH_PREFIX,
     "minOverlap": table.MIN_OVERLAP,
     "rounding": table.ROUNDING_SECONDS,
 }

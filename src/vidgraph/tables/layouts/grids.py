@@ -27,7 +27,7 @@ def with_header(source: Source, columns: Columns) -> Iterator[Entry] | None:
         for separator in declared[1] if declared else _SEPARATORS:
             if columns.are_in([cell.strip() for cell in _cells(line, separator)]):
                 source.header = f"{path}, row {skipped + 1}"
-                source.remarks.append(f"Cells end at {_SEPARATORS.get(separator, repr(separator))}")
+                source.remarks.append(f"Separated by {_SEPARATORS.get(separator, repr(separator))}")
                 rows = _split_rows(text.split("\n", skipped)[-1], separator, path, skipped + 1)
                 return under_header(rows, str(path), skipped + 1, columns, separator)
     return None

@@ -47,7 +47,9 @@ class DataPlan:
             files = {name: str(videos / f"{name}.mp4") for name in names}
             return Corpus(clips, "", box_frames=BOX_FRAMES, files=files)
         skip = self.config.on_bad_video == "skip"
-        corpus = read_corpus(self.config.data, need_videos=not self.imported, skip_missing=skip)
+        corpus = read_corpus(
+            self.config.data, need_videos=not self.imported, skip_missing=skip, hashes=self.hashes
+        )
         hashes = self.hashes.of_videos(corpus.files.values())
         return split_corpus(corpus, hashes, self.root, self.records, self.earlier_splits)
 
