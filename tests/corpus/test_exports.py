@@ -327,6 +327,14 @@ def test_transcripts_do_not_join_a_table_of_captions():
     assert '"a.json"' in corpus.reading[-1]
 
 
+def test_times_in_a_url_are_not_ignored_in_silence():
+    row = {"video": "https://example.org/a.mp4#t=1,2", "caption": "a dog"}
+    with pytest.raises(VidgraphError, match='"#t=1,2". Give them as `start`'):
+        read([row])
+    assert [clip.end for clip in read([row | {"start": 1, "end": 2}]).clips] == [2]
+    assert [clip.end for clip in read([row], columns="times=").clips] == [None]
+
+
 def test_two_line_files_must_have_as_many_lines():
     write(prompt_txt="a dog\na cat\n", videos_txt="a.mp4\nb.mp4\n", images_txt="a.png\nb.png")
     for path in (Path(), Path("prompt.txt")):

@@ -1,6 +1,7 @@
 """A user's own table: a row for each caption, and if they like its boxes as JSON."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,8 @@ def read_own_table(files: AnnotationFiles) -> Annotations:
     for row in kept:
         try:
             entries.append(_entry(row))
+            if not files.chosen.lacks("times"):
+                _refuse_times_in_a_url(row)
         except VidgraphError as error:
             problems.append(str(error))
 
@@ -110,6 +113,16 @@ def _folder_splits(videos: list[list[_Entry]], files: AnnotationFiles) -> dict[s
         if split or len(found) == 1 or (not files.video_stems and "/" in paths[0]):
             splits[video] = split
     return splits if len(set(splits.values()) - {None}) > 1 else {}
+
+
+def _refuse_times_in_a_url(row: Row) -> None:
+    """A media fragment, such as `#t=10,20`, plays only a part of the video."""
+    fragment = re.fullmatch(r"https?://[^#]+(#(?:.*&)?t=.+)", row["video"])
+    if fragment and not (row["start"] or row["end"]):
+        raise VidgraphError(
+            f'{row.place}: the video\'s URL has times, "{fragment[1][:40]}". Give them as `start` '
+            f"and `end`. If the captions describe whole videos, use {say_which('times=')}."
+        )
 
 
 def _entry(row: Row) -> _Entry:
