@@ -70,6 +70,11 @@ def test_repeated_frames_of_a_fast_pan_are_no_cuts(scanned):
     assert not boundaries(scanned(shot(1, 2, speed=0.45).repeat(3, axis=0), rate=30))
 
 
+def test_a_cut_between_two_fast_moves_is_found(scanned):
+    one, other = (2 * shot(seed, 0.8, speed=0.2) - 128 for seed in (1, 2))
+    assert boundaries(scanned(one, other)) == pytest.approx([0.8])
+
+
 def test_a_change_of_light_is_no_dissolve(scanned):
     assert not boundaries(scanned(dissolve(still(1, 2), still(1, 2) / 3, 1)))
 

@@ -17,6 +17,9 @@ _RETURN = 0.4  # After a flash, the picture is back to within this share of how 
 # these levels. Coding leaves more noise in a repeat after a larger change.
 _REPEAT_SHARE, _REPEAT_LEVELS = 0.2, (1.0, 3.0)
 _REPEAT_SECONDS = 0.25  # A picture that stays for longer is at rest.
+# Between two fast moves, a cut is too few times their change for the detector. It still exceeds
+# the change on either side by these levels.
+_JUMP_LEVELS = 30
 _MAX_HELD = 64  # Frames, whatever their timestamps say.
 
 
@@ -63,16 +66,19 @@ def with_cuts(frames: Iterable[SmallFrame]) -> Iterator[SmallFrame]:
     """
     detector = AdaptiveDetector(min_scene_len=0)
     undecided: deque[list[SmallFrame]] = deque()  # Each frame that it saw, with its repeats.
+    # From the frame before the next to be decided, to the latest.
+    changes = deque([0.0] * (size := detector.event_buffer_length + 2), maxlen=size)
     shown = 0
 
-    def show(group: list[SmallFrame], frame: SmallFrame) -> list[SmallFrame]:
+    def show(group: list[SmallFrame], frame: SmallFrame, change: float = 0) -> list[SmallFrame]:
         nonlocal shown
         undecided.append(group)
+        changes.append(change)
         shown += 1
         # The rate is arbitrary, since the detector only counts frames.
         is_cut = detector.process_frame(FrameTimecode(shown, 25.0), frame.halved)
         decided = undecided.popleft() if len(undecided) > detector.event_buffer_length else []
-        if is_cut and decided:
+        if decided and (is_cut or changes[1] - max(changes[0], changes[2]) > _JUMP_LEVELS):
             decided[0].starts_shot = True
         return decided
 
@@ -88,7 +94,7 @@ def with_cuts(frames: Iterable[SmallFrame]) -> Iterator[SmallFrame]:
         for _ in range(0 if last else detector.event_buffer_length):
             show([], frame)
         noise = min(max(_REPEAT_SHARE * change, _REPEAT_LEVELS[0]), _REPEAT_LEVELS[1])
-        yield from show([frame], last := frame)
+        yield from show([frame], last := frame, change)
     while last and any(undecided):
         yield from show([], last)
 
