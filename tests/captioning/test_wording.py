@@ -92,6 +92,12 @@ def test_a_true_move_and_other_uses_of_its_words_stay(camera, said):
     assert cleaned(said, camera) == said
 
 
+def test_a_moving_camera_keeps_only_the_moves_that_it_made():
+    said = "It pans left. The camera then zooms in. The camera pans right. The camera moves."
+    left = cleaned(said, "moving", frozenset({"pan left", "pan right"}))
+    assert left == "It pans left. The camera pans right. The camera moves."
+
+
 PIECES = ["The camera pans", " left", " as", " a dog runs", ",", ".", " ", "\n", " on"]
 
 

@@ -13,7 +13,7 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import Format
 from vidgraph.video.index import Span
 from vidgraph.video.scan import flags, record
-from vidgraph.video.scan.camera import camera_move
+from vidgraph.video.scan.camera import camera_move, possible_moves
 from vidgraph.video.scan.choice import frame_count, frame_times
 from vidgraph.video.scan.flags import Originals, flags_of
 from vidgraph.video.scan.frame import SmallFrame
@@ -208,6 +208,7 @@ def test_a_camera_that_goes_there_and_back_is_moving(scanned):
     scan = scanned(there := shot(1, 1, speed=0.2), there[::-1])
     spans = (Span(0, 1), Span(1, 2), whole(scan))
     assert [camera_move(scan, span) for span in spans] == ["pan right", "pan left", "moving"]
+    assert possible_moves(scan, whole(scan)) == {"pan left", "pan right"}
 
 
 def test_a_ball_on_a_plain_ground_does_not_move_the_camera(scanned):

@@ -134,7 +134,7 @@ class Batcher:
     def _worded(self, said: Prediction, clip: DecodedClip) -> Prediction:
         if said.objects:  # They count their words' places.
             return said
-        caption = cleaned(said.caption, clip.camera)
+        caption = cleaned(said.caption, clip.camera, clip.moves)
         if self._is_still(clip):
             caption = as_picture(caption, labelled=self._backend.options.prompt is None)
         return replace(said, caption=caption)

@@ -22,7 +22,7 @@ from vidgraph.video.probe import index_video
 from vidgraph.video.sampled import SampledClip
 from vidgraph.video.sampling import Jpegs, sample_video, scan_and_sample
 from vidgraph.video.scan import scan_video
-from vidgraph.video.scan.camera import camera_move
+from vidgraph.video.scan.camera import ANY_MOVE, camera_move, possible_moves
 from vidgraph.video.scan.choice import frame_count, frame_times
 from vidgraph.video.scan.flags import BLANK, flags_of
 from vidgraph.video.scan.record import Scan
@@ -68,6 +68,7 @@ class DecodedClip(NamedTuple):
     flags: tuple[str, ...] = ()
     camera: str | None = None  # None if its video can't be scanned.
     plain: str | None = None  # The caption of a blank clip.
+    moves: frozenset[str] = ANY_MOVE  # Those that its camera may have made.
 
     def entry(self, said: Prediction) -> Prediction:
         """Return what was said of the clip, with its times and what the scan measured."""
@@ -113,7 +114,8 @@ def read_clips(
             exact[round(start, 3), round(span.end, 3)] = span
             if scan:
                 plain = blank_caption(scan.settled(span)["colour"]) if BLANK in own else None
-                clip = clip._replace(flags=own, camera=camera_move(scan, span), plain=plain)
+                camera, moves = camera_move(scan, span), possible_moves(scan, span)
+                clip = clip._replace(flags=own, camera=camera, plain=plain, moves=moves)
             if clip.key in task.cache or clip.plain:
                 yield clip
             else:

@@ -28,6 +28,7 @@ from vidgraph.models.vlm.sentences import whole_sentences
 from vidgraph.predictions import Prediction
 from vidgraph.video.index import Span
 from vidgraph.video.sampled import SampledClip
+from vidgraph.video.scan.camera import possible_moves
 from vidgraph.video.scan.flags import BLANK, FROZEN
 from vidgraph.video.scan.record import Scan
 from vidgraph.video.worker import DecoderProcess
@@ -101,6 +102,9 @@ class Hinter(ABC):
                 where = f"{clip.video} [{draft.start:.1f}-{draft.end:.1f}]"
                 log.warning("%s keeps its caption without a hint. %s", where, refusal)
                 caption = None
+            if caption and end.scan:
+                moves = possible_moves(end.scan, end.spans[draft.start, draft.end])
+                caption = cleaned(caption, draft.camera, moves)
             return place, replace(draft, caption=caption or draft.caption)
 
         sampled = sample_again(decoder, end, [one.draft for one in contests], self._backend)
@@ -112,8 +116,8 @@ class Hinter(ABC):
             while batch := [*islice(sampled, 2 * threads)]:
                 yield from pool.imap_unordered(revise, batch)
 
-    def _hinted(self, clip: Clip, frames: "Arrays", draft: Prediction, hint: str) -> str:
-        return cleaned(self._backend.hinted(clip, frames, _HINT.format(hint)), draft.camera)
+    def _hinted(self, clip: Clip, frames: "Arrays", hint: str) -> str:
+        return self._backend.hinted(clip, frames, _HINT.format(hint))
 
     @abstractmethod
     def _rivals(self, own: str, others: list[str]) -> list[str]:
@@ -164,7 +168,7 @@ class MatchHinter(Hinter):
         own, hint = match(contest.draft.caption), max(contest.rivals, key=match)
         if match(hint) < max(own + _MARGIN, _MIN_HINT_MATCH):
             return None
-        caption = self._hinted(clip, frames, contest.draft, hint)
+        caption = self._hinted(clip, frames, hint)
         return caption if match(caption) > own else None
 
 
@@ -191,7 +195,7 @@ class VoteHinter(Hinter):
             answer = self._backend.answer(clip, frames, _VOTE.format(*options))
             if not _picks(answer, letter, hint):
                 return None
-        return self._hinted(clip, frames, contest.draft, hint)
+        return self._hinted(clip, frames, hint)
 
 
 def hinter_for(backend: Backend, checker: Checker) -> Hinter | None:

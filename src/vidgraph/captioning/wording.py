@@ -8,7 +8,7 @@ import numpy as np
 
 from vidgraph.corpus.text import words_of
 from vidgraph.models.vlm.sentences import sentence_ends
-from vidgraph.video.scan.camera import MOVING, STATIC
+from vidgraph.video.scan.camera import ANY_MOVE, MOVING, STATIC
 
 # Each colour's name, after the hue in degrees at which it ends.
 _HUES = {15: "red", 45: "orange", 70: "yellow", 165: "green", 260: "blue", 300: "purple"}
@@ -97,13 +97,17 @@ def as_picture(caption: str, labelled: bool) -> str:
     return f"A still picture of {action[1][0].lower()}{action[1][1:]} {action[2]}"
 
 
-def cleaned(caption: str, camera: str | None) -> str:
-    """Return the caption without repeated sentences, and without moves that `camera` rules out."""
+def cleaned(caption: str, camera: str | None, moves: frozenset[str] = ANY_MOVE) -> str:
+    """Return the caption without repeated sentences, and without moves that `camera` rules out.
+
+    A camera that is `moving` rules out all but `moves`.
+    """
+    measured = {MOVING, *moves} if camera == MOVING else {camera} if camera else None
     edges = sorted({0, *sentence_ends(caption), len(caption)})
     kept: dict[tuple[str, ...], str] = {}
     for start, end in pairwise(edges):
         space, sentence = re.split(r"(?=\S)|\Z", caption[start:end], maxsplit=1)
-        if sentence := _without_wrong_moves(sentence, camera) if camera else sentence:
+        if sentence := _without_wrong_moves(sentence, measured) if measured else sentence:
             kept.setdefault(tuple(words_of(sentence)), space + sentence)
     if kept or not caption.strip():
         return "".join(kept.values()).strip()
@@ -114,10 +118,10 @@ def _in_words(camera: str) -> str:
     return f"is {camera}" if camera in (STATIC, MOVING) else camera.replace(" ", "s ")
 
 
-def _without_wrong_moves(sentence: str, camera: str) -> str:
+def _without_wrong_moves(sentence: str, measured: set[str]) -> str:
     """Return the sentence less each clause that states another move. Nothing may be left."""
     sentence = _KIND_OF_SHOT.sub(
-        lambda kind: "" if _contradicts(kind[1].lower(), "", camera) else kind[0], sentence
+        lambda kind: "" if _contradicts(kind[1].lower(), "", measured) else kind[0], sentence
     )
     for claim in _CLAIM.finditer(sentence):
         before, rest = sentence[: claim.start()], sentence[claim.end() :]
@@ -126,7 +130,7 @@ def _without_wrong_moves(sentence: str, camera: str) -> str:
         joint = _CLAUSE_START.search(before)
         # In "a man who looks at the camera moves", the camera is not what moves.
         is_subject = joint or _OPENING.fullmatch(before) or _ONLY_FILMING.search(claim[0])
-        if not is_subject or not _contradicts(claim[0].lower(), own.lower(), camera):
+        if not is_subject or not _contradicts(claim[0].lower(), own.lower(), measured):
             continue
         main = before[: joint.start()] if joint else before.removesuffix("with ").rstrip(", ")
         target = _TARGET.search(sentence, claim.start(), claim.end() + len(own))
@@ -138,32 +142,33 @@ def _without_wrong_moves(sentence: str, camera: str) -> str:
             left = f"The video shows {sentence[target.end() :]}"
         else:
             return ""
-        return _without_wrong_moves(left[:1].upper() + left[1:], camera)
+        return _without_wrong_moves(left[:1].upper() + left[1:], measured)
     later = _LATER_MOVE.search(sentence)
-    if later and _contradicts(later["verb"], sentence[later.end() :].lower(), camera):
+    if later and _contradicts(later["verb"], sentence[later.end() :].lower(), measured):
         return f"{sentence[: later.start('joint')]}."
     return sentence
 
 
-def _contradicts(claim: str, rest: str, camera: str) -> bool:
-    """Return whether a clause, which is `claim` and then `rest`, can't be true of this move."""
+def _contradicts(claim: str, rest: str, measured: set[str]) -> bool:
+    """Return whether a clause, which is `claim` and then `rest`, can't be true of these moves."""
     denied = bool(re.search(r"\b(not|never)\b|n't", claim))
     if re.search(rf"({_STILL})$", claim):
-        return denied == (camera == STATIC)
+        return denied == (STATIC in measured)
+    if STATIC in measured:
+        return not denied
+    moves = [move.split() for move in measured - {MOVING}]
+    kinds, ways = tuple(kind for kind, _ in moves), {way for _, way in moves}
     if denied:
-        return camera != STATIC and (" mov" in claim or camera.split()[0] in claim)
-    if camera in (STATIC, MOVING):
-        return camera == STATIC
-    kind, way = camera.split()
+        return " mov" in claim or (MOVING not in measured and kinds[0] in claim)
     # "Pans from left to right and zooms in" states two moves.
     text = re.sub(r" from (the )?\w+", "", f"{claim.split()[-1]}{rest}".replace("-", " "))
     for verb, after in re.findall(
         rf"(?:^|\b(?:and|then|before) (?:\w+ly )?)({_VERB})\b(?=(.*))", text
     ):
         stated = re.match(rf"(?: \w+ly| to| towards?| the| back)* {_WAYS}", after)
-        if stated and stated[1] != way:
+        if stated and stated[1] not in ways:
             return True
         # "Pans up" is common for a tilt.
-        if not stated and verb.startswith(("pan", "tilt", "zoom")) and not verb.startswith(kind):
+        if not stated and verb.startswith(("pan", "tilt", "zoom")) and not verb.startswith(kinds):
             return True
     return False
