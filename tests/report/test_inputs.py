@@ -24,8 +24,8 @@ def run_with(folder, regions, cider=SAME_CIDER, videos=40, variant="lsg"):
 
     def measured(name, losses, **more):
         changes = [
-            Difference(name, spoiling, "val", "corpus", metric, *numbers)
-            for spoiling, loss in {"time reversed": UNUSED, "motion": USED, **losses}.items()
+            Difference(name, corruption, "val", "corpus", metric, *numbers)
+            for corruption, loss in {"time reversed": UNUSED, "motion": USED, **losses}.items()
             for metric, numbers in (("loss", loss), ("CIDEr", cider))
         ]
         intact = {"loss": [2.9, 3.1], "CIDEr": [40, 42], **more}

@@ -10,7 +10,7 @@ from vidgraph.importance.record import Importance
 from vidgraph.metrics.outside import outside_predictions
 from vidgraph.project.load import load_project
 from vidgraph.project.overrides import record_overrides, with_recorded_overrides
-from vidgraph.workflow.stages.importance import spoil_inputs
+from vidgraph.workflow.stages.importance import input_importance
 
 
 def dataset_of(tmp_path, text):
@@ -107,8 +107,8 @@ def test_another_system_may_not_leave_out_some_clips(tmp_path, names, lacking):
         outside_predictions([tmp_path / "p.json"], corpus)
 
 
-def test_a_run_of_other_systems_alone_has_no_input_to_spoil(tmp_path):
+def test_a_run_of_other_systems_alone_has_no_input_to_corrupt(tmp_path):
     clips = tuple(Clip(n, n, "val", (Caption("x"),)) for n in "ab")
     Corpus(clips, "").save(tmp_path / "usable.json")
-    spoil_inputs(None, tmp_path / "usable.json", {}, 20, tmp_path, tmp_path / "inputs.json")
+    input_importance(None, tmp_path / "usable.json", {}, 20, tmp_path, tmp_path / "inputs.json")
     assert Importance.load(tmp_path / "inputs.json") == Importance({})

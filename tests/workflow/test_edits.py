@@ -10,7 +10,7 @@ from tests.workflow.projects import CLONE, configure, manuals_class, planned, vi
 
 pytestmark = pytest.mark.workflow
 CHEAP = {"predict", "score", "scores_csv", "ranking", "table", "figure", "page"}
-CHEAP |= {"spoil_inputs", "inputs_table"}
+CHEAP |= {"input_importance", "inputs_table"}
 
 
 class Clone:

@@ -7,7 +7,7 @@ from tests.workflow.projects import configure, planned, vidgraph, work
 
 pytestmark = pytest.mark.workflow
 SHOWING = {"score", "scores_csv", "ranking", "table", "figure", "page"}
-SHOWING |= {"spoil_inputs", "inputs_table"}
+SHOWING |= {"input_importance", "inputs_table"}
 
 
 def test_a_second_run_does_nothing_even_when_moved_or_on_another_device(project):

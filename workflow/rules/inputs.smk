@@ -22,7 +22,7 @@ def most_threads(plan, _):
     return LARGE_THREADS if large else NETWORK_THREADS
 
 
-rule spoil_inputs:
+rule input_importance:
     input:
         unpack(planned(measured_models)),
         corpus="results/{dataset}/usable.json",
@@ -34,9 +34,9 @@ rule spoil_inputs:
         family_code=planned(measuring_code),
         code=code("importance.compare"),
     log:
-        "results/logs/spoil_inputs/{dataset}.log",
+        "results/logs/input_importance/{dataset}.log",
     benchmark:
-        "results/benchmarks/spoil_inputs/{dataset}.tsv"
+        "results/benchmarks/input_importance/{dataset}.tsv"
     priority: 1  # One long job, so the many short `predict` jobs run beside it.
     conda:
         RUN.conda
@@ -46,4 +46,4 @@ rule spoil_inputs:
         mem_mb=growing(12000),
         runtime=minutes(720, resumes=True),
     shell:
-        stage("importance:spoil_inputs", GPU)
+        stage("importance:input_importance", GPU)

@@ -1,1 +1,1 @@
-"""Permutation importance: what a model loses when one of its inputs is spoilt."""
+"""Permutation importance: what a model loses when one of its inputs is corrupted."""

@@ -24,8 +24,11 @@ def compare(
         # A `Measure` is a fraction, and comes back in percent.
         return resample(Measure(np.array(sums) / [100, 1], mean_formula), resamples)
 
-    def change(seed: Measured, spoiling: str, metric: str) -> Resampled:
-        after, before = resampled(seed.spoilt[spoiling][metric]), resampled(seed.intact[metric])
+    def change(seed: Measured, corruption: str, metric: str) -> Resampled:
+        after, before = (
+            resampled(seed.corrupted[corruption][metric]),
+            resampled(seed.intact[metric]),
+        )
         return Resampled(after.percent - before.percent, after.draws - before.draws, after.videos)
 
     metrics = [m for m in (LOSS, CIDER) if all(m in seed.intact for seed in seeds)]
@@ -33,8 +36,8 @@ def compare(
     if cosines := [seed.cosine for seed in seeds if seed.cosine is not None]:
         intact[COSINE] = cosines
     changes = []
-    for spoiling in seeds[0].spoilt:
+    for corruption in seeds[0].corrupted:
         for metric in metrics:
-            found = interval([change(seed, spoiling, metric) for seed in seeds])
-            changes.append(Difference(variant, spoiling, "val", "corpus", metric, *found))
+            found = interval([change(seed, corruption, metric) for seed in seeds])
+            changes.append(Difference(variant, corruption, "val", "corpus", metric, *found))
     return VariantImportance(len(sample.clips), sample.videos, intact, changes)

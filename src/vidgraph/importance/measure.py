@@ -1,4 +1,4 @@
-"""Measures one model's loss and CIDEr, with its inputs intact and with each one spoilt."""
+"""Measures one model's loss and CIDEr, with its inputs intact and with each one corrupted."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,9 +12,9 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vidgraph.importance.corruption import corrupted, corruptions_of
 from vidgraph.importance.record import CIDER, LOSS
 from vidgraph.importance.sample import Sample
-from vidgraph.importance.spoiling import spoilings_of, spoilt
 from vidgraph.models.base import on_device
 from vidgraph.models.data import Data
 from vidgraph.models.dlsg.encoder import LatentAggregation
@@ -28,7 +28,7 @@ Sums = dict[str, list[list[float]]]  # By metric: [block, 2], each block's total
 @dataclass(frozen=True)
 class Measured:
     intact: Sums  # Without the loss if that is ever infinite or NaN.
-    spoilt: dict[str, Sums]
+    corrupted: dict[str, Sums]
     cosine: float | None  # Of its visual words, if it has several.
 
 
@@ -42,14 +42,14 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
     corpus = replace(data.corpus, clips=relabelled)
     examples = captioner.training_examples(data._replace(corpus=corpus))
 
-    def collate(ids: list[str], spoiling: str | None) -> Any:
+    def collate(ids: list[str], corruption: str | None) -> Any:
         donors = {clip: sample.donors[clip] for clip in ids}
-        stores = spoilt(data.stores, spoiling, donors) if spoiling else data.stores
+        stores = corrupted(data.stores, corruption, donors) if corruption else data.stores
         return captioner.collate_clips(stores, ids, device)
 
-    def batch_loss(ids: list[str], spoiling: str | None) -> np.ndarray:
+    def batch_loss(ids: list[str], corruption: str | None) -> np.ndarray:
         """Return [clip, 2]: equal shares of the batch's total and count."""
-        clips, sums = collate(ids, spoiling), np.zeros(2)
+        clips, sums = collate(ids, corruption), np.zeros(2)
         placed = [(place, one) for place, clip in enumerate(ids) for one in examples[clip]]
         parts = captioner.split_captions(captioner.collate_captions(placed, clips))
         clips = on_device(clips, device)
@@ -62,18 +62,18 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
 
     batches, loss_batches = HalvingBatches(BATCH_CLIPS), HalvingBatches(1 if large else BATCH_CLIPS)
 
-    def ciders(spoiling: str | None) -> list[list[float]]:
+    def ciders(corruption: str | None) -> list[list[float]]:
         def describe(ids: list[str]) -> list[str]:
-            clips = on_device(collate(ids, spoiling), device)
+            clips = on_device(collate(ids, corruption), device)
             return captioner.generate_captions(clips, captioner.recipe.decode)
 
         said = zip(sample.donors, batches.map(describe, [*sample.donors]), strict=True)
         scores = {clip: sample.cider(clip, text) for clip, text in said}
         return [[sum(scores[clip] for clip in block), len(block)] for block in sample.blocks]
 
-    def losses(spoiling: str | None) -> list[list[float]]:
+    def losses(corruption: str | None) -> list[list[float]]:
         shares = (
-            loss_batches.map(lambda ids: [*batch_loss(ids, spoiling)], block)
+            loss_batches.map(lambda ids: [*batch_loss(ids, corruption)], block)
             for block in sample.blocks
         )
         return [np.sum(own, axis=0).tolist() for own in shares]
@@ -81,7 +81,7 @@ def measure(model: TrainedModel, data: Data, sample: Sample, large: bool = False
     with _recording_cosines(captioner) as cosines:
         intact = {LOSS: losses(None)}
     intact[CIDER] = ciders(None)
-    changed = {way: {LOSS: losses(way), CIDER: ciders(way)} for way in spoilings_of(model.stages)}
+    changed = {way: {LOSS: losses(way), CIDER: ciders(way)} for way in corruptions_of(model.stages)}
     if not np.isfinite([sums[LOSS] for sums in (intact, *changed.values())]).all():
         for sums in (intact, *changed.values()):
             del sums[LOSS]

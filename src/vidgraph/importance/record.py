@@ -1,4 +1,4 @@
-"""What each variant of a data set loses with an input spoilt. Planning imports this."""
+"""What each variant of a data set loses with an input corrupted. Planning imports this."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from vidgraph.settings.fields import convert
 
 IMPORTANCE_FORMAT = Format("input-importance", 1)
 LOSS, CIDER, COSINE = "loss", "CIDEr", "word cosine"
-# Any other way to spoil is named after the store that comes from another clip.
+# Any other way to corrupt is named after the store that comes from another clip.
 REVERSED, SHUFFLED_EDGES = "time reversed", "edges shuffled"
 
 MAX_CLIPS, MAX_CAPTIONS = 256, 8  # The sample of the validation split, and of a clip's captions.
@@ -22,11 +22,13 @@ MAX_BLOCKS = 20
 class VariantImportance:
     clips: int
     videos: int
-    intact: dict[str, list[float]]  # By metric, for each seed, with no input spoilt.
-    changes: list[Difference]  # Spoilt minus intact. `against` names how it was spoilt.
+    intact: dict[str, list[float]]  # By metric, for each seed, with no input corrupted.
+    changes: list[Difference]  # Corrupted minus intact. `against` names how it was corrupted.
 
-    def change(self, spoiling: str, metric: str) -> Difference | None:
-        return next((d for d in self.changes if (d.against, d.metric) == (spoiling, metric)), None)
+    def change(self, corruption: str, metric: str) -> Difference | None:
+        return next(
+            (d for d in self.changes if (d.against, d.metric) == (corruption, metric)), None
+        )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The validation clips on which inputs are spoilt, and the clip whose input each one gets."""
+"""The validation clips on which inputs are corrupted, and the clip whose input each one gets."""
 
 import random
 from collections.abc import Callable

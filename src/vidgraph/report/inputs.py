@@ -56,12 +56,12 @@ def ignored_inputs(data: DatasetRun, names: Iterable[str]) -> dict[str, list[str
     for name in names:
         if (own := measured.get(name)) is None or own.videos < MIN_VIDEOS or LOSS not in own.intact:
             continue
-        for spoiling in dict.fromkeys(d.against for d in own.changes):
-            loss, cider = own.change(spoiling, LOSS), own.change(spoiling, CIDER)
+        for corruption in dict.fromkeys(d.against for d in own.changes):
+            loss, cider = own.change(corruption, LOSS), own.change(corruption, CIDER)
             assert loss and cider
             same = max(-loss.low, loss.high) < NEGLIGIBLE_LOSS and cider.high >= 0
-            if same and spoiling not in _REARRANGED:
-                ignoring.setdefault(spoiling, []).append(name)
+            if same and corruption not in _REARRANGED:
+                ignoring.setdefault(corruption, []).append(name)
     return ignoring
 
 
@@ -83,9 +83,9 @@ def _panels(data: DatasetRun) -> Iterator[Panel]:
     yield Panel("measured", f"{data.title}: with all inputs intact", [group], rows)
 
     changes = {found: None for own in variants.values() for found in own.changes}
-    spoilings = dict.fromkeys(found.against for found in changes)
+    corruptions = dict.fromkeys(found.against for found in changes)
     columns = tuple(
-        sorted(spoilings, key=lambda s: _REARRANGED.index(s) if s in _REARRANGED else -1)
+        sorted(corruptions, key=lambda s: _REARRANGED.index(s) if s in _REARRANGED else -1)
     )
     for metric, sign in ((LOSS, "above"), (CIDER, "below")):
         bold = significant(found for found in changes if found.metric == metric)

@@ -65,8 +65,8 @@ class Costs:
             return self._for_each_clip(rule, len(self.plan.shard(wildcards["shard"]).clips))
         if rule in ("fit", "predict"):
             return self._model(wildcards["variant"], trains=rule == "fit")
-        if rule == "spoil_inputs":
-            return Work(sum(map(self._spoiling_gflop, self.plan.tables.distinct())))
+        if rule == "input_importance":
+            return Work(sum(map(self._importance_gflop, self.plan.tables.distinct())))
         if rule in ("train_detector", "train_motion"):
             training = getattr(self.config, f"{rule.removeprefix('train_')}_training")
             return Work(training.steps * training.batch_size * _SMALL_NETWORK_GFLOP)
@@ -84,7 +84,7 @@ class Costs:
         inputs = inputs_per_clip(self.config, stage, cost, self._time_steps)
         return Work(clips * inputs * cost.gflop)
 
-    def _spoiling_gflop(self, variant: str) -> float:
+    def _importance_gflop(self, variant: str) -> float:
         """Each pass over the sample decodes it, and takes about as much again for the loss."""
         models = self.plan.models
         family, reads = models.family(variant), models.reads(variant)

@@ -1,4 +1,4 @@
-"""What each model loses when one of its inputs is spoilt."""
+"""What each model loses when one of its inputs is corrupted."""
 
 import logging
 from dataclasses import asdict
@@ -15,10 +15,10 @@ from vidgraph.settings.fields import convert, to_json
 from vidgraph.workflow.job import Job
 
 log = logging.getLogger(__name__)
-MEASURED_FORMAT = Format("spoilt-inputs", 1)
+MEASURED_FORMAT = Format("corrupted-inputs", 1)
 
 
-def spoil_inputs(
+def input_importance(
     job: Job,
     corpus: Path,
     family_code: dict[str, str],

@@ -1,4 +1,4 @@
-"""Spoils one input in the stores that a model is given, so that it works for any model."""
+"""Corrupts one input in the stores that a model is given, so that it works for any model."""
 
 import zlib
 from collections.abc import Collection, Mapping
@@ -22,29 +22,29 @@ _OVER_TIME: dict[str, tuple[str, ...]] = {
 _MADE_FROM = dict.fromkeys(GRAPHS, "regions")
 
 
-def spoilings_of(stages: Collection[str]) -> dict[str, list[str]]:
-    """Map each way to spoil a model that reads these stores to the stores that it changes."""
+def corruptions_of(stages: Collection[str]) -> dict[str, list[str]]:
+    """Map each way to corrupt a model that reads these stores to the stores that it changes."""
     changed: dict[str, list[str]] = {}
     for stage in stages:
         changed.setdefault(_MADE_FROM.get(stage, stage), []).append(stage)
     changed[REVERSED] = [stage for stage in stages if stage in _OVER_TIME]
     changed[SHUFFLED_EDGES] = [stage for stage in stages if stage in GRAPHS]
-    return {spoiling: own for spoiling, own in changed.items() if own}
+    return {corruption: own for corruption, own in changed.items() if own}
 
 
-def spoilt(stores: Stores, spoiling: str, donors: Mapping[str, str]) -> Stores:
-    """Return the stores with one input spoilt. `donors` maps each wanted clip to another clip."""
+def corrupted(stores: Stores, corruption: str, donors: Mapping[str, str]) -> Stores:
+    """Return the stores with one input corrupted. `donors` maps each clip to another clip."""
 
     def entry(stage: str, store: Store, clip: str) -> Arrays:
-        if spoiling == REVERSED:
+        if corruption == REVERSED:
             return _reversed(stage, store[clip])
-        if spoiling == SHUFFLED_EDGES:
+        if corruption == SHUFFLED_EDGES:
             return _rewired(store[clip], seed=zlib.crc32(clip.encode(errors="replace")))
         return _swapped(stage, store[clip], store[donors[clip]])
 
     changed = {
         stage: InMemory({clip: entry(stage, stores[stage], clip) for clip in donors})
-        for stage in spoilings_of(stores)[spoiling]
+        for stage in corruptions_of(stores)[corruption]
     }
     return {**stores, **changed}  # type: ignore[dict-item]
 

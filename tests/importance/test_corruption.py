@@ -4,8 +4,8 @@ import torch
 
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.graphs.knn import knn_neighbours
+from vidgraph.importance.corruption import corrupted, corruptions_of
 from vidgraph.importance.sample import Sample
-from vidgraph.importance.spoiling import spoilings_of, spoilt
 from vidgraph.models.data import InMemory
 
 CPU, KEPT = torch.device("cpu"), 4
@@ -26,9 +26,9 @@ def graph_of(regions):
     return {"neighbours": knn_neighbours(regions, KEPT, 0.3, CPU)}
 
 
-def test_a_model_is_spoilt_only_in_what_it_reads():
-    assert spoilings_of(["tokens"]) == {"tokens": ["tokens"]}
-    assert spoilings_of(["motion", "regions", "relation"]) == {
+def test_a_model_is_corrupted_only_in_what_it_reads():
+    assert corruptions_of(["tokens"]) == {"tokens": ["tokens"]}
+    assert corruptions_of(["motion", "regions", "relation"]) == {
         "motion": ["motion"],
         "regions": ["regions", "relation"],
         "time reversed": ["motion", "regions", "relation"],
@@ -40,7 +40,7 @@ def test_a_model_is_spoilt_only_in_what_it_reads():
 def test_another_clips_features_are_resampled_to_the_clips_length(length, expected):
     clips = {"a": {"features": np.full((length, 1), 9)}, "b": {"features": np.arange(4)[:, None]}}
     stores = {"appearance": InMemory(clips), "motion": InMemory(clips)}
-    changed = spoilt(stores, "motion", {"a": "b"})
+    changed = corrupted(stores, "motion", {"a": "b"})
     assert changed["motion"].read("a", "features")[:, 0].tolist() == expected
     assert changed["appearance"].read("a", "features")[:, 0].tolist() == [9] * length
 
@@ -49,17 +49,17 @@ def test_another_clips_tokens_bring_their_prompt():
     clips = {
         c: {"features": np.ones((n, 2)), "prompt": np.arange(n)} for c, n in [("a", 2), ("b", 3)]
     }
-    changed = spoilt({"tokens": InMemory(clips)}, "tokens", {"a": "b"})["tokens"]
+    changed = corrupted({"tokens": InMemory(clips)}, "tokens", {"a": "b"})["tokens"]
     assert (changed.shape("a", "features"), changed.shape("a", "prompt")) == ((3, 2), (3,))
 
 
-@pytest.mark.parametrize("spoiling", ["regions", "time reversed"])
-def test_the_graph_is_the_one_that_the_spoilt_regions_would_get(spoiling):
+@pytest.mark.parametrize("corruption", ["regions", "time reversed"])
+def test_the_graph_is_the_one_that_the_corrupted_regions_would_get(corruption):
     stores = regions_and_graphs()
-    changed = spoilt(stores, spoiling, {"a": "b"})
+    changed = corrupted(stores, corruption, {"a": "b"})
     a, b = (stores["regions"].read(clip, "features") for clip in "ab")
     regions = changed["regions"]["a"]
-    np.testing.assert_array_equal(regions["features"], b if spoiling == "regions" else a[::-1])
+    np.testing.assert_array_equal(regions["features"], b if corruption == "regions" else a[::-1])
     np.testing.assert_array_equal(
         changed["knn"]["a"]["neighbours"], graph_of(regions)["neighbours"]
     )
@@ -68,7 +68,7 @@ def test_the_graph_is_the_one_that_the_spoilt_regions_would_get(spoiling):
 def test_shuffled_edges_keep_each_degree_and_join_only_nodes():
     stores = regions_and_graphs()
     before, nodes = stores["knn"].read("a", "neighbours"), stores["regions"]["a"]["scores"] > 0.3
-    after, again = (spoilt(stores, "edges shuffled", {"a": "b"})["knn"]["a"] for _ in range(2))
+    after, again = (corrupted(stores, "edges shuffled", {"a": "b"})["knn"]["a"] for _ in range(2))
     np.testing.assert_array_equal(after["neighbours"], again["neighbours"])
     assert ((after := after["neighbours"]) >= 0).sum(2).tolist() == (before >= 0).sum(2).tolist()
     assert (np.sort(after) != np.sort(before)).any(axis=2)[nodes].mean() > 0.5
