@@ -9,6 +9,7 @@ from vidgraph.importance.record import Importance, VariantImportance
 from vidgraph.metrics.scores import Difference
 from vidgraph.report.dataset_run import OUTSIDE, VariantRun
 from vidgraph.report.inputs import inputs_table
+from vidgraph.report.provenance import recipes
 from vidgraph.report.tables import write_table
 from vidgraph.report.verdict import verdict_of
 
@@ -52,6 +53,24 @@ def test_the_table_gives_the_scores_and_each_change_with_its_interval(tmp_path):
     row = pd.read_csv(paths[1]).set_index("name").loc["lsg"]
     assert (row["toy loss regions high"], row["toy CIDEr regions difference"]) == (0.018, -0.5)
     assert r"\textbf{+0.400}" in paths[2].read_text()
+
+
+def test_the_notes_explain_only_the_columns_that_the_table_has(tmp_path):
+    notes = " ".join(inputs_table([run_with(tmp_path, UNUSED)]).notes)
+    assert "time reversed" in notes and "word cosine" in notes
+    assert "HAST" not in notes and "visual tokens" not in notes
+
+
+def test_the_report_shows_no_training_settings_for_a_model_that_is_never_trained(tmp_path):
+    variants = {
+        "vlm": VariantRun("video_lm", "vlm", {"family": "vlm", "train": {"epochs": 2}}),
+        "vlm-zero-shot": VariantRun(
+            "video_lm", "vlm-zero-shot", {"family": "zero", "train": {"epochs": 60}}, trains=False
+        ),
+    }
+    shown = recipes(replace(run_with(tmp_path, UNUSED), variants=variants))
+    assert shown["vlm"]["train"] == {"epochs": 2}
+    assert shown["vlm-zero-shot"] == {"extends": "vlm", "family": "zero"}
 
 
 def test_without_validation_videos_the_table_says_why_it_is_empty(tmp_path):

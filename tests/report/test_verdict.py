@@ -47,7 +47,7 @@ def test_a_sound_result_names_the_best_and_how_to_use_it(tmp_path):
         "On test it beats baseline.",
         "It is not significantly different from lsg.",
         "baseline: may be no better than the controls, which don't see the clip. "
-        "The lead's 95% interval, over test videos and seeds, includes zero.",
+        "The 95% interval of the difference includes zero.",
         "",
         "Report: results/report.html",
         f"Next: vidgraph caption VIDEO --model {tmp_path}/own-videos/d-lsg/seed0",

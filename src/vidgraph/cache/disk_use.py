@@ -15,7 +15,7 @@ from vidgraph.io.files import cache_folder
 
 GROUPS = {
     "unused": "Made with other settings or videos than the last run's.",
-    "undecided": "The last run was not a whole one, so your settings may need these.",
+    "undecided": "The last run failed or was partial, so your settings may need these.",
     "unfinished": "Checkpoints and half-done shards. Without them, that work starts again.",
     "frames": "Sampled frames. They are sampled again if an extractor needs them.",
     "released": "Nothing. It is accepted for the scripts that name it.",

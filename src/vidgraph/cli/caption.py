@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--frames",
         type=int,
         metavar="N",
-        help="that a pretrained or served model sees of each clip",
+        help="frames per clip, for a pretrained or served model",
     )
     add("--format", choices=[*FORMATS, PAGE], default="text", help="default: text")
     add(

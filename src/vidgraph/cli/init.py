@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--preset",
         default="demo",
-        help="demo (the default), finetune, laptop, own-videos, msvd, msrvtt, activitynet, paper",
+        help="finetune fine-tunes a pretrained model on your videos; laptop (CPU) and own-videos "
+        "(GPU) train D-LSG on them; msvd, msrvtt, activitynet and paper reproduce the papers; "
+        "demo, the default, runs both papers on generated clips",
     )
 
 
@@ -50,9 +52,7 @@ def main(arguments: argparse.Namespace) -> int:
     ):
         if not (arguments.folder / name).exists():
             write_text(arguments.folder / name, content)
-    print(
-        f"Wrote {path}. Its comments say which data it needs.\n"
-        f"Next: cd {shlex.quote(str(arguments.folder))} && vidgraph run",
-        file=sys.stderr,
-    )
+    data = "" if arguments.preset == "demo" else "add the data that it names, and then: "
+    command = f"cd {shlex.quote(str(arguments.folder))} && vidgraph run"
+    print(f"Wrote {path}.\nNext: {data}{command}", file=sys.stderr)
     return 0

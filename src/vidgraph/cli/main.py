@@ -14,14 +14,14 @@ from vidgraph.errors import VidgraphError, explained
 from vidgraph.system.child import interrupt_once, run_child
 
 COMMANDS = (
-    "init",
-    "check",
-    "run",
     "caption",
     "review",
     "search",
     "export",
     "ground",
+    "init",
+    "check",
+    "run",
     "score",
     "frames",
     "clean",
@@ -61,6 +61,9 @@ def _dispatch(words: list[str]) -> int:
         module = importlib.import_module(f"vidgraph.cli.{name}")
         summary = (module.__doc__ or "").partition("\n")[0]
         module.add_arguments(choices.add_parser(name, help=summary, description=module.__doc__))
+    if not words:
+        parser.print_help(sys.stderr)
+        return 2
     if words[:1] == ["run"] and not {"-h", "--help"} & set(words):
         arguments = argparse.Namespace(command="run", snakemake=words[1:])
     else:

@@ -1,4 +1,4 @@
-"""Run the workflow on this folder's config.yaml.
+"""Train, fine-tune and score models: run the workflow on this folder's config.yaml.
 
 Every argument goes to Snakemake: a target (features, train, tables, a file), -n for a dry run,
 --cores 4, --config seeds=1 sampling.frames=8, --forcerun fit, or --workflow-profile slurm.

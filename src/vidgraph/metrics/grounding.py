@@ -16,7 +16,7 @@ from vidgraph.predictions import GroundedWord, Prediction
 
 F1_METRICS = ("F1_all", "F1_loc", "F1_all_per_sent", "F1_loc_per_sent")
 GROUNDING_METRICS = (*F1_METRICS, "localization")
-NO_TRUE_SENTENCES = "it needs boxes for the words of the true sentences"
+NO_TRUE_SENTENCES = "it needs boxes for the words of the reference sentences"
 WITHHELD = "withheld: only the data set's own server has these boxes"
 # CoreNLP, which the official script uses, has these lemmas, and simplemma does not.
 _POSSESSIVES = {"his": "he", "her": "she", "its": "its", "their": "they"}

@@ -18,7 +18,7 @@ from vidgraph.metrics.spice_jars import find_spice_jars
 from vidgraph.settings.config import ScoreSettings
 
 PROGRESS_FORMAT = Format("spice-progress", 1)
-_NO_JARS = "SPICE needs CoreNLP's jars; set `spice` to `fetch`, or to a folder that holds them"
+_NO_JARS = "SPICE needs CoreNLP's jars; set `scores.spice` or `--spice` to `fetch` or their folder"
 _PAIRS_A_RUN = 20_000  # It keeps every scene graph of a run in memory.
 _SECONDS_A_SENTENCE = 2.0
 

@@ -25,8 +25,8 @@ def too_small(corpus: Corpus, from_scratch: Collection[str], finetuned: Collecti
         )
     if finetuned and len(clips) < FINETUNING_CLIPS:
         return (
-            f"{size} for {', '.join(finetuned)}: the preset finetune wants a few dozen clips. "
-            "The command vidgraph caption needs none."
+            f"{size} for {', '.join(finetuned)}: fine-tuning needs a few dozen clips. "
+            "To caption without training, use `vidgraph caption`."
         )
     return ""
 

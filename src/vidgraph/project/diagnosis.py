@@ -69,7 +69,7 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
     if not (gpus := visible_gpus()):
         if machine.device == "cuda":
             return "note", "GPU", "none here, though `device: cuda`; fine on a login node"
-        return "note", "GPU", "none, so the CPU is used (the laptop preset suits it)"
+        return "note", "GPU", "none, so the CPU is used (the presets finetune and laptop suit it)"
     if prefix and environment.uses_cuda(machine.device):
         probe = [str(prefix / "bin/python"), "-I", "-c", "import torch; torch.zeros(1).cuda()"]
         if subprocess.run(probe, capture_output=True).returncode:
@@ -80,7 +80,7 @@ def _gpu(machine: Machine, prefix: Path | None) -> Finding:
 
 def _weights(project: Project | None) -> Iterator[Finding]:
     if project is None:
-        yield "note", "weights", f"fetched as a project needs them, into {cache_folder()}"
+        yield "note", "weights", f"downloaded as a project needs them, into {cache_folder()}"
         return
     sections = (
         (stage, getattr(dataset.config, stage))
@@ -96,7 +96,7 @@ def _weights(project: Project | None) -> Iterator[Finding]:
         elif is_cached(stage, section) or local.expanduser().exists():
             yield "ok", "weights", f"{stage}: {section.model}"
         else:
-            cure = "`vidgraph run weights` fetches it"
+            cure = "`vidgraph run weights` downloads it"
             yield "note", "weights", f"{stage}: {section.model} is not here yet; {cure}"
 
 

@@ -24,25 +24,30 @@ _DIGITS = {LOSS: 3, CIDER: 1, COSINE: 2}
 _REARRANGED = (REVERSED, SHUFFLED_EDGES)
 _NOTES = [
     "In a column that names an input, the model gets that input from another video, resampled to "
-    "the clip's length. Regions come with their graph. A dash means that the model has no such "
-    "input.",
-    f"With {REVERSED}, the time steps and frames are in reverse order, but each motion feature "
-    f"still shows its own window forwards. With {SHUFFLED_EDGES}, each region has random "
-    "neighbours in HAST's initial graph, which changes nothing if p is large enough to include "
-    "every region.",
+    "the clip's length. A dash means that the model has no such input.",
     "The loss is the cross-entropy per word or token, in nats, and is comparable only between "
     "models with the same vocabulary. CIDEr is computed without the PTB tokenizer, so it can "
     "differ from that in the other tables.",
-    f"The {COSINE} is the mean cosine similarity between a clip's visual words in D-LSG (Eq. 4). "
-    "Near 1, they have collapsed into one.",
 ]
+_COLUMN_NOTES = {
+    "tokens": "The column tokens is for the visual tokens that the pretrained model reads.",
+    REVERSED: f"With {REVERSED}, the time steps and frames are in reverse order, but each motion "
+    "feature still shows its own window forwards.",
+    SHUFFLED_EDGES: f"With {SHUFFLED_EDGES}, each region has random neighbours in HAST's initial "
+    "graph, which changes nothing if p is large enough to include every region. Another video's "
+    "regions come with their graph.",
+    COSINE: f"The {COSINE} is the mean cosine similarity between a clip's visual words in D-LSG "
+    "(Eq. 4). Near 1, they have collapsed into one.",
+}
 
 
 def inputs_table(datasets: Sequence[DatasetRun]) -> Table:
     notes = [f"{data.name}: {note}" for data in datasets for note in _sample_notes(data)]
     panels = [panel for data in datasets for panel in _panels(data)]
     if panels:
-        notes += [*_NOTES, interval_note(datasets, "a panel's")]
+        shown = {name for panel in panels for group in panel.groups for name in group.metrics}
+        column_notes = [note for name, note in _COLUMN_NOTES.items() if name in shown]
+        notes += [*_NOTES, *column_notes, interval_note(datasets, "a panel's")]
     return Table("inputs", "Permutation importance of each input", panels, notes)
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 import vidgraph
 from vidgraph.bundle import BUNDLE, PACKAGE
 from vidgraph.features.extractors import EXTRACTORS
-from vidgraph.report.dataset_run import DatasetRun
+from vidgraph.report.dataset_run import DatasetRun, VariantRun
 from vidgraph.report.papers import foremost, in_order
 from vidgraph.weights.network_folder import NetworkRecord
 
@@ -75,10 +75,15 @@ def recipes(run: DatasetRun) -> dict[str, Any]:
         if run.variants[first].outside:
             shown |= {name: run.variants[name].recipe for name in (first, *others)}
             continue
-        shown[first] = base = run.variants[first].recipe
+        shown[first] = base = _settings_used(run.variants[first])
         for name in others:
-            shown[name] = {"extends": first} | _changes(run.variants[name].recipe, base)
+            shown[name] = {"extends": first} | _changes(_settings_used(run.variants[name]), base)
     return shown
+
+
+def _settings_used(variant: VariantRun) -> dict[str, Any]:
+    """Return the recipe, without training settings if the variant is never trained."""
+    return {key: value for key, value in variant.recipe.items() if variant.trains or key != "train"}
 
 
 def _changes(settings: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:

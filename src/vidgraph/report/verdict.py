@@ -165,7 +165,7 @@ def _unproven(data: DatasetRun, names: Sequence[str]) -> Iterator[str]:
     if unproven := [name for name, (lead, least) in leads.items() if least <= 0 < lead]:
         yield (
             f"{', '.join(unproven)}: may be no better than the controls, which don't see the clip. "
-            "The lead's 95% interval, over test videos and seeds, includes zero."
+            "The 95% interval of the difference includes zero."
         )
 
 

@@ -260,4 +260,4 @@ class Training:
 
 
 def _losses(means: dict[str, float]) -> str:
-    return "  ".join(f"{name} {value:.3f}" for name, value in means.items())
+    return "loss: " + ", ".join(f"{name} {value:.3f}" for name, value in means.items())
