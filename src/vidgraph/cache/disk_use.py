@@ -46,7 +46,7 @@ def stored(results: Path) -> dict[str, int]:
 def cached() -> dict[str, int]:
     """Returns bytes by folder of the shared cache, which only the user may delete from."""
     cache = cache_folder()
-    others = (cache / name for name in ("networks", "downloads", "search"))
+    others = sorted(folder for folder in cache.glob("*/") if folder.name != "envs")
     return _sizes([*sorted(cache.glob("envs/*/")), *others])
 
 
