@@ -89,7 +89,7 @@ def answer(entry: Entry, at: int, columns: Columns, remarks: list[str]) -> list[
 
 def times_among(fields: dict[str, Any]) -> dict[str, Any]:
     """Return what may be a segment's times, among the fields that describe its video."""
-    times = {}
+    times: dict[str, Any] = {}
     for key, value in fields.items():
         if isinstance(value, dict):
             times |= times_among(value)
