@@ -151,8 +151,8 @@ class _ClipWriter:
     def _mux_pictures(self, frame: av.VideoFrame | None) -> None:
         ticks = self._timing.ticks
         for packet in self._output.streams.video[0].encode(frame):
-            following = ticks[ticks.searchsorted(packet.pts, side="right")]
-            packet.duration = int(following) - packet.pts
+            shown = packet.pts or 0
+            packet.duration = int(ticks[ticks.searchsorted(shown, side="right")]) - shown
             self._output.mux(packet)
 
     def _mux_sound(self, sound: Sound, seconds: Fraction) -> None:

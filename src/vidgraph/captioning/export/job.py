@@ -3,10 +3,11 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 from zipfile import BadZipFile
 
 from vidgraph.cache.fingerprint import content_hash, file_status
@@ -188,7 +189,7 @@ class _Export:
         spans = [clip.span for clip in clips]
         try:
             finished = self._decoder.stream(cut_clips, video.path, spans, self._form, drafts)
-            with closing(finished):
+            with closing(cast(Generator[object, None, None], finished)):
                 for count, (place, draft) in enumerate(finished, 1):
                     self._target.add_clip(clips[place].name, self._key(video, clips[place]), draft)
                     self._target.write_caption(clips[place])

@@ -87,7 +87,7 @@ def _blocks(
         origin, expected = index.origin if index.timestamped else stated, None
         for frame in _resampled(_decoded(path, container.demux(track)), rate, layout):
             start = expected or 0
-            if frame.pts is not None:
+            if frame.time is not None:
                 late = frame.time - origin - start / rate
                 if expected is not None and late < -_RESTART_SECONDS:
                     origin += late

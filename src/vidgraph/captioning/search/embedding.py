@@ -68,7 +68,7 @@ class Embedder:
     def _read(self, decoder: DecoderProcess, source: Source) -> Iterator[_Event]:
         video, known = Path(source.path), self.index.begun(source.content)
         try:
-            scan = source.captioned and source.captioned.scan()
+            scan = source.captioned.scan() if source.captioned else None
             with closing(decode_moments(decoder, video, scan, known)) as moments:
                 for moment in moments:
                     if self.hashes.of(video) != source.content:

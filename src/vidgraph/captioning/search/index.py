@@ -80,7 +80,7 @@ class Index:
 
     def begun(self, content: str) -> dict[Span, np.ndarray]:
         """Return the embeddings that interrupted jobs made of a video's moments."""
-        known = {}
+        known: dict[Span, np.ndarray] = {}
         for number, first, count in self._begun.get(content.encode(), ()):
             part, rows = self._parts[number], slice(first, first + count)
             spans = (Span(*span) for span in part.moments[["start", "end"]][rows].tolist())

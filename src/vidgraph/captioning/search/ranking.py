@@ -16,6 +16,7 @@ _CAPTION_WEIGHT = 0.15
 _SLIVER_SECONDS = 0.5  # A segment and a moment that overlap by less only touch.
 _NEAR_SECONDS = 5.0  # Two hits in a video are at least this far apart.
 _PROMINENCE = 0.02  # Between two hits, the score falls at least this far below both.
+_Candidate = tuple[float, float, int, str]  # Start, end, moment and caption.
 
 
 class Ranked(NamedTuple):
@@ -34,13 +35,13 @@ class Ranker:
 
     def __init__(self, embedded: Embedded, segments: Sequence[Sequence[Prediction]]) -> None:
         self._embedded = embedded
-        edges, rows = [0, *embedded.counts.cumsum().tolist()], []
+        edges, rows = [0, *embedded.counts.cumsum().tolist()], list[_Candidate]()
         for (first, last), own in zip(pairwise(edges), segments, strict=True):
             rows += _candidates(embedded.spans, range(first, last), own) if own else ()
         whole = np.flatnonzero(np.repeat([not own for own in segments], embedded.counts))
-        moments = np.concatenate([whole, np.array([row[2] for row in rows], int)])
+        moments = np.concatenate([whole, np.array([row[2] for row in rows], np.int64)])
         parts = np.reshape([row[:2] for row in rows], (-1, 2))
-        captions = np.array([""] * len(whole) + [row[3] for row in rows], object)
+        captions = np.array([""] * len(whole) + [row[3] for row in rows], np.object_)
         order = moments.argsort(kind="stable")  # By video, and then by time.
         self._spans = np.concatenate([embedded.spans[whole], parts])[order]
         self._moments, self._captions = moments[order], captions[order].tolist()
@@ -63,8 +64,8 @@ class Ranker:
 
 def _candidates(
     spans: np.ndarray, moments: range, segments: Sequence[Prediction]
-) -> list[tuple[float, float, int, str]]:
-    """Return a captioned video's candidates, as start, end, moment and caption."""
+) -> list[_Candidate]:
+    """Return a captioned video's candidates, by time."""
     starts, ends = spans[moments.start : moments.stop].T.tolist()
     found, covered = [], set()
     for segment in segments:
