@@ -31,7 +31,8 @@ def reviewed(
 
     What was found out about words that the caption no longer has is dropped.
     """
-    fields = dict(vars(segment), video=video, draft=segment.caption, checked=checked)
+    fields = vars(segment).copy()
+    fields.update(video=video, draft=segment.caption, checked=checked)
     if caption is not None and (caption != one_line(segment.caption) or not caption):
         objects = segment.objects and _still_named(segment.objects, segment.caption, caption)
         lacking = segment.unsupported and tuple(p for p in segment.unsupported if p in caption)
