@@ -7,6 +7,7 @@ import pytest
 from vidgraph.cache import file_hashes
 from vidgraph.cache.file_hashes import FileHashes
 from vidgraph.cache.fingerprint import content_hash
+from vidgraph.errors import VidgraphError
 
 SIZE = 200_000
 
@@ -51,3 +52,10 @@ def test_only_a_changed_file_is_read_again(picture, tmp_path, monkeypatch):
 def test_a_cache_that_is_only_read_is_not_written(picture, tmp_path):
     FileHashes(tmp_path / "hashes.json", save=False).of_videos([str(picture)])
     assert [*tmp_path.iterdir()] == [picture]
+
+
+def test_a_pipe_with_a_videos_name_is_refused_and_not_waited_for(tmp_path):
+    os.mkfifo(pipe := tmp_path / "x.mp4")
+    assert FileHashes().of_videos([str(pipe)]) == {str(pipe): ""}
+    with pytest.raises(VidgraphError, match="x.mp4: It is a pipe"):
+        content_hash(pipe)

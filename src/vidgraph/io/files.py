@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and that carry their format's version."""
 
+import errno
 import hashlib
 import json
 import os
@@ -69,6 +70,8 @@ def digest(value: Any) -> str:
 
 
 def file_digest(path: Path) -> str:
+    if path.is_fifo() or path.is_char_device():  # Reading one might never end.
+        raise OSError(errno.EINVAL, "It is a pipe or a device, and not a file", str(path))
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
