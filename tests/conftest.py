@@ -26,12 +26,11 @@ BROWSER_FLAGS = [
 
 @pytest.fixture(autouse=True)
 def _own_logging():
-    """`main` sets up the package's logger, which must not reach the next test."""
-    logger = logging.getLogger("vidgraph")
-    level, handlers = logger.level, logger.handlers[:]
+    """`main` sets up the package's logger, which must not reach the next test or fixture."""
     yield
-    logger.setLevel(level)
-    logger.handlers = handlers
+    logger = logging.getLogger("vidgraph")
+    logger.setLevel(logging.NOTSET)
+    logger.handlers = []
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-import torch
-import transformers as tf
 from PIL import Image
 
 from tests.captioning.mock_server import MockServer
 from tests.captioning.scripted import film, picture, say_colours
+from tests.tiny_models import save_siglip
 from vidgraph.cache.pool import Pool
 from vidgraph.cache.store import Store
 from vidgraph.captioning import check
@@ -20,7 +19,6 @@ from vidgraph.metrics.match import Embeddings
 from vidgraph.models.vlm import DEFAULT_PROMPT
 from vidgraph.models.vlm.sentences import limits_for
 from vidgraph.predictions import save_predictions
-from vidgraph.selftest.tiny_vlm import train_tokenizer
 from vidgraph.settings.config import Machine
 from vidgraph.video.shards import decode_shard
 from vidgraph.workflow.job import Job, file_keys
@@ -31,21 +29,8 @@ pytestmark = pytest.mark.usefixtures("workplace")
 
 @pytest.fixture
 def siglip(monkeypatch):
-    tokenizer = train_tokenizer(["<s>", "</s>"])
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
-    sizes |= {"num_attention_heads": 2}
-    config = tf.SiglipConfig(
-        text_config=sizes | {"vocab_size": len(tokenizer), "max_position_embeddings": 24},
-        vision_config=sizes | {"image_size": 32, "patch_size": 8},
-    )
-    processor = tf.SiglipProcessor(
-        tf.SiglipImageProcessor(size={"height": 32, "width": 32}), tokenizer
-    )
-    torch.manual_seed(0)
-    (network := tf.SiglipModel(config).eval()).save_pretrained("siglip")
-    processor.save_pretrained("siglip")
     monkeypatch.setattr(check, "JUDGE", "siglip")
-    return network, processor
+    return save_siglip("siglip")
 
 
 def test_a_match_is_the_networks_own_cosine_and_a_low_one_is_doubtful(

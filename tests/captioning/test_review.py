@@ -13,6 +13,7 @@ import pytest
 
 from tests.captioning.scripted import film, say_colours, segment, tracked
 from tests.video.numbered import encode
+from vidgraph.cache.fingerprint import content_hash
 from vidgraph.captioning.api import CaptionFolder
 from vidgraph.captioning.folder.moments import Moment, moments_page
 from vidgraph.captioning.folder.table import read_corrections
@@ -82,7 +83,8 @@ def show(page, *reviewed):
 
 def reviewed(video, *segments, **extra):
     video, extras = Path(video), [extra] * len(segments)
-    return Reviewed(video, video.name, "0" * 16, segments, stills_of(video, segments), extras)
+    content = content_hash(video) if video.exists() else "0" * 16
+    return Reviewed(video, video.name, content, segments, stills_of(video, segments), extras)
 
 
 def captions(page):
