@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vidgraph.captioning.writers.drawn import drawings_among
-from vidgraph.captioning.writers.files import RECORDS
+from vidgraph.captioning.writers.files import EXPORT_FILE, RECORDS
 from vidgraph.corpus.locate import VideoFolder, files_under
 from vidgraph.errors import VidgraphError
 from vidgraph.io.escaping import one_line
@@ -53,7 +53,7 @@ def without_drawings(path: Path) -> VideoFolder:
 def _without_exports(folder: VideoFolder) -> VideoFolder:
     """Return the folder, less its sub-folders that `vidgraph export` filled with copies."""
     path, holders = folder.folder, {name.rpartition("/")[0] for name in folder.names} - {""}
-    if not (exports := {n for n in holders if (path / n / RECORDS / "export.json").exists()}):
+    if not (exports := {n for n in holders if (path / n / RECORDS / EXPORT_FILE).exists()}):
         return folder
     log.info("Passed over in %s, as made by vidgraph export: %s.", path, _listing(sorted(exports)))
     return VideoFolder(path, {n for n in folder.names if n.rpartition("/")[0] not in exports})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vidgraph.captioning.export.selection import Clip
 from vidgraph.captioning.folder.folder import FolderVideo
-from vidgraph.captioning.writers.files import RECORDS, OutputFiles
+from vidgraph.captioning.writers.files import EXPORT_FILE, RECORDS, OutputFiles
 from vidgraph.io.files import Format, digest, write_text
 from vidgraph.io.records import read_record, write_record
 from vidgraph.io.text import read_text
@@ -50,7 +50,7 @@ class ExportFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.records, self._files = path, path / RECORDS, OutputFiles(path)
-        record = read_record(self.records / "export.json", EXPORT_FORMAT, _Record)
+        record = read_record(self.records / EXPORT_FILE, EXPORT_FORMAT, _Record)
         self._clips = record.clips if record else {}
 
     def expect(self, plan: Mapping[Path, tuple[FolderVideo, list[Clip]]]) -> None:
@@ -129,4 +129,4 @@ class ExportFolder:
         return path.encode(errors="backslashreplace").decode()
 
     def _save(self) -> None:
-        write_record(self.records / "export.json", EXPORT_FORMAT, _Record(self._clips))
+        write_record(self.records / EXPORT_FILE, EXPORT_FORMAT, _Record(self._clips))

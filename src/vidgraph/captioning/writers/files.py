@@ -15,6 +15,7 @@ from vidgraph.io.records import read_record, write_record
 
 WRITTEN_FORMAT = Format("written-files", 1)
 RECORDS = ".vidgraph"
+EXPORT_FILE = "export.json"  # Among the records of an export, and of no other folder.
 log = logging.getLogger(__name__)
 
 
