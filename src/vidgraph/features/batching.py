@@ -55,8 +55,19 @@ class Extractor(ABC):
         return self.run(self.inputs(clip) if inputs is None else inputs)
 
     def run(self, inputs: Iterable[Tensor]) -> Arrays:
-        parts = list(self._outputs(inputs))
-        arrays = {name: torch.cat([part[name] for part in parts]).numpy() for name in parts[0]}
+        """Returns the outputs for each input. One that repeats the last is not computed again."""
+        rows: list[int] = []
+
+        def distinct() -> Iterator[Tensor]:
+            last, row = None, -1
+            for prepared in inputs:
+                if last is None or not torch.equal(prepared, last):
+                    last, row = prepared, row + 1
+                    yield prepared
+                rows.append(row)
+
+        parts = list(self._outputs(distinct()))
+        arrays = {name: torch.cat([p[name] for p in parts])[rows].numpy() for name in parts[0]}
         return arrays | {"features": to_float16(arrays["features"], "these frames")}
 
     def _outputs(self, inputs: Iterable[Tensor]) -> Iterator[dict[str, Tensor]]:
