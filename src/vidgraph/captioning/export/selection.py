@@ -73,9 +73,9 @@ class Selector:
                 # Leaving out a shot leaves out its repeats, but for one that a person accepted.
                 if DUPLICATE in segment.flags and not segment.checked:
                     reason = DUPLICATE
-                elif first := self._originals.find_or_add(video.name, scan, _for_scan(whole)):
+                elif first := self._originals.find_or_add(video.name, scan, whole):
                     reason = DUPLICATE
-                    original = f"{first.video} at {first.span.start + ROUNDING:.1f} s"
+                    original = f"{first.video} at {first.span.start:.1f} s"
             if reason or not span:
                 self.dropped.append(
                     Dropped(video.path, whole.start, whole.end, reason or TRANSITION, original)
@@ -85,7 +85,7 @@ class Selector:
             if self.max_seconds and (excess := span.end - span.start - self.max_seconds) > ROUNDING:
                 start = round(span.start + excess / 2, 3)
                 span = Span(start, round(start + self.max_seconds, 3))
-                segment = replace(segment, camera=camera_move(scan, _for_scan(span)))
+                segment = replace(segment, camera=camera_move(scan, span))
                 self.shortened += 1
             self.with_cuts += trim.has_several_shots(span)
             yield Clip(self._name(video, whole), span, self._caption(segment))
@@ -121,16 +121,11 @@ class Selector:
         return one_line(f"{self.prefix} {caption}")
 
 
-def _for_scan(span: Span) -> Span:
-    """Allow for rounded times, or the span could take in the first step of the next shot."""
-    return Span(span.start - ROUNDING, span.end - ROUNDING)
-
-
 def _measured(segments: list[ReviewedSegment], scan: Scan) -> list[ReviewedSegment]:
     """Return the segments with their flags and camera moves, which those of version 0.2 lack."""
     if all(segment.camera for segment in segments):
         return segments
-    spans = [_for_scan(Span(segment.start, segment.end)) for segment in segments]
+    spans = [Span(segment.start, segment.end) for segment in segments]
     return [
         replace(segment, flags=flags, camera=camera_move(scan, span))
         for segment, span, flags in zip(segments, spans, flags_of(scan, spans), strict=True)
