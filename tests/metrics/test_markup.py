@@ -40,6 +40,7 @@ def captions_of(path, texts):
         "**Caption:** {}",
         "startseq {} endseq",
         "```text\n**{}**\n```",
+        '```json\n{{\n  "caption": "{}"\n}}\n```',
     ],
 )
 def test_markup_is_removed_and_quoted(tmp_path, caplog, template):

@@ -1,6 +1,8 @@
 """Removes what a chat model writes around its answer: the prompt, reasoning and special tokens."""
 
+import json
 import re
+from contextlib import suppress
 
 _FLAGS = re.DOTALL | re.IGNORECASE
 _LINE_END = r"[ \r]*\n"
@@ -39,12 +41,17 @@ _MARKUP = re.compile(
     r"|\n(?:user|human):.*",  # A model that doesn't stop goes on to write the next question.
     _FLAGS,
 )
+_ONE_FIELD = re.compile(r'\s*(\{\s*"[^"]*"\s*:)\s*(".*")\s*\}\s*', re.DOTALL)  # Of JSON.
 _MAY_HOLD_A_PROMPT = re.compile(r"[<\[:\n]")
 
 
 def split_markup(text: str) -> tuple[str, str]:
     """Return a model's answer, and the markup that was around it."""
-    return _split(text, [*_PROMPTS, _REASONING], _MARKUP)
+    answer, markup = _split(text, [*_PROMPTS, _REASONING], _MARKUP)
+    if found := _ONE_FIELD.fullmatch(answer):
+        with suppress(ValueError):
+            return json.loads(found[2], strict=False), markup + found[1]
+    return answer, markup
 
 
 def without_reasoning(turn: str) -> str:
