@@ -211,12 +211,28 @@ def test_label_studios_regions_without_text_are_named():
         '"What"\t""\t"00:00:00.400"\t"0,4"\t"00:00:02.600"\t"2,6"\t"a dog"',
         '"0,4"\t"2,6"\t"a dog"',
         "0.400000\t2.600000\ta dog\r\n",
+        "0.4,2.6,a dog\r\n,,\r\n",
+        '"0,4","2,6","a dog"',
+        "0,4;2,6;a dog",
         "[00:00.400 --> 00:02.600]  a dog",
     ],
 )
 def test_a_text_beside_its_video_gives_its_times_and_not_words_of_them(text):
     write(a_mp4="", a_txt=text)
     assert said(read_annotations(Path())) == [("a@0.4-2.6", ["a dog"])]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('0,2,"3 dogs, all brown"', ("a@0-2", ["3 dogs, all brown"])),
+        ("1,000,000 people march", ("a", ["1,000,000 people march"])),
+        ("3,2,1, and a rocket starts", ("a", ["3,2,1, and a rocket starts"])),
+    ],
+)
+def test_numbers_between_commas_are_times_unless_they_belong_to_the_caption(text, expected):
+    write(a_mp4="", a_txt=text)
+    assert said(read_annotations(Path())) == [expected]
 
 
 def test_times_that_cannot_be_read_do_not_become_words_of_a_sidecar():

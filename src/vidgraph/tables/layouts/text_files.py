@@ -1,5 +1,6 @@
 """Files that hold one video's captions, and are named for it: subtitles, and plain text."""
 
+import csv
 import html
 import io
 import re
@@ -24,6 +25,10 @@ _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
 # Audacity's labels, and what Whisper prints.
 _TIMED_LINE = re.compile(r"\[?(\d[\d:.,]*)(?:\t| --> )(\d[\d:.,]*)(?:\t|\] +)(.+)")
 _TIME_CELLS = re.compile(r'\d"?\t"?\d[\d:.,]*"?\t')
+# Audacity's labels, saved again as CSV. Captions may start with "1,000,000" or "3,2,1,".
+_CSV_TIMES = re.compile(
+    r'(?:"?\d[\d.,]*"?;){2}|(?!\d{1,3}(?:,\d{3}){2}|\d,\d,\d,)(?:\d[\d.]*,|"\d[\d.,]*",){2}'
+)
 _WRAPPED_AT = 60  # Characters.
 
 
@@ -88,9 +93,10 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
     if b"\r\r\n" in source.data:  # Windows line ends that were converted twice.
         text = text.replace("\n\n", "\n")
     first, *rest = text.split("\n")
-    if _TIMED_LINE.fullmatch(first) or _TIME_CELLS.search(text):
+    separator = found[0][-1] if (found := _CSV_TIMES.match(text)) else "\t"
+    if found or _TIMED_LINE.fullmatch(first) or _TIME_CELLS.search(text):
         source.remarks.append("Each line is a start, an end and a caption")
-        yield from _timed_lines(source, columns)
+        yield from _timed_lines(source, columns, separator)
     elif rest and (
         _STRUCTURE.search(text) or (any(map(_ITEM.match, rest)) and not _ITEM.match(first))
     ):
@@ -101,9 +107,12 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
         yield from _lines(source, columns)
 
 
-def _timed_lines(source: Source, columns: Columns) -> Iterator[Entry]:
+def _timed_lines(source: Source, columns: Columns, separator: str) -> Iterator[Entry]:
     for number, line in enumerate(map(str.strip, source.text.split("\n")), 1):
         place = f"{source.path}, line {number}"
+        if separator != "\t":
+            row = next(csv.reader([line.rstrip(separator)], delimiter=separator))
+            line = "\t".join([*row[:2], separator.join(row[2:])]).strip()
         if found := _TIMED_LINE.fullmatch(plain_cells(line)):
             start, end, text = found.groups()
             cells = {"video": source.path.stem, "start": start, "end": end}
