@@ -88,6 +88,17 @@ def test_a_variant_that_is_renamed_at_the_upgrade_keeps_its_defaults(tree, tmp_p
     assert keeps_raw_regions("shapes", "yours")
 
 
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_dlsg_under_another_papers_recipe_has_the_projects_equations(upgraded, tmp_path):
+    if upgraded:
+        unpack("own-0.2", tmp_path)
+    else:
+        configure(tmp_path)
+    variants = {"mixed": {"extends": "hast", "family": "dlsg"}}
+    name = "own" if upgraded else "shapes"
+    assert keeps_raw_regions(name, "mixed", variants=variants) == upgraded
+
+
 def test_trainings_whose_outputs_were_deleted_keep_their_defaults(tmp_path):
     root = unpack("own-0.2", tmp_path) / "results/own"
     for name in ("trained", "checkpoints", "models"):

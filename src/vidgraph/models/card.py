@@ -7,6 +7,7 @@ from typing import Any
 from vidgraph.errors import VidgraphError
 from vidgraph.features.extractors import spec_of
 from vidgraph.io.files import Format
+from vidgraph.models.dlsg import EQUATIONS, DlsgSettings
 from vidgraph.models.families import FAMILIES, build_recipe, own_file
 from vidgraph.models.settings import AnyRecipe, BaseRecipe
 from vidgraph.settings.data import MotionRun, SamplingSettings
@@ -20,7 +21,7 @@ ADAPTER_FILE = "adapter_model.safetensors"  # In place of the weights, as peft n
 NETWORKS = "networks"  # The subfolder with what made the features.
 # Settings of `model` that are newer than the format, and what their absence means. They are left
 # out at that value: captions are keyed by a folder's bytes, and a run may assemble it again.
-_IMPLIED = {"normalise_regions": False, "scale_aggregation": True}
+_IMPLIED = {name: getattr(DlsgSettings(), name) for name in EQUATIONS}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 from vidgraph.errors import closest
 from vidgraph.metrics.scores import CONSTANT, SHUFFLED
+from vidgraph.models.dlsg import EQUATIONS
 from vidgraph.models.families import FAMILIES, all_settings, build_recipe
 from vidgraph.project.sweeps import Point
 from vidgraph.settings.config import DatasetConfig
@@ -93,6 +94,9 @@ def resolve_variants(
     def add(name: str, paper: str, given: dict[str, Any], place: str) -> None:
         if (family := str(given.get("family")).lower()) in FAMILIES:
             given = given | {"family": family}
+        if family == "dlsg" and paper != "dlsg":  # Another paper's recipe lacks these.
+            model = resolved["dlsg"].written["model"]
+            given = merge({"model": {key: model[key] for key in EQUATIONS}}, given)
         recipe = check_recipe(build_recipe(given, place), place, config.kept_neighbours)
         resolved[name] = Variant(paper, recipe, given)
 

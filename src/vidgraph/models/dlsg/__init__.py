@@ -6,6 +6,9 @@ from vidgraph.models.costs import ModelCost, Workload, word_model_cost
 from vidgraph.models.settings import TEMPORAL, FamilySpec, LstmSettings, NodeSettings, WordRecipe
 from vidgraph.settings.fields import setting
 
+# The settings that choose the form of an equation, and so belong to a model's weights.
+EQUATIONS = ("normalise_regions", "scale_aggregation")
+
 
 @dataclass(frozen=True)
 class DlsgSettings(NodeSettings, LstmSettings):

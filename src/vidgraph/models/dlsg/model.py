@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from vidgraph.errors import VidgraphError
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import Data
-from vidgraph.models.dlsg import DlsgRecipe
+from vidgraph.models.dlsg import EQUATIONS, DlsgRecipe
 from vidgraph.models.dlsg.decoder import Attended, Decoder
 from vidgraph.models.dlsg.encoder import Encoder, VisualWords
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
@@ -52,19 +52,12 @@ class DLSG(Captioner):
         if origin := recipe.train.start_from:
             earlier = ModelCard.load(Path(origin).expanduser()).recipe
             if isinstance(earlier, DlsgRecipe):  # Another family is refused for its layers.
-                model = replace(
-                    recipe.model,
-                    normalise_regions=earlier.model.normalise_regions,
-                    scale_aggregation=earlier.model.scale_aggregation,
-                )
-                if model != recipe.model:
-                    log.warning(
-                        "%s was trained with `normalise_regions: %s` and `scale_aggregation: %s`, "
-                        "which this model keeps.",
-                        origin,
-                        str(model.normalise_regions).lower(),
-                        str(model.scale_aggregation).lower(),
+                kept = {name: getattr(earlier.model, name) for name in EQUATIONS}
+                if (model := replace(recipe.model, **kept)) != recipe.model:
+                    said = " and ".join(
+                        f"`{name}: {value}`".lower() for name, value in kept.items()
                     )
+                    log.warning("%s was trained with %s, which this model keeps.", origin, said)
                 card = replace(card, recipe=replace(recipe, model=model))
         return super().start_model(card, data)
 
