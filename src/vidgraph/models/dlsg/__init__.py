@@ -6,8 +6,8 @@ from vidgraph.models.costs import ModelCost, Workload, word_model_cost
 from vidgraph.models.settings import TEMPORAL, FamilySpec, LstmSettings, NodeSettings, WordRecipe
 from vidgraph.settings.fields import setting
 
-# The settings that choose the form of an equation, and so belong to a model's weights.
-EQUATIONS = ("normalise_regions", "scale_aggregation")
+# The settings that choose the form of the equations, and so belong to a model's weights.
+EQUATIONS = ("normalise_regions", "scale_aggregation", "standardise_features", "pass_through")
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,13 @@ class DlsgSettings(NodeSettings, LstmSettings):
     conditional_graph: bool = setting(True, "D-LSG: pass regions to the frames (Eq. 3).")
     latent_aggregation: bool = setting(True, "D-LSG: pool frames into visual words (Eq. 4).")
     visual_words: int = setting(8, "D-LSG: K, the number of visual words.", 1)
-    # A stored model without these two has the values below. papers.yaml has those of a new one.
+    # A stored model without these has the values below. papers.yaml has those of a new one.
     normalise_regions: bool = setting(False, "D-LSG: layer norm on the regions, before Eq. 3.")
     scale_aggregation: bool = setting(True, "D-LSG: divide the logits of Eq. 4 by √D_g.")
+    standardise_features: bool = setting(
+        False, "D-LSG: centre and scale the features by statistics of the training clips."
+    )
+    pass_through: bool = setting(False, "D-LSG: W starts at 0 in Eq. 3, and at I in Eq. 4.")
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ def _uses(recipe: DlsgRecipe) -> dict[str, object]:
         "model.scale_aggregation": recipe.model.latent_aggregation,
         "model.mask_weak_regions": recipe.model.conditional_graph,
         "model.normalise_regions": recipe.model.conditional_graph,
+        "model.pass_through": recipe.model.conditional_graph or recipe.model.latent_aggregation,
     }
 
 

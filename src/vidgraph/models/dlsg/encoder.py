@@ -1,5 +1,6 @@
 """The latent semantic graph: from a clip's features to its visual words (D-LSG Eq. 1 to 4)."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +12,7 @@ from vidgraph.models.bilstm import read_packed, read_whole
 from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.layers import CHANNELS, ChannelLinear, ChannelNorm, affinity
 from vidgraph.models.dlsg.packed import Tokens
+from vidgraph.models.dlsg.standardise import Standardiser
 from vidgraph.models.interface import Clips, Sizes
 
 Frames = Float[Tensor, "2 clip row dim"]
@@ -28,12 +30,18 @@ class VisualWords:
     sources: Float[Tensor, "2 clip word row"] | None  # The weights of Eq. 4.
 
 
+def _standardiser(settings: DlsgSettings, width: int) -> nn.Module:
+    return Standardiser(width) if settings.standardise_features else nn.Identity()
+
+
 class FrameNodes(nn.Module):
     """V^a and V^m. Motion is a BiLSTM's reading of both kinds of features."""
 
     def __init__(self, settings: DlsgSettings, sizes: Sizes) -> None:
         super().__init__()
         hidden, width = settings.hidden_width, settings.graph_width
+        self.standard_appearance = _standardiser(settings, sizes.appearance)
+        self.standard_motion = _standardiser(settings, sizes.motion)
         self.appearance = nn.Linear(sizes.appearance, width)
         self.joint = nn.Linear(sizes.appearance + sizes.motion, hidden)
         self.lstm = nn.LSTM(hidden, hidden, batch_first=True, bidirectional=True)
@@ -43,9 +51,10 @@ class FrameNodes(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, clips: Clips) -> Frames:
-        joint = self.joint(torch.cat([clips.appearance, clips.motion], dim=-1))
+        appearance = self.standard_appearance(clips.appearance)
+        joint = self.joint(torch.cat([appearance, self.standard_motion(clips.motion)], dim=-1))
         motion = self.motion(self.dropout(self.lstm_norm(self._bilstm(joint, clips.row_counts))))
-        return self.norm(torch.stack([self.appearance(clips.appearance), motion]))
+        return self.norm(torch.stack([self.appearance(appearance), motion]))
 
     def _bilstm(
         self, rows: Float[Tensor, "clip row dim"], counts: Int[Tensor, " clip"]
@@ -66,14 +75,21 @@ class ConditionalGraph(nn.Module):
         self.phi = nn.Linear(region_width, width)
         self.project = ChannelLinear(region_width, width, bias=False)
         self.norm = ChannelNorm(width)
+        self.standard = _standardiser(settings, region_width)
+        if settings.pass_through:
+            nn.init.zeros_(self.project.weight)
+
+    def normalised(self, regions: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
+        if not self.normalise:
+            return regions
+        # Autocast would make a float32 copy of the largest tensor. The kernel sums in float32.
+        with torch.autocast(regions.device.type, enabled=False):
+            return functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
 
     def forward(
         self, frames: Frames, regions: Float[Tensor, "clip region dim"], absent: Absent
     ) -> Frames:
-        if self.normalise:
-            # Autocast would make a float32 copy of the largest tensor. The kernel sums in float32.
-            with torch.autocast(regions.device.type, enabled=False):
-                regions = functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
+        regions = self.standard(self.normalised(regions))
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
         weights = affinity(queries, self.phi(regions).tanh_(), absent)
@@ -95,6 +111,9 @@ class LatentAggregation(nn.Module):
         self.phi = ChannelLinear(width, width)
         self.project = ChannelLinear(width, width, bias=False)
         self.norm = ChannelNorm(width)
+        if settings.pass_through:
+            for weight in self.project.weight.data:
+                nn.init.eye_(weight)
 
     def forward(
         self, frames: Frames, absent: Absent | None
@@ -112,6 +131,18 @@ class Encoder(nn.Module):
             ConditionalGraph(settings, sizes.regions) if settings.conditional_graph else None
         )
         self.aggregation = LatentAggregation(settings) if settings.latent_aggregation else None
+
+    def fit_standardisers(self, read: Callable[[str], Iterable[Float[Tensor, "row dim"]]]) -> None:
+        """`read` gives a store's features of some training clips, without any padding."""
+        layers = {
+            "appearance": self.frames.standard_appearance,
+            "motion": self.frames.standard_motion,
+        }
+        for stage, layer in layers.items():
+            if isinstance(layer, Standardiser):
+                layer.fit(read(stage))
+        if self.graph is not None and isinstance(self.graph.standard, Standardiser):
+            self.graph.standard.fit(map(self.graph.normalised, read("regions")))
 
     def forward(self, clips: Clips) -> VisualWords:
         frames = self.frames(clips)

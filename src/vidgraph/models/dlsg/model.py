@@ -1,7 +1,9 @@
 """D-LSG's captioner (Bai et al., 2021) and its ablations. The validator is in `critic`."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -10,6 +12,7 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
+from vidgraph.models.batches import Features
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import Data
 from vidgraph.models.dlsg import EQUATIONS, DlsgRecipe
@@ -19,6 +22,7 @@ from vidgraph.models.interface import Captioner, Captions, Clips, Description, S
 from vidgraph.models.search import search
 from vidgraph.models.settings import DecodeSettings
 
+STATISTICS_CLIPS = 512  # The most that are read to standardise the features.
 log = logging.getLogger(__name__)
 
 
@@ -52,14 +56,17 @@ class DLSG(Captioner):
         if origin := recipe.train.start_from:
             earlier = ModelCard.load(Path(origin).expanduser()).recipe
             if isinstance(earlier, DlsgRecipe):  # Another family is refused for its layers.
-                kept = {name: getattr(earlier.model, name) for name in EQUATIONS}
-                if (model := replace(recipe.model, **kept)) != recipe.model:
-                    said = " and ".join(
-                        f"`{name}: {value}`".lower() for name, value in kept.items()
-                    )
+                own, values = recipe.model, vars(earlier.model)
+                kept = {key: values[key] for key in EQUATIONS if values[key] != getattr(own, key)}
+                if kept:
+                    said = " and ".join(f"`{key}: {value}`".lower() for key, value in kept.items())
                     log.warning("%s was trained with %s, which this model keeps.", origin, said)
-                card = replace(card, recipe=replace(recipe, model=model))
-        return super().start_model(card, data)
+                card = replace(card, recipe=replace(recipe, model=replace(own, **kept)))
+        model = super().start_model(card, data)
+        for part in model.modules():  # A user's class may have moved the encoder.
+            if isinstance(part, Encoder) and not origin:
+                part.fit_standardisers(partial(_training_rows, card, data))
+        return model
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         logits, _ = self.decoder.teacher_force(self.encoder(clips), captions, teacher)
@@ -98,3 +105,16 @@ class DLSG(Captioner):
         present = (weights >= 0).to(weights.dtype)
         words = visual.words[:, clip].take_along_dim(chosen[..., None], dim=2)
         return words.to(weights.dtype), present / present.sum(dim=-1, keepdim=True)
+
+
+def _training_rows(card: ModelCard, data: Data, stage: str) -> Iterator[Float[Tensor, "row dim"]]:
+    """Yield the features that the model sees, for each of some evenly spaced training clips."""
+    if stage not in data.stores:
+        return
+    store, clips = data.stores[stage], data.corpus.split("train")
+    features = Features(data.stores, card)
+    for clip in clips[:: len(clips) // STATISTICS_CLIPS + 1]:
+        rows = store.read(clip.id, "features")
+        if stage == "regions":
+            rows = rows[features.counted(store.read(clip.id, "scores"))]
+        yield torch.tensor(rows, dtype=torch.float32)

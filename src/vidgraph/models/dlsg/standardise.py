@@ -1,0 +1,40 @@
+"""Standardises features with statistics of the training clips."""
+
+from collections.abc import Iterable
+
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+
+# The least scale, as a share of the features' own size. A few clips may barely differ.
+MIN_SCALE = 0.01
+
+
+class Standardiser(nn.Module):
+    """Subtracts each dimension's mean, and divides all by one standard deviation.
+
+    A scale for each dimension would amplify those that are nearly constant.
+    """
+
+    mean: Float[Tensor, " dim"]
+    scale: Float[Tensor, ""]
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(()))
+
+    def fit(self, parts: Iterable[Float[Tensor, "row dim"]]) -> None:
+        """Take the statistics from all these rows, holding one part at a time."""
+        sums, count = torch.zeros(2, len(self.mean), dtype=torch.float64), 0
+        for rows in map(Tensor.double, parts):
+            sums += torch.stack([rows.sum(dim=0), rows.square().sum(dim=0)])
+            count += len(rows)
+        if sums.any():  # Or there is nothing to measure, as in a store that is not read.
+            mean, square = sums / count
+            variance = (square - mean.square()).mean().clamp(min=MIN_SCALE**2 * square.mean())
+            self.mean.copy_(mean)
+            self.scale.copy_(variance.sqrt())
+
+    def forward(self, features: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
+        return (features - self.mean.to(features.dtype)).div_(self.scale)
