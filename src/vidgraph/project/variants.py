@@ -96,7 +96,7 @@ def resolve_variants(
             given = given | {"family": family}
         if family == "dlsg" and paper != "dlsg":  # Another paper's recipe lacks these.
             model = resolved["dlsg"].written["model"]
-            given = merge({"model": {key: model[key] for key in EQUATIONS}}, given)
+            given = merge({"model": {k: model[k] for k in EQUATIONS if k in model}}, given)
         recipe = check_recipe(build_recipe(given, place), place, config.kept_neighbours)
         resolved[name] = Variant(paper, recipe, given)
 
