@@ -235,6 +235,12 @@ def test_numbers_between_commas_are_times_unless_they_belong_to_the_caption(text
     assert said(read_annotations(Path())) == [expected]
 
 
+def test_a_timed_line_that_is_too_long_for_csv_is_refused_with_its_place():
+    write(a_mp4="", a_txt="0,2," + "a dog " * 30_000)
+    with pytest.raises(VidgraphError, match="a.txt, line 1 is too long"):
+        read_annotations(Path())
+
+
 def test_times_that_cannot_be_read_do_not_become_words_of_a_sidecar():
     write(a_mp4="", a_txt="What\t\t400\t2600\t2200\ta dog")
     with pytest.raises(VidgraphError, match="a.txt, line 1: this file has times"):

@@ -110,6 +110,8 @@ def sidecar(source: Source, columns: Columns) -> Iterator[Entry]:
 def _timed_lines(source: Source, columns: Columns, separator: str) -> Iterator[Entry]:
     for number, line in enumerate(map(str.strip, source.text.split("\n")), 1):
         place = f"{source.path}, line {number}"
+        if separator != "\t" and len(line) > csv.field_size_limit():
+            raise VidgraphError(f"{place} is too long for a caption. Shorten it.")
         if separator != "\t":
             row = next(csv.reader([line.rstrip(separator)], delimiter=separator))
             line = "\t".join([*row[:2], separator.join(row[2:])]).strip()
