@@ -15,13 +15,7 @@ motion: {extractor: inflated, model: resnet18.a1_in1k, frames: 4, size: 112}
 
 dlsg:
   text: {word_prior: true}
-  model:
-    word_width: 256
-    hidden_width: 256
-    graph_width: 256
-    attention_width: 128
-    standardise_features: true
-    pass_through: true
+  model: {word_width: 256, hidden_width: 256, graph_width: 256, attention_width: 128}
   critic: {width: 128}
   train:
     epochs: 5

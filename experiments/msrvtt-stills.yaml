@@ -10,5 +10,6 @@ seeds: 3
 sampling: {frames: 2}
 dlsg:   # A short schedule, so that a CPU gets through the 15 trainings.
   text: {word_prior: true}
-  model: {normalise_regions: false, scale_aggregation: true}   # As its scores were measured.
+  # As its scores were measured.
+  model: {normalise_regions: false, scale_aggregation: true, standardise_features: false}
   train: {epochs: 4, learning_rate: 0.003, anneal: true}

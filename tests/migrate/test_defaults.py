@@ -42,7 +42,7 @@ def test_only_a_paper_that_was_trained_keeps_old_defaults(tmp_path):
 def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, tmp_path, capsys):
     def equations():
         model = migrated("shapes").models.recipe("d-lsg").model
-        return model.normalise_regions, model.scale_aggregation
+        return model.normalise_regions, model.scale_aggregation, model.standardise_features
 
     configure(tmp_path)
     (RESULTS / "shapes/trained" / trained).mkdir(parents=True)
@@ -50,10 +50,10 @@ def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, 
     kept = trained == "lsg"
 
     for first in (True, False):
-        assert equations() == (not kept, kept)
+        assert equations() == (not kept, kept, not kept)
         assert ("delete results/shapes/overrides.yaml" in capsys.readouterr().err) == (kept & first)
     (RESULTS / "shapes/overrides.yaml").unlink(missing_ok=True)
-    assert equations() == (True, False)
+    assert equations() == (True, False, True)
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ CHANGES = (
     Change(2, "own-videos", "dlsg.train.min_steps", 0),
     Change(4, None, "dlsg.model.normalise_regions", False),
     Change(4, None, "dlsg.model.scale_aggregation", True),
+    Change(5, None, "dlsg.model.standardise_features", False),
 )
 
 

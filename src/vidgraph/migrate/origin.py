@@ -11,7 +11,7 @@ from vidgraph.io.files import Format
 from vidgraph.models.card import CARD_FILE, MODEL_FORMAT
 
 LAYOUT_FORMAT, LAYOUT_FILE = Format("layout", 1), "layout.json"
-LAYOUT = 4  # Raise it with each new migration step or changed default.
+LAYOUT = 5  # Raise it with each new migration step or changed default.
 
 
 @dataclass

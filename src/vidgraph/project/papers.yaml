@@ -7,7 +7,7 @@ dlsg:
   optional: [d-lsg-scst]
   recipe:
     family: dlsg
-    model: {normalise_regions: true, scale_aggregation: false}
+    model: {normalise_regions: true, scale_aggregation: false, standardise_features: true}
   variants:
     d-lsg: {extends: dlsg, critic: {enabled: true}}
     lsg: {extends: dlsg}

@@ -31,9 +31,13 @@ Run = Callable[[torch.device], Arrays]
 Check = Callable[[Path], Run]
 CPU = torch.device("cpu")
 _WIDTHS = ("word_width", "hidden_width", "graph_width", "attention_width", "position_width")
-# No dropout and no scheduled sampling, since each device draws other numbers.
 # As in project/papers.yaml, which this package may not import.
-DLSG_DEFAULTS = {"normalise_regions": True, "scale_aggregation": False}
+DLSG_DEFAULTS = {
+    "normalise_regions": True,
+    "scale_aggregation": False,
+    "standardise_features": True,
+}
+# No dropout and no scheduled sampling, since each device draws other numbers.
 _TINY_RECIPE = {
     "text": {"min_count": 1, "max_words": 6},
     "model": dict.fromkeys(_WIDTHS, 16)

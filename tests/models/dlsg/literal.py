@@ -56,6 +56,10 @@ def read_rows(lstm, suffix, rows):
     return outputs
 
 
+def standardised(layer, rows):
+    return [(row - layer.mean) / layer.scale for row in rows]
+
+
 def frame_nodes(layer, appearance, motion):
     joint = [linear(layer.joint, torch.cat(pair)) for pair in zip(appearance, motion, strict=True)]
     forwards = read_rows(layer.lstm, "", joint)
@@ -96,11 +100,17 @@ def latent_aggregation(layer, c, frames, scaled):
 def visual_words(model, clips, clip):
     """P^o and P^m of one clip, and the weights of Eq. 4."""
     encoder, rows = model.encoder, clips.row_counts[clip]
-    nodes = frame_nodes(encoder.frames, clips.appearance[clip, :rows], clips.motion[clip, :rows])
+    appearance, motion = clips.appearance[clip, :rows], clips.motion[clip, :rows]
+    if model.recipe.model.standardise_features:
+        appearance = standardised(encoder.frames.standard_appearance, appearance)
+        motion = standardised(encoder.frames.standard_motion, motion)
+    nodes = frame_nodes(encoder.frames, appearance, motion)
     if model.recipe.model.conditional_graph:
         regions = clips.regions[clip][clips.region_mask[clip]]
         if model.recipe.model.normalise_regions:
             regions = [(r - r.mean()) / r.std(correction=0) for r in regions]
+        if model.recipe.model.standardise_features:
+            regions = standardised(encoder.graph.standard, regions)
         nodes = [conditional_graph(encoder.graph, c, nodes[c], regions) for c in (0, 1)]
     if not model.recipe.model.latent_aggregation:
         return nodes, None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from tests.models.dlsg.tiny import DEFAULTS, SETTINGS, SIZES, tiny_clips, tiny_model
+from tests.models.dlsg.tiny import DEFAULTS, tiny_clips, tiny_model
 from vidgraph.models.dlsg import DlsgSettings
 from vidgraph.models.dlsg.encoder import Encoder
 from vidgraph.models.interface import Clips, Sizes
@@ -29,7 +29,6 @@ def starting_cosines(**settings):
 
 def test_the_visual_words_start_apart_at_the_papers_sizes():
     assert starting_cosines().max() < 0.5
-    assert starting_cosines(pass_through=True).max() < 0.5
     assert starting_cosines(scale_aggregation=True).min() > 0.9
 
 
@@ -44,15 +43,16 @@ def test_equation_3_does_not_depend_on_the_scale_of_the_regions(factor):
     assert not torch.allclose(encoder(replace(clips, regions=-clips.regions)).words, frames)
 
 
-def test_with_a_pass_through_start_the_words_are_sums_of_frames_and_the_regions_can_enter():
-    settings = build(DlsgSettings, SETTINGS["model"] | {"pass_through": True})
-    encoder, clips = Encoder(settings, SIZES).double(), tiny_clips(row_counts=(4, 4, 4))
-    visual = encoder(clips)
-    sums = visual.sources @ encoder.frames(clips)
-    expected = torch.nn.functional.layer_norm(sums, sums.shape[-1:])
-    torch.testing.assert_close(visual.words, expected, atol=1e-3, rtol=0)
-    visual.words[..., 0].sum().backward()
-    assert encoder.graph.project.weight.grad.any()
+@pytest.mark.parametrize("standardise", [False, True])
+@torch.no_grad()
+def test_only_standardised_features_get_dropout_and_only_in_training(standardise):
+    model = tiny_model(model={"standardise_features": standardise, "dropout": 0.5})
+    frames, read = model.encoder.frames, []
+    frames.joint.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0]))
+    for training in (True, False):
+        frames.train(training)(tiny_clips())
+    dropped = [float((features == 0).double().mean()) for features in read]
+    assert dropped == [pytest.approx(0.5, abs=0.15) if standardise else 0, 0]
 
 
 def test_regions_of_zeros_give_finite_words_and_gradients():

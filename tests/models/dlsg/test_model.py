@@ -20,7 +20,11 @@ ABLATIONS = {
     "lsg": {},
     "lsg-k1": {"visual_words": 1},
     "lsg-k12": {"visual_words": 12},
-    "lsg of 0.2": {"normalise_regions": False, "scale_aggregation": True},
+    "lsg of 0.2": {
+        "normalise_regions": False,
+        "scale_aggregation": True,
+        "standardise_features": False,
+    },
 }
 
 

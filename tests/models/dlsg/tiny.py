@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import torch
 
 from vidgraph.models.dlsg.model import DLSG
+from vidgraph.models.dlsg.standardise import Standardiser
 from vidgraph.models.families import Recipe
 from vidgraph.models.interface import END, Captions, Clips, Sizes
 from vidgraph.project.variants import papers
@@ -38,6 +39,10 @@ def shaken(network):
     with torch.no_grad():
         for weight in network.double().parameters():
             weight += 0.2 * torch.randn_like(weight)
+        for layer in network.modules():
+            if isinstance(layer, Standardiser):
+                layer.mean.normal_(std=0.2)
+                layer.scale.uniform_(0.5, 2)
     return network
 
 

@@ -7,7 +7,7 @@ from vidgraph.models.settings import TEMPORAL, FamilySpec, LstmSettings, NodeSet
 from vidgraph.settings.fields import setting
 
 # The settings that choose the form of the equations, and so belong to a model's weights.
-EQUATIONS = ("normalise_regions", "scale_aggregation", "standardise_features", "pass_through")
+EQUATIONS = ("normalise_regions", "scale_aggregation", "standardise_features")
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,8 @@ class DlsgSettings(NodeSettings, LstmSettings):
     normalise_regions: bool = setting(False, "D-LSG: layer norm on the regions, before Eq. 3.")
     scale_aggregation: bool = setting(True, "D-LSG: divide the logits of Eq. 4 by √D_g.")
     standardise_features: bool = setting(
-        False, "D-LSG: centre and scale the features by statistics of the training clips."
+        False, "D-LSG: standardise the features, with dropout on appearance and motion."
     )
-    pass_through: bool = setting(False, "D-LSG: W starts at 0 in Eq. 3, and at I in Eq. 4.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,6 @@ def _uses(recipe: DlsgRecipe) -> dict[str, object]:
         "model.scale_aggregation": recipe.model.latent_aggregation,
         "model.mask_weak_regions": recipe.model.conditional_graph,
         "model.normalise_regions": recipe.model.conditional_graph,
-        "model.pass_through": recipe.model.conditional_graph or recipe.model.latent_aggregation,
     }
 
 

@@ -49,10 +49,13 @@ class FrameNodes(nn.Module):
         self.motion = nn.Linear(2 * hidden, width)
         self.norm = ChannelNorm(width)
         self.dropout = nn.Dropout(settings.dropout)
+        # Standardised features are overfitted sooner. In raw ones, it would mostly drop their mean.
+        self.feature_dropout = nn.Dropout(settings.dropout if settings.standardise_features else 0)
 
     def forward(self, clips: Clips) -> Frames:
-        appearance = self.standard_appearance(clips.appearance)
-        joint = self.joint(torch.cat([appearance, self.standard_motion(clips.motion)], dim=-1))
+        appearance = self.feature_dropout(self.standard_appearance(clips.appearance))
+        motion = self.feature_dropout(self.standard_motion(clips.motion))
+        joint = self.joint(torch.cat([appearance, motion], dim=-1))
         motion = self.motion(self.dropout(self.lstm_norm(self._bilstm(joint, clips.row_counts))))
         return self.norm(torch.stack([self.appearance(appearance), motion]))
 
@@ -76,8 +79,6 @@ class ConditionalGraph(nn.Module):
         self.project = ChannelLinear(region_width, width, bias=False)
         self.norm = ChannelNorm(width)
         self.standard = _standardiser(settings, region_width)
-        if settings.pass_through:
-            nn.init.zeros_(self.project.weight)
 
     def normalised(self, regions: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
         if not self.normalise:
@@ -111,9 +112,6 @@ class LatentAggregation(nn.Module):
         self.phi = ChannelLinear(width, width)
         self.project = ChannelLinear(width, width, bias=False)
         self.norm = ChannelNorm(width)
-        if settings.pass_through:
-            for weight in self.project.weight.data:
-                nn.init.eye_(weight)
 
     def forward(
         self, frames: Frames, absent: Absent | None
