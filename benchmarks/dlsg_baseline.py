@@ -54,6 +54,7 @@ class PlainLSG(nn.Module):
         frames, regions = self.encoder.frames(clips), clips.regions.flatten(1, 2)
         if graph.normalise:
             regions = functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
+        regions = graph.standard(regions)
         keys, absent = graph.phi(regions).tanh(), ~clips.region_mask.flatten(1)[:, None]
         messages = [
             affinity(queries, keys, absent) @ (regions @ weight)

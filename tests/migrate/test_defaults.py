@@ -56,6 +56,14 @@ def test_finished_dlsg_models_keep_their_equations_until_the_user_asks(trained, 
     assert equations() == (True, False, True)
 
 
+def test_models_with_the_new_equations_and_raw_features_keep_those(tmp_path):
+    configure(tmp_path)
+    (RESULTS / "shapes/trained/lsg").mkdir(parents=True)
+    Origin(layout=4, oldest=4, found=4).save(RESULTS / "shapes")
+    model = migrated("shapes").models.recipe("lsg").model
+    assert model.normalise_regions and not model.standardise_features
+
+
 @pytest.mark.parametrize(
     ("model", "given", "kept", "later"),
     [

@@ -28,9 +28,13 @@ SHORT = {
 }
 SPECS = {f"family {name}": spec for name, spec in FAMILIES.items() if spec.trains}
 SPECS |= {f"objective {name}": spec for name, spec in OBJECTIVES.items()}
+SPECS["standardised dlsg"] = FAMILIES["dlsg"]
 RECIPES = {f"family {name}": {"family": name} for name in FAMILIES}
 RECIPES |= {f"objective {name}": {"train": {"objective": name}} for name in OBJECTIVES}
 RECIPES |= {"family hast": HAST, "objective likelihood": HAST, "objective adversarial": DLSG}
+RECIPES["standardised dlsg"] = {
+    "model": {"normalise_regions": True, "scale_aggregation": False, "standardise_features": True}
+}
 
 
 def flat(settings, prefix=""):

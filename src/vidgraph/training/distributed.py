@@ -53,4 +53,7 @@ def replicated(network: nn.Module, method: str, may_skip_weights: bool) -> nn.Mo
     if not distributed.is_initialized():
         return call
     # Without `device_ids` it moves no input, so a batch's lengths stay on the CPU.
-    return DistributedDataParallel(call, find_unused_parameters=may_skip_weights)
+    # A broadcast of buffers in `forward` could cross another network's all-reduce, and hang.
+    return DistributedDataParallel(
+        call, broadcast_buffers=False, find_unused_parameters=may_skip_weights
+    )

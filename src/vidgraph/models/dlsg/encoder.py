@@ -1,6 +1,5 @@
 """The latent semantic graph: from a clip's features to its visual words (D-LSG Eq. 1 to 4)."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -52,6 +51,13 @@ class FrameNodes(nn.Module):
         # Standardised features are overfitted sooner. In raw ones, it would mostly drop their mean.
         self.feature_dropout = nn.Dropout(settings.dropout if settings.standardise_features else 0)
 
+    def partial_fit(self, clip: Clips) -> None:
+        """Add one clip, without padded time steps, to the standardisers' statistics."""
+        if isinstance(self.standard_appearance, Standardiser):
+            self.standard_appearance.partial_fit(clip.appearance[0])
+        if isinstance(self.standard_motion, Standardiser):
+            self.standard_motion.partial_fit(clip.motion[0])
+
     def forward(self, clips: Clips) -> Frames:
         appearance = self.feature_dropout(self.standard_appearance(clips.appearance))
         motion = self.feature_dropout(self.standard_motion(clips.motion))
@@ -80,7 +86,12 @@ class ConditionalGraph(nn.Module):
         self.norm = ChannelNorm(width)
         self.standard = _standardiser(settings, region_width)
 
-    def normalised(self, regions: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
+    def partial_fit(self, clip: Clips) -> None:
+        """Add a clip's unmasked regions to the standardiser's statistics."""
+        if isinstance(self.standard, Standardiser) and clip.regions is not None:
+            self.standard.partial_fit(self._normalised(clip.regions[clip.region_mask].float()))
+
+    def _normalised(self, regions: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
         if not self.normalise:
             return regions
         # Autocast would make a float32 copy of the largest tensor. The kernel sums in float32.
@@ -90,7 +101,7 @@ class ConditionalGraph(nn.Module):
     def forward(
         self, frames: Frames, regions: Float[Tensor, "clip region dim"], absent: Absent
     ) -> Frames:
-        regions = self.standard(self.normalised(regions))
+        regions = self.standard(self._normalised(regions))
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
         weights = affinity(queries, self.phi(regions).tanh_(), absent)
@@ -129,18 +140,6 @@ class Encoder(nn.Module):
             ConditionalGraph(settings, sizes.regions) if settings.conditional_graph else None
         )
         self.aggregation = LatentAggregation(settings) if settings.latent_aggregation else None
-
-    def fit_standardisers(self, read: Callable[[str], Iterable[Float[Tensor, "row dim"]]]) -> None:
-        """`read` gives a store's features of some training clips, without any padding."""
-        layers = {
-            "appearance": self.frames.standard_appearance,
-            "motion": self.frames.standard_motion,
-        }
-        for stage, layer in layers.items():
-            if isinstance(layer, Standardiser):
-                layer.fit(read(stage))
-        if self.graph is not None and isinstance(self.graph.standard, Standardiser):
-            self.graph.standard.fit(map(self.graph.normalised, read("regions")))
 
     def forward(self, clips: Clips) -> VisualWords:
         frames = self.frames(clips)

@@ -1,9 +1,7 @@
 """D-LSG's captioner (Bai et al., 2021) and its ablations. The validator is in `critic`."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,12 +10,11 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from vidgraph.errors import VidgraphError
-from vidgraph.models.batches import Features
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import Data
 from vidgraph.models.dlsg import EQUATIONS, DlsgRecipe
 from vidgraph.models.dlsg.decoder import Attended, Decoder
-from vidgraph.models.dlsg.encoder import Encoder, VisualWords
+from vidgraph.models.dlsg.encoder import ConditionalGraph, Encoder, FrameNodes, VisualWords
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
 from vidgraph.models.search import search
 from vidgraph.models.settings import DecodeSettings
@@ -63,10 +60,18 @@ class DLSG(Captioner):
                     log.warning("%s was trained with %s, which this model keeps.", origin, said)
                 card = replace(card, recipe=replace(recipe, model=replace(own, **kept)))
         model = super().start_model(card, data)
-        for part in model.modules():  # A user's class may have moved the encoder.
-            if isinstance(part, Encoder) and not origin:
-                part.fit_standardisers(partial(_training_rows, card, data))
+        if recipe.model.standardise_features and not origin:
+            model._fit_standardisers(data)
         return model
+
+    def _fit_standardisers(self, data: Data) -> None:
+        """Measure evenly spaced training clips. A subclass may change the encoder or its input."""
+        parts = [part for part in self.modules() if isinstance(part, FrameNodes | ConditionalGraph)]
+        clips = data.corpus.split("train")
+        for clip in clips[:: len(clips) // STATISTICS_CLIPS + 1]:
+            features = self.collate_clips(data.stores, [clip.id], torch.device("cpu"))
+            for part in parts:
+                part.partial_fit(features)
 
     def losses(self, clips: Clips, captions: Captions, teacher: float = 1.0) -> dict[str, Tensor]:
         logits, _ = self.decoder.teacher_force(self.encoder(clips), captions, teacher)
@@ -105,16 +110,3 @@ class DLSG(Captioner):
         present = (weights >= 0).to(weights.dtype)
         words = visual.words[:, clip].take_along_dim(chosen[..., None], dim=2)
         return words.to(weights.dtype), present / present.sum(dim=-1, keepdim=True)
-
-
-def _training_rows(card: ModelCard, data: Data, stage: str) -> Iterator[Float[Tensor, "row dim"]]:
-    """Yield the features that the model sees, for each of some evenly spaced training clips."""
-    if stage not in data.stores:
-        return
-    store, clips = data.stores[stage], data.corpus.split("train")
-    features = Features(data.stores, card)
-    for clip in clips[:: len(clips) // STATISTICS_CLIPS + 1]:
-        rows = store.read(clip.id, "features")
-        if stage == "regions":
-            rows = rows[features.counted(store.read(clip.id, "scores"))]
-        yield torch.tensor(rows, dtype=torch.float32)

@@ -1,7 +1,5 @@
 """Standardises features with statistics of the training clips."""
 
-from collections.abc import Iterable
-
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -23,15 +21,15 @@ class Standardiser(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(()))
+        self._sums, self._count = torch.zeros(2, width, dtype=torch.float64), 0
 
-    def fit(self, parts: Iterable[Float[Tensor, "row dim"]]) -> None:
-        """Take the statistics from all these rows, holding one part at a time."""
-        sums, count = torch.zeros(2, len(self.mean), dtype=torch.float64), 0
-        for rows in map(Tensor.double, parts):
-            sums += torch.stack([rows.sum(dim=0), rows.square().sum(dim=0)])
-            count += len(rows)
-        if sums.any():  # Or there is nothing to measure, as in a store that is not read.
-            mean, square = sums / count
+    def partial_fit(self, rows: Float[Tensor, "row dim"]) -> None:
+        """Take the statistics from these rows, and from those of all earlier calls."""
+        rows = rows.double()
+        self._sums += torch.stack([rows.sum(dim=0), rows.square().sum(dim=0)])
+        self._count += len(rows)
+        if self._sums.any():  # Or there is nothing to measure, as in a store that is not read.
+            mean, square = self._sums / self._count
             variance = (square - mean.square()).mean().clamp(min=MIN_SCALE**2 * square.mean())
             self.mean.copy_(mean)
             self.scale.copy_(variance.sqrt())
