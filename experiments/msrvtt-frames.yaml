@@ -26,6 +26,7 @@ dlsg:
     beta1: 0.9
     beta2: 0.999
     halve_after: []
+  decode: {length_penalty: 1}
 
 sweep:
   baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [5, 10]}
