@@ -18,18 +18,18 @@ dlsg:
   model: {word_width: 256, hidden_width: 256, graph_width: 256, attention_width: 128}
   critic: {width: 128}
   train:
-    epochs: 5
-    batch_size: 256
+    epochs: 3
     captions_per_clip: 4
     learning_rate: 0.003
     anneal: true
     beta1: 0.9
     beta2: 0.999
     halve_after: []
+    teacher_floor: 1
   decode: {length_penalty: 1}
 
 sweep:
-  baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [5, 10]}
+  baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [3, 6]}
   cgo-only: *grid
   lpa-only: *grid
   lsg: *grid
