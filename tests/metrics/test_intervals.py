@@ -36,6 +36,24 @@ def test_with_equal_videos_it_is_welchs_interval_over_seeds():
     assert found[1:] == pytest.approx((*test.confidence_interval(), test.pvalue))
 
 
+def test_variants_that_share_a_training_get_the_paired_t_interval_over_seeds():
+    by_seed = {"base": [30.0, 40, 55], "wider-beam": [32.0, 43, 57.5], "same": [30.0, 40, 55]}
+    by_seed["retrained"] = by_seed["wider-beam"]
+    results = {
+        ((name, seed, "val"), "corpus"): {"CIDEr": result}
+        for name, scores in by_seed.items()
+        for seed, result in enumerate(seeds_of(np.tile(np.array(scores)[:, None], 9)))
+    }
+    compared = Comparisons(results, {"base": "base", "wider-beam": "base", "same": "base"})
+
+    wider, same, retrained = compared.differences(dict.fromkeys(by_seed, "base"))
+
+    test = stats.ttest_rel(by_seed["wider-beam"], by_seed["base"])
+    assert (wider.low, wider.high) == pytest.approx(test.confidence_interval())
+    assert (same.low, same.high, same.p) == (0, 0, 1)
+    assert retrained.low < 0 < wider.low
+
+
 def share_of_bold_tables(seeds, videos, luck, rows=4, gap=0, tables=TABLES):
     """Each has `rows` systems against a full model, on four metrics that go together."""
     random, bold = np.random.default_rng(0), 0

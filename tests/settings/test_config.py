@@ -134,6 +134,14 @@ def test_a_sweep_point_that_equals_a_named_variant_trains_once(preset, point, so
     assert plan.models.trained_as(point) == source
 
 
+def test_scoring_knows_which_points_of_a_sweep_share_their_weights():
+    text = "preset: msvd\nsweep: {lsg: {decode.beam_size: [1], model.dropout: [0.1, 0.3]}}"
+    plan = DatasetPlan(load(text).datasets["msvd"], Path("results"), hashes=None)
+    trainings = plan.tables.trainings(plan.dataset.swept)
+    shared = [name for name in trainings if trainings[name] == trainings["lsg"]]
+    assert shared == ["lsg", "lsg+beam_size-1+dropout-0.3"]
+
+
 def test_imported_features_get_no_relation_graph_unless_it_is_asked_for(caplog):
     imported = "preset: activitynet\nrelease: {kind: gvd}"
     assert "rg-hast" not in load(imported).datasets["activitynet"].chosen

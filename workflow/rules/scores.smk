@@ -160,6 +160,7 @@ rule score:
         scores="results/{dataset}/scores.json",
     params:
         variants=planned(lambda plan, _: plan.tables.scored_variants()),
+        trainings=planned(lambda plan, _: plan.tables.trainings(plan.dataset.chosen)),
         against=planned(lambda plan, _: plan.tables.compared_with()),
         shuffled=planned(lambda plan, _: next(iter(plan.dataset.full_models.values()))),
         seeds=setting("seeds"),
@@ -197,6 +198,7 @@ rule score_sweep:
         scores="results/{dataset}/sweep-scores.json",
     params:
         variants=planned(lambda plan, _: plan.tables.swept_variants()),
+        trainings=planned(lambda plan, _: plan.tables.trainings(plan.dataset.swept)),
         against=planned(lambda plan, _: plan.dataset.swept),
         shuffled="",
         seeds=setting("seeds"),

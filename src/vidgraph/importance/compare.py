@@ -25,11 +25,7 @@ def compare(
         return resample(Measure(np.array(sums) / [100, 1], mean_formula), resamples)
 
     def change(seed: Measured, corruption: str, metric: str) -> Resampled:
-        after, before = (
-            resampled(seed.corrupted[corruption][metric]),
-            resampled(seed.intact[metric]),
-        )
-        return Resampled(after.percent - before.percent, after.draws - before.draws, after.videos)
+        return resampled(seed.corrupted[corruption][metric]) - resampled(seed.intact[metric])
 
     metrics = [m for m in (LOSS, CIDER) if all(m in seed.intact for seed in seeds)]
     intact = {m: [resampled(seed.intact[m]).percent for seed in seeds] for m in metrics}

@@ -24,6 +24,9 @@ class Resampled:
     draws: np.ndarray  # [resample], in percent. Empty with one video.
     videos: int
 
+    def __sub__(self, other: "Resampled") -> "Resampled":
+        return Resampled(self.percent - other.percent, self.draws - other.draws, self.videos)
+
 
 class SeedVariance(NamedTuple):
     """The variance of a score between seeds, and its degrees of freedom."""

@@ -20,7 +20,9 @@ _EXAMPLES = 3
 
 
 class Comparisons:
-    def __init__(self, results: RunResults) -> None:
+    def __init__(self, results: RunResults, trainings: Mapping[str, str] | None = None) -> None:
+        """`trainings` maps a variant to the one whose weights it shares, seed for seed."""
+        self._trainings = trainings or {}
         self._seeds: dict[tuple[str, str, str, str], list[Resampled]] = defaultdict(list)
         for ((variant, _, split), protocol), by_metric in results.items():
             for metric, result in by_metric.items():
@@ -36,7 +38,13 @@ class Comparisons:
         ours, theirs = (self._seeds.get((name, *on), []) for name in (variant, against))
         if not (ours and len(ours[0].draws) and (theirs or not against)) or variant == against:
             return []
-        return [Difference(variant, against, *on, *interval(ours, theirs, self._variance[on]))]
+        ours_from, theirs_from = (self._trainings.get(name, name) for name in (variant, against))
+        if ours_from == theirs_from and len(ours) == len(theirs):
+            # A seed's luck is in both scores, so only the variation of their difference counts.
+            found = interval([own - other for own, other in zip(ours, theirs, strict=True)])
+        else:
+            found = interval(ours, theirs, self._variance[on])
+        return [Difference(variant, against, *on, *found)]
 
     def differences(self, against: Mapping[str, str]) -> list[Difference]:
         wanted = (key for key in self._seeds if key[0] in against)

@@ -30,11 +30,13 @@ def score_run(
     shuffled: str | None = None,
     saved: Path | None = None,
     embeddings: Embeddings | None = None,
+    trainings: Mapping[str, str] | None = None,
 ) -> RunScores:
     """`against` names the variant from which each variant's difference is taken.
 
     The control shuffles the captions of the variant `shuffled` if it was run, else of the first.
-    With `embeddings` of all clips and captions, `match` is scored too.
+    With `embeddings` of all clips and captions, `match` is scored too. Variants with the same
+    value in `trainings` share their weights, and are compared seed by seed.
     """
     predictions = {key: path for key, path in predictions.items() if corpus.split(key[2])}
     splits = {name: corpus.split(name) for name in dict.fromkeys(key[2] for key in predictions)}
@@ -83,7 +85,7 @@ def score_run(
         for (key, protocol), by_metric in results.items()
         for metric, result in by_metric.items()
     ]
-    compared = Comparisons(results)
+    compared = Comparisons(results, trainings)
     differences, ranking = compared.differences(against), compared.ranking(corpus, captions)
     return RunScores(scores, differences, examples, constant, source, ranking)
 

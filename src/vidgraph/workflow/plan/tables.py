@@ -1,5 +1,6 @@
 """Which of a data set's variants are scored, and what the tables show of them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ class TablePlan:
         """Maps each point of the sweep to the variant whose predictions it shares."""
         self._data.require_splits("val")
         return {name: self._models.predicted_as(name) for name in self._dataset.swept}
+
+    def trainings(self, variants: Iterable[str]) -> dict[str, str]:
+        """Maps each variant to the one whose weights it shares."""
+        return {name: self._models.trained_as(name) for name in variants}
 
     def compared_with(self) -> dict[str, str]:
         """Maps each chosen variant to its paper's full model, if that is chosen too."""

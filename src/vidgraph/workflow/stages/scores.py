@@ -26,6 +26,7 @@ def outside(corpus: Path, files: list[Path], val: Path, test: Path) -> None:
 
 def score(
     variants: dict[str, str],
+    trainings: dict[str, str],
     against: dict[str, str],
     shuffled: str,
     settings: ScoreSettings,
@@ -37,8 +38,8 @@ def score(
 ) -> None:
     """Every model of a data set in one job, so that METEOR starts once.
 
-    `variants` maps each to the one whose predictions it shares. `embedded` has the stores of
-    frames and of captions, for `match`.
+    `variants` maps each to the one whose predictions it shares, and `trainings` to the one whose
+    weights it shares. `embedded` has the stores of frames and of captions, for `match`.
     """
     from vidgraph.cache.store import Store
     from vidgraph.metrics.match import Embeddings
@@ -52,4 +53,4 @@ def score(
     }
     stores = {name: Store([path]) for name, path in (embedded or {}).items()}
     how = (against, settings, shuffled, saved, Embeddings(**stores) if stores else None)
-    score_run(Corpus.load(corpus), paths, *how).save(scores)
+    score_run(Corpus.load(corpus), paths, *how, trainings).save(scores)
