@@ -20,13 +20,18 @@ dlsg:
   train:
     epochs: 3
     captions_per_clip: 4
-    learning_rate: 0.003
+    learning_rate: 0.0015
     anneal: true
     beta1: 0.9
     beta2: 0.999
     halve_after: []
     teacher_floor: 1
   decode: {length_penalty: 1}
+
+# Each row has the sweep's best learning rate and length, found on a third of the training clips.
+variants:
+  lpa-only: {train: {learning_rate: 0.003}}
+  d-lsg: {train: {learning_rate: 0.003}}
 
 sweep:
   baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [3, 6]}
