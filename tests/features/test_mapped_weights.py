@@ -1,4 +1,4 @@
-"""Weights held in 16 bits compute what their float32 originals do."""
+"""Weights held in fewer bits compute what their float32 originals do, or nearly so in int8."""
 
 import errno
 import logging
@@ -10,8 +10,11 @@ from safetensors.torch import save_file
 from torch.nn import functional
 
 from vidgraph.weights import linear, mapped
-from vidgraph.weights.linear import Linear, has_fbgemm, pack_layers
+from vidgraph.weights.int8 import Int8Linear, Rows, has_int8, quantise_weight
+from vidgraph.weights.linear import Linear
 from vidgraph.weights.mapped import Checkpoint, converted_folder
+
+needs_int8 = pytest.mark.skipif(not has_int8(), reason="int8 needs an x86 CPU with AVX2")
 
 
 def random(*shape):
@@ -50,37 +53,66 @@ def test_only_what_loses_nothing_is_converted_and_only_once(files, caplog):
 
 def test_a_damaged_copy_is_made_again(files):
     first = stored_types(files)
-    os.truncate(converted_folder("abc") / "0001.safetensors", 90)
+    os.truncate(converted_folder("abc", 16) / "0001.safetensors", 90)
     assert stored_types(files) == first
 
 
-def test_a_full_disk_costs_memory_says_so_and_leaves_nothing(files, monkeypatch, caplog):
-    def fills_up(shard, folder, name):
-        folder.mkdir()
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+def fills_up(shard, folder, name):
+    folder.mkdir()
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+
+def test_a_full_disk_costs_memory_says_so_and_leaves_nothing(files, monkeypatch, caplog):
     monkeypatch.setattr(mapped, "save_weights", fills_up)
     assert stored_types(files) == [torch.float32] * 3
     assert "No space left" in caplog.text and "VIDGRAPH_CACHE" in caplog.text
-    assert not [path for path in converted_folder("abc").parent.iterdir() if path.is_dir()]
+    assert not [path for path in converted_folder("abc", 16).parent.iterdir() if path.is_dir()]
 
 
-@pytest.mark.parametrize(
-    ("weight", "packs"),
-    [
-        (random(50, 40).bfloat16(), True),
-        (random(50, 40), False),
-        (random(50, 40).bfloat16() * 2**17, False),  # Beyond float16's range,
-        (random(50, 40).bfloat16() / 2**20, False),  # and below it.
-    ],
-)
-def test_a_layer_is_as_exact_as_float32_packed_or_not(weight, packs, monkeypatch):
+def test_a_layer_that_upcasts_in_blocks_is_as_exact_as_float32(monkeypatch):
     monkeypatch.setattr(linear, "BLOCK_WEIGHTS", 300)
-    monkeypatch.setattr(linear, "PACKED_ROWS", 32)
-    rows, bias = random(3, 40), random(50) * weight.max().float()
+    rows, weight, bias = random(3, 40), random(50, 40).bfloat16(), random(50)
     wanted = functional.linear(rows.double(), weight.double(), bias.double())
-    layer = Linear(weight, bias)
-    for _ in ("as stored", "packed"):
-        assert (layer(rows) - wanted).abs().max() < 1e-6 * wanted.abs().max()
-        pack_layers([layer])
-    assert bool(layer._packed) == (packs and has_fbgemm())
+    assert (Linear(weight, bias)(rows) - wanted).abs().max() < 1e-6 * wanted.abs().max()
+
+
+@needs_int8
+@pytest.mark.parametrize("inputs", [192, 40, 7])
+def test_int8_keeps_small_rows_beside_huge_ones(inputs):
+    rows = random(4, inputs) * torch.tensor([[1e-3], [1], [1e4], [0]])
+    weight, bias = random(50, inputs), random(50) / 1000
+    weight[0] = 0
+    wanted = functional.linear(rows, weight, bias)
+    errors = Int8Linear(*quantise_weight(weight), bias)(rows) - wanted
+    assert (errors.norm(dim=1) < 0.03 * wanted.norm(dim=1)).all()
+
+
+@needs_int8
+def test_one_huge_channel_does_not_drown_the_others_in_int8():
+    rows, weight = random(8, 128), random(50, 128)
+    rows[:, 3], weight[:, 3] = 100, 0  # Unrotated, a step would be 0.8, and the error 23%.
+    wanted = functional.linear(rows, weight)
+    error = Int8Linear(*quantise_weight(weight))(rows) - wanted
+    assert error.norm() < 0.13 * wanted.norm()
+
+
+@needs_int8
+def test_the_largest_integers_do_not_saturate():
+    weight, scales = quantise_weight(torch.eye(1, 64) * torch.tensor([[8.0], [-8.0]]))
+    assert weight.unique().numel() == 2  # Rotated, every weight is 1 or -1.
+    rows = Rows(torch.full((40, 64), 255, dtype=torch.uint8), torch.ones(40, 1))
+    wanted = torch.tensor([64 * 127.0, -64 * 127.0]).expand(40, 2)
+    torch.testing.assert_close(Int8Linear(weight, scales)(rows), wanted)
+
+
+@needs_int8
+def test_int8_gives_the_same_from_the_cache_and_on_a_full_disk(tmp_path, files, monkeypatch):
+    save_file({"layer.weight": random(6, 64)}, file := tmp_path / "layer.safetensors")
+
+    def product(revision):
+        return Checkpoint([file], revision, torch.int8).linear("layer", 64, 6)(random(2, 64))
+
+    kept = product("kept")
+    monkeypatch.setattr(mapped, "save_weights", fills_up)
+    assert torch.equal(product("lost"), kept)
+    assert converted_folder("kept", 8).exists() and not converted_folder("lost", 8).exists()

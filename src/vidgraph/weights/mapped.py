@@ -1,7 +1,7 @@
-"""A checkpoint's tensors, mapped from disk in 16 bits wherever that loses nothing.
+"""A checkpoint's tensors, mapped from disk in as few bits as the network will compute with.
 
-Many models are trained in bfloat16 and published in float32. Their weights are converted once and
-kept in the cache, so that later starts read half the bytes, and processes share the pages.
+Many models are trained in bfloat16 and published in float32, so 16 bits lose nothing. Their weights
+are converted once and kept in the cache, and so are those of a network that computes in int8.
 """
 
 import logging
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
@@ -18,7 +19,8 @@ from vidgraph.errors import VidgraphError
 from vidgraph.io.files import cache_folder, remove
 from vidgraph.weights.download import lock
 from vidgraph.weights.files import save_weights
-from vidgraph.weights.linear import Linear, fits_mantissa
+from vidgraph.weights.int8 import Int8Linear, quantise_weight
+from vidgraph.weights.linear import Linear
 
 log = logging.getLogger(__name__)
 VERSION = 1  # Of a converted folder.
@@ -33,16 +35,22 @@ class Unsupported(Exception):
 class Checkpoint:
     """Hands out each tensor once, to a network that computes in `dtype` on the CPU."""
 
-    def __init__(self, files: list[Path], revision: str, dtype: torch.dtype) -> None:
-        """`revision` names the content of the safetensors `files`."""
+    def __init__(self, files: list[Path], revision: str, precision: torch.dtype) -> None:
+        """`revision` names the content of the safetensors `files`.
+
+        With a `precision` of int8, linear layers compute in that, and all else in float32.
+        """
+        self._int8 = precision == torch.int8
+        self.dtype = torch.float32 if self._int8 else precision
         try:
-            self.dtype, self._tensors = dtype, _mapped(files)
+            self._tensors = _mapped(files)
         except (OSError, SafetensorError) as error:
             raise Unsupported(f"its weights can't be read ({error})") from error
-        self.linears: list[Linear] = []
+        if self._int8:
+            self._tensors |= _converted(files, revision, 8)
         # A matrix's first row tells whether the model was trained in bfloat16.
-        if any(one.dim() == 2 and _fits_bfloat16(one[0]) for one in self._tensors.values()):
-            self._tensors |= _converted(files, revision)
+        elif any(one.dim() == 2 and _fits_bfloat16(one[0]) for one in self._tensors.values()):
+            self._tensors |= _converted(files, revision, 16)
 
     def mapped(self, name: str, *shape: int) -> Tensor:
         """Return a tensor as it is stored. Only the pages that are read take memory."""
@@ -56,52 +64,68 @@ class Checkpoint:
         """Return a copy of a small tensor, in the network's dtype."""
         return self.mapped(name, *shape).to(self.dtype, copy=True)
 
-    def linear(self, name: str, inputs: int, outputs: int, bias: bool = False) -> Linear:
-        """Return the layer that has these weights, and add it to `linears`."""
+    def linear(
+        self, name: str, inputs: int, outputs: int, bias: bool = False
+    ) -> Linear | Int8Linear:
+        """Return the layer that has these weights."""
         weight = self.mapped(f"{name}.weight", outputs, inputs)
-        if self.dtype != torch.float32:
-            weight = weight.to(self.dtype)
-        self.linears.append(Linear(weight, self.tensor(f"{name}.bias", outputs) if bias else None))
-        return self.linears[-1]
+        added = self.tensor(f"{name}.bias", outputs) if bias else None
+        if weight.dtype == torch.int8:
+            return Int8Linear(weight, self.mapped(f"{name}.weight.scales", outputs), added)
+        if self._int8:  # The cache couldn't keep them.
+            return Int8Linear(*quantise_weight(weight), added)
+        return Linear(weight if self.dtype == torch.float32 else weight.to(self.dtype), added)
 
 
-def converted_folder(revision: str) -> Path:
-    return cache_folder() / "converted" / f"{revision}-v{VERSION}"
+def converted_folder(revision: str, bits: int) -> Path:
+    return cache_folder() / "converted" / f"{revision}-{bits}bit-v{VERSION}"
 
 
 def _fits_bfloat16(tensor: Tensor) -> bool:
-    return tensor.dtype == torch.float32 and fits_mantissa(tensor, torch.bfloat16)
+    """Return whether a tensor is float32, and bfloat16 would hold it exactly."""
+    if tensor.dtype != torch.float32:
+        return False
+    return not np.bitwise_or.reduce(tensor.numpy().view(np.uint32), axis=None) & 0xFFFF
+
+
+def _narrowed(name: str, tensor: Tensor, bits: int) -> dict[str, Tensor]:
+    """Return what the cache keeps in place of a tensor, which may be nothing."""
+    if bits == 16:
+        return {name: tensor.bfloat16()} if _fits_bfloat16(tensor) else {}
+    if tensor.dim() != 2 or "embed" in name:
+        return {}
+    return dict(zip((name, f"{name}.scales"), quantise_weight(tensor), strict=True))
 
 
 def _mapped(files: Iterable[Path]) -> dict[str, Tensor]:
     return {name: tensor for file in files for name, tensor in load_file(file).items()}
 
 
-def _converted(files: list[Path], revision: str) -> dict[str, Tensor]:
-    """Return the float32 tensors that bfloat16 holds exactly. A damaged copy is made again."""
-    folder = converted_folder(revision)
+def _converted(files: list[Path], revision: str, bits: int) -> dict[str, Tensor]:
+    """Return the converted tensors, or none if they can't be kept. A damaged copy is made again."""
+    folder = converted_folder(revision, bits)
     if (kept := _kept(folder)) is not None:
         return kept
     try:
         with lock(folder) as own:
             if (kept := _kept(folder)) is not None:  # Another process was first.
                 return kept
-            log.info("Keeping the weights in 16 bits, in %s. This happens once.", folder)
-            _write(files, own.with_name(f".{own.name}"), folder)
+            log.info("Keeping the weights in %d bits, in %s. This happens once.", bits, folder)
+            _write(_shards(files, bits), own.with_name(f".{own.name}"), folder)
     except (OSError, SafetensorError, VidgraphError) as error:
         reason = str(error).partition("\n")[0]
         log.warning(
-            "The weights stay in float32, which takes twice the memory (%s). "
+            "The converted weights can't be kept, which costs time and memory (%s). "
             "Set VIDGRAPH_CACHE to a folder with room that you can write to.",
             reason,
         )
     return _kept(folder) or {}
 
 
-def _write(files: list[Path], draft: Path, folder: Path) -> None:
+def _write(shards: Iterable[dict[str, Tensor]], draft: Path, folder: Path) -> None:
     try:
         remove(draft)
-        for number, shard in enumerate(_shards(files)):
+        for number, shard in enumerate(shards):
             save_weights(shard, draft, f"{number:04}.safetensors")
         if _kept(folder) is None:  # Without locks, another process may have finished by now.
             remove(folder)
@@ -116,16 +140,14 @@ def _kept(folder: Path) -> dict[str, Tensor] | None:
     return None
 
 
-def _shards(files: list[Path]) -> Iterator[dict[str, Tensor]]:
+def _shards(files: list[Path], bits: int) -> Iterator[dict[str, Tensor]]:
     shard: dict[str, Tensor] = {}
     for file in files:
         for name in safe_open(file, "pt").keys():  # noqa: SIM118 (it is no dict)
             # Mapped anew each time, so that the float32 pages don't add up.
-            wide = safe_open(file, "pt").get_tensor(name)
-            if not _fits_bfloat16(wide):
-                continue
-            if shard and sum(one.nbytes for one in shard.values()) + wide.nbytes // 2 > SHARD_BYTES:
+            narrow = _narrowed(name, safe_open(file, "pt").get_tensor(name), bits)
+            if shard and sum(one.nbytes for one in (shard | narrow).values()) > SHARD_BYTES:
                 yield shard
                 shard = {}
-            shard[name] = wide.bfloat16()
+            shard |= narrow
     yield shard

@@ -28,7 +28,7 @@ from vidgraph.models.smolvlm.config import load_config
 from vidgraph.models.smolvlm.processor import chat_template, prepare_frame
 from vidgraph.models.vlm import DEFAULT_PROMPT, sentences
 from vidgraph.weights import hub
-from vidgraph.weights.linear import has_fbgemm
+from vidgraph.weights.int8 import Int8Linear, has_int8
 
 ASKED = "Describe <image>it, in 12 words."
 
@@ -78,12 +78,12 @@ def test_pixels_and_prompt_are_the_processors(folder, tmp_path, size):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "packed", "tolerance"),
-    [(torch.float32, False, 2e-5), (torch.float32, True, 2e-5), (torch.bfloat16, False, 0.1)],
+    ("dtype", "tolerance"), [(torch.float32, 2e-5), (torch.bfloat16, 0.1), (torch.int8, 0.35)]
 )
-def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, packed, tolerance):
+def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, tolerance):
+    if dtype == torch.int8 and not has_int8():
+        pytest.skip("int8 needs an x86 CPU with AVX2")
     monkeypatch.setattr(captioner, "to_float16", lambda features, _: features)
-    monkeypatch.setattr(captioner, "CLIPS_BEFORE_PACKING", 0 if packed else 9)
     monkeypatch.setattr(language, "SPARE_TOKENS", 3)  # So that the caches have to grow.
     model, steps = SmolVLM(folder, "tiny", dtype), defaultdict(list)
     read = model.language.read
@@ -97,9 +97,8 @@ def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, p
     monkeypatch.setattr(model.language, "read", noting)
     clips = [clip_of(0, frames=2), clip_of(1, frames=4)]
     model.generate([model.extract(clip) for clip in clips], "Describe it.")
-    assert all(bool(one._packed) == (packed and has_fbgemm()) for one in model._linears)
 
-    plain = AutoModelForImageTextToText.from_pretrained(folder, dtype=dtype)
+    plain = AutoModelForImageTextToText.from_pretrained(folder, dtype=model.language.dtype)
     processor, banned = AutoProcessor.from_pretrained(folder), torch.tensor([*model.text.control])
     for clip, ours in zip(clips, map(torch.stack, steps.values()), strict=True):
         said = ours.index_fill(1, banned, -torch.inf).argmax(dim=1)
@@ -123,7 +122,16 @@ def test_captions_and_keys_are_those_of_the_transformers_path(
 
     ours = said()
     monkeypatch.setattr(SmolVLMBackend, "native", None)
-    assert ours == said() and len(ours[0]) > captioner.CLIPS_BEFORE_PACKING
+    assert ours == said() and len(ours[0]) > 3
+
+
+@pytest.mark.skipif(not has_int8(), reason="int8 needs an x86 CPU with AVX2")
+@pytest.mark.parametrize("mixed", [True, False])
+def test_a_cpu_without_bfloat16_uses_int8_unless_told_not_to(folder, monkeypatch, mixed):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    model = VideoCaptioner(folder, "cpu", mixed_precision=mixed).backend.route.native
+    layers = model.language.head, model.tower.project
+    assert [isinstance(layer, Int8Linear) for layer in layers] == [mixed, mixed]
 
 
 def test_an_answer_ends_with_its_end_token_or_after_its_sentence(folder, monkeypatch):

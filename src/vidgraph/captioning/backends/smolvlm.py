@@ -12,6 +12,8 @@ from vidgraph.models.vlm import STORE, ZeroShotRecipe
 from vidgraph.predictions import Prediction
 
 if TYPE_CHECKING:
+    import torch
+
     from vidgraph.cache.store import Arrays
     from vidgraph.models.smolvlm.captioner import SmolVLM
     from vidgraph.models.vlm.prompts import Text
@@ -20,26 +22,35 @@ log = logging.getLogger(__name__)
 
 
 class SmolVLMBackend(TokenBackend):
-    """Its captions are those of its base class, and so are their cache keys."""
+    """It computes what its base class does but for rounding, so they share their cache keys."""
 
     @cached_property
     def native(self) -> "SmolVLM | None":
         """The model in plain torch, or None where transformers has to run it."""
         if self.device.type != "cpu":
             return None
-        import torch
-
         from vidgraph.models.smolvlm.captioner import SmolVLM
-        from vidgraph.system.devices import has_bfloat16
         from vidgraph.weights.mapped import Unsupported
 
-        half = self.options.mixed_precision and has_bfloat16(self.device)
         folder = locate_network(self.record)
         try:
-            return SmolVLM(folder, self.record.digest, torch.bfloat16 if half else torch.float32)
+            return SmolVLM(folder, self.record.digest, self._precision())
         except Unsupported as reason:
             log.info("%s runs in transformers, which is slower: %s.", self.name, reason)
             return None
+
+    def _precision(self) -> "torch.dtype":
+        """Return the precision of the matrix products: the fastest here, if it may be reduced."""
+        import torch
+
+        from vidgraph.system.devices import has_bfloat16
+        from vidgraph.weights.int8 import has_int8
+
+        if not self.options.mixed_precision:
+            return torch.float32
+        if has_bfloat16(self.device):
+            return torch.bfloat16
+        return torch.int8 if has_int8() else torch.float32
 
     def load(self, extractors: bool = True) -> None:
         if self.native is None:

@@ -29,12 +29,9 @@ from vidgraph.models.vlm.sentences import (
 from vidgraph.system.onednn import faster_products
 from vidgraph.video.sampled import SampledClip
 from vidgraph.weights.hub import fetch_model
-from vidgraph.weights.linear import pack_layers
 from vidgraph.weights.mapped import Checkpoint, Unsupported
 
 BATCH_TOKENS = 2048  # Of the prompts that are answered together. Each takes 80 kB of cache.
-# Packing the weights costs what it then saves on about this many clips, so shorter jobs skip it.
-CLIPS_BEFORE_PACKING = 3
 
 
 @dataclass
@@ -46,22 +43,18 @@ class _Sequence:
 
 
 class SmolVLM:
-    def __init__(self, folder: Path, revision: str, dtype: torch.dtype) -> None:
+    def __init__(self, folder: Path, revision: str, precision: torch.dtype) -> None:
         """Raise Unsupported for a checkpoint that transformers must run, or refuse."""
         self.config, self._tokenizer = load_config(folder), _load_tokenizer(folder)
         self.text = Text(self._tokenizer, ARCHITECTURES["smolvlm"])
-        weights = Checkpoint(fetch_model(str(folder))[1], revision, dtype)
+        weights = Checkpoint(fetch_model(str(folder))[1], revision, precision)
         self.language = LanguageModel(weights, self.config.text_config)
         self.tower = VisionTower(weights, self.config)
-        self._linears, self._clips = weights.linears, 0
 
     @torch.inference_mode()
     @faster_products()
     def extract(self, clip: SampledClip) -> Arrays:
         """Return what the `tokens` stage stores for all of a clip's frames."""
-        if self._clips == CLIPS_BEFORE_PACKING and self.language.dtype == torch.float32:
-            pack_layers(self._linears)
-        self._clips += 1
         shown = choose_frames(clip, clip.frame_count)
         tokens = encode_frames(
             lambda frame: self.tower(prepare_frame(frame, self.config.video)),

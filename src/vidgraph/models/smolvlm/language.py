@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vidgraph.models.smolvlm.config import TextConfig
+from vidgraph.weights.linear import apply_each
 from vidgraph.weights.mapped import Checkpoint
 
 _DECODER = "model.text_model"
@@ -66,8 +67,8 @@ class DecoderLayer:
         self, states: Float[Tensor, "token dim"], rotation: Rotation, caches: list[LayerCache]
     ) -> Float[Tensor, "token dim"]:
         """`states` are one whole prompt, or the next token of each sequence."""
-        normed = self.attention_norm(states)
-        query, key, value = (one(normed).view(len(states), -1, self.head_dim) for one in self.qkv)
+        projected = apply_each(self.qkv, self.attention_norm(states))
+        query, key, value = (one.view(len(states), -1, self.head_dim) for one in projected)
         query, key = _rotated(query, *rotation), _rotated(key, *rotation)
         each = len(states) // len(caches)
         queries = query.transpose(0, 1)[None].split(each, dim=2)  # [1, head, token, dim]
@@ -82,9 +83,8 @@ class DecoderLayer:
         return self.out(torch.cat(attended, dim=2)[0].transpose(0, 1).flatten(1)).add_(states)
 
     def feed_forward(self, states: Float[Tensor, "token dim"]) -> Float[Tensor, "token dim"]:
-        normed = self.mlp_norm(states)
-        hidden = functional.silu(self.gate(normed), inplace=True).mul_(self.up(normed))
-        return self.down(hidden).add_(states)
+        gate, up = apply_each((self.gate, self.up), self.mlp_norm(states))
+        return self.down(functional.silu(gate, inplace=True).mul_(up)).add_(states)
 
 
 class LanguageModel:

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vidgraph.models.smolvlm.config import Config, VisionConfig
+from vidgraph.weights.linear import apply_each
 from vidgraph.weights.mapped import Checkpoint
 
 _TOWER = "model.vision_model"
@@ -39,8 +40,8 @@ class EncoderLayer:
         normed = self.attention_norm(states)
         # [1, head, patch, dim]. Attention is a fifth faster with each head in one piece.
         query, key, value = (
-            project(normed).view(1, len(states), self.heads, -1).transpose(1, 2).contiguous()
-            for project in self.qkv
+            projected.view(1, len(states), self.heads, -1).transpose(1, 2).contiguous()
+            for projected in apply_each(self.qkv, normed)
         )
         attended = functional.scaled_dot_product_attention(query, key, value)
         states = self.out(attended.transpose(1, 2).reshape(states.shape)).add_(states)
