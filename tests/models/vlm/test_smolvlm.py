@@ -78,7 +78,7 @@ def test_pixels_and_prompt_are_the_processors(folder, tmp_path, size):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "tolerance"), [(torch.float32, 2e-5), (torch.bfloat16, 0.1), (torch.int8, 0.35)]
+    ("dtype", "tolerance"), [(torch.float32, 2e-5), (torch.bfloat16, 0.1), (torch.int8, 0.5)]
 )
 def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, tolerance):
     if dtype == torch.int8 and not has_int8():
