@@ -14,7 +14,12 @@ from vidgraph.weights.int8 import Int8Linear, Rows, has_int8, quantise_weight
 from vidgraph.weights.linear import Linear
 from vidgraph.weights.mapped import Checkpoint, converted_folder
 
-needs_int8 = pytest.mark.skipif(not has_int8(), reason="int8 needs an x86 CPU with AVX2")
+
+@pytest.fixture(params=[True, False], ids=["mapped", "packed"])
+def int8_kernel(request, monkeypatch):
+    if not has_int8():
+        pytest.skip("int8 needs an x86 CPU with AVX2")
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: request.param)
 
 
 def random(*shape):
@@ -39,7 +44,7 @@ def files(tmp_path, monkeypatch, caplog):
 
 def stored_types(files):
     """Return each tensor's dtype, having checked its values."""
-    checkpoint = Checkpoint(files, "abc", torch.float32)
+    checkpoint = Checkpoint(files, "abc")
     tensors = {name: checkpoint.mapped(name, 6, 5) for name in WEIGHTS}
     assert all(torch.equal(tensors[name].float(), weight) for name, weight in WEIGHTS.items())
     return [tensor.dtype for tensor in tensors.values()]
@@ -76,7 +81,7 @@ def test_a_layer_that_upcasts_in_blocks_is_as_exact_as_float32(monkeypatch):
     assert (Linear(weight, bias)(rows) - wanted).abs().max() < 1e-6 * wanted.abs().max()
 
 
-@needs_int8
+@pytest.mark.usefixtures("int8_kernel")
 @pytest.mark.parametrize("inputs", [192, 40, 7])
 def test_int8_keeps_small_rows_beside_huge_ones(inputs):
     rows = random(4, inputs) * torch.tensor([[1e-3], [1], [1e4], [0]])
@@ -87,7 +92,7 @@ def test_int8_keeps_small_rows_beside_huge_ones(inputs):
     assert (errors.norm(dim=1) < 0.03 * wanted.norm(dim=1)).all()
 
 
-@needs_int8
+@pytest.mark.usefixtures("int8_kernel")
 def test_one_huge_channel_does_not_drown_the_others_in_int8():
     rows, weight = random(8, 128), random(50, 128)
     rows[:, 3], weight[:, 3] = 100, 0  # Unrotated, a step would be 0.8, and the error 23%.
@@ -96,21 +101,21 @@ def test_one_huge_channel_does_not_drown_the_others_in_int8():
     assert error.norm() < 0.13 * wanted.norm()
 
 
-@needs_int8
+@pytest.mark.usefixtures("int8_kernel")
 def test_the_largest_integers_do_not_saturate():
     weight, scales = quantise_weight(torch.eye(1, 64) * torch.tensor([[8.0], [-8.0]]))
     assert weight.unique().numel() == 2  # Rotated, every weight is 1 or -1.
-    rows = Rows(torch.full((40, 64), 255, dtype=torch.uint8), torch.ones(40, 1))
+    rows = Rows(torch.full((40, 64), 127, dtype=torch.int8), torch.ones(40, 1))
     wanted = torch.tensor([64 * 127.0, -64 * 127.0]).expand(40, 2)
     torch.testing.assert_close(Int8Linear(weight, scales)(rows), wanted)
 
 
-@needs_int8
+@pytest.mark.usefixtures("int8_kernel")
 def test_int8_gives_the_same_from_the_cache_and_on_a_full_disk(tmp_path, files, monkeypatch):
     save_file({"layer.weight": random(6, 64)}, file := tmp_path / "layer.safetensors")
 
     def product(revision):
-        return Checkpoint([file], revision, torch.int8).linear("layer", 64, 6)(random(2, 64))
+        return Checkpoint([file], revision, int8=True).linear("layer", 64, 6)(random(2, 64))
 
     kept = product("kept")
     monkeypatch.setattr(mapped, "save_weights", fills_up)

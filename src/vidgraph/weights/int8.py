@@ -10,18 +10,18 @@ from functools import cache
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float, Int8, UInt8
+from jaxtyping import Float, Int8
 from torch import Tensor
 
 BLOCK = 64  # Channels that are rotated together.
 # AVX2 adds two products in 16 bits, and 2 * 255 * 64 is the most that can't saturate.
-LARGEST_WEIGHT, LARGEST_INPUT, INPUT_ZERO = 64, 127, 128
+LARGEST_WEIGHT, LARGEST_INPUT = 64, 127
 
 
 class Rows(NamedTuple):
     """Quantised inputs, which several layers can share."""
 
-    values: UInt8[Tensor, "row inputs"]
+    values: Int8[Tensor, "row inputs"]
     scales: Float[Tensor, "row 1"]
 
 
@@ -33,14 +33,8 @@ class Int8Linear:
         bias: Float[Tensor, " outputs"] | None = None,
     ) -> None:
         """`weight` and `scales` are from `quantise_weight`."""
-        self._packed = torch.ops.onednn.qlinear_prepack(weight, None)
-        self._scales, self._bias = scales.clone(), bias
-        self._zeros = torch.zeros(len(scales), dtype=torch.long)
-        # Given the inputs' zero point, oneDNN would sum the weights again at every call.
-        self._offsets = torch.zeros_like(scales)
-        self._offsets = -self._product(torch.full_like(weight[:1], INPUT_ZERO, dtype=torch.uint8))[
-            0
-        ]
+        kernel = _MappedProduct if torch.cpu._is_vnni_supported() else _PackedProduct
+        self._product, self._bias = kernel(weight, scales), bias
 
     def __call__(self, rows: Float[Tensor, "row inputs"] | Rows) -> Float[Tensor, "row outputs"]:
         values, scales = rows if isinstance(rows, Rows) else quantise_rows(rows)
@@ -49,10 +43,32 @@ class Int8Linear:
             return product.mul_(scales)
         return torch.addcmul(self._bias, product, scales, out=product)
 
-    def _product(self, values: UInt8[Tensor, "row inputs"]) -> Float[Tensor, "row outputs"]:
+
+class _MappedProduct:
+    """Reads the weights where they lie, so it starts at once. It is fast only with AVX-512 VNNI."""
+
+    def __init__(self, weight: Tensor, scales: Tensor) -> None:
+        self._weight, self._scales = weight.T, scales
+
+    def __call__(self, values: Int8[Tensor, "row inputs"]) -> Float[Tensor, "row outputs"]:
+        return torch._int_mm(values, self._weight).float().mul_(self._scales)
+
+
+class _PackedProduct:
+    """Copies the weights into oneDNN's layout, whose AVX2 kernel takes unsigned inputs."""
+
+    def __init__(self, weight: Tensor, scales: Tensor) -> None:
+        self._packed = torch.ops.onednn.qlinear_prepack(weight, None)
+        self._scales, self._zeros = scales.clone(), torch.zeros(len(scales), dtype=torch.long)
+        # Given the inputs' zero point, oneDNN would sum the weights again at every call.
+        self._offsets = torch.zeros_like(scales)
+        self._offsets = -self(torch.zeros_like(weight[:1]))[0]
+
+    def __call__(self, values: Int8[Tensor, "row inputs"]) -> Float[Tensor, "row outputs"]:
+        inputs = values.view(torch.uint8) ^ 128, 1.0, 0  # Plus 128, with a scale and zero point.
         weight = self._packed, self._scales, self._zeros, self._offsets
-        output = 1.0, 0, torch.float32  # Its scale, zero point and dtype.
-        return torch.ops.onednn.qlinear_pointwise(values, 1.0, 0, *weight, *output, "none", [], "")
+        output = 1.0, 0, torch.float32
+        return torch.ops.onednn.qlinear_pointwise(*inputs, *weight, *output, "none", [], "")
 
 
 def has_int8() -> bool:
@@ -64,27 +80,16 @@ def has_int8() -> bool:
 def quantise_weight(
     weight: Float[Tensor, "outputs inputs"],
 ) -> tuple[Int8[Tensor, "outputs inputs"], Float[Tensor, " outputs"]]:
-    rotated = _rotated(weight.float())
-    scales = _scales(rotated, LARGEST_WEIGHT)
-    return rotated.div_(scales).round_().to(torch.int8), scales[:, 0]
+    values, scales = quantise_rows(weight.float(), LARGEST_WEIGHT)
+    return values, scales[:, 0]
 
 
-def quantise_rows(rows: Float[Tensor, "row inputs"]) -> Rows:
-    rotated = _rotated(rows)
-    scales = _scales(rotated, LARGEST_INPUT)
-    # The cast truncates, so the half makes it round.
-    torch.addcmul(torch.tensor(INPUT_ZERO + 0.5), rotated, scales.reciprocal(), out=rotated)
-    return Rows(rotated.to(torch.uint8), scales)
-
-
-def _scales(matrix: Float[Tensor, "row column"], largest: int) -> Float[Tensor, "row 1"]:
-    peaks = torch.maximum(matrix.amax(dim=1, keepdim=True), -matrix.amin(dim=1, keepdim=True))
-    return peaks.div_(largest).clamp_(min=torch.finfo(torch.float32).tiny)
-
-
-def _rotated(matrix: Float[Tensor, "row column"]) -> Float[Tensor, "row column"]:
-    size = math.gcd(matrix.shape[1], BLOCK)
-    return (matrix.reshape(-1, size) @ _hadamard(size)).view(matrix.shape)
+def quantise_rows(rows: Float[Tensor, "row inputs"], largest: int = LARGEST_INPUT) -> Rows:
+    size = math.gcd(rows.shape[1], BLOCK)
+    rotated = (rows.reshape(-1, size) @ _hadamard(size)).view(rows.shape)
+    peaks = torch.maximum(rotated.amax(dim=1, keepdim=True), -rotated.amin(dim=1, keepdim=True))
+    scales = peaks.div_(largest).clamp_(min=torch.finfo(torch.float32).tiny)
+    return Rows(rotated.div_(scales).round_().to(torch.int8), scales)
 
 
 @cache

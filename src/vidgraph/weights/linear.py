@@ -33,4 +33,4 @@ def apply_each(
 ) -> list[Float[Tensor, "row outputs"]]:
     """Apply several layers to the same rows, which are quantised only once."""
     shared = quantise_rows(rows) if isinstance(layers[0], Int8Linear) else rows
-    return [layer(shared if isinstance(layer, Int8Linear) else rows) for layer in layers]
+    return [layer(shared) if isinstance(layer, Int8Linear) else layer(rows) for layer in layers]

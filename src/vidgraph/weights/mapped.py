@@ -33,20 +33,19 @@ class Unsupported(Exception):
 
 
 class Checkpoint:
-    """Hands out each tensor once, to a network that computes in `dtype` on the CPU."""
+    """Hands out each tensor once, to a network that computes in float32 on the CPU."""
 
-    def __init__(self, files: list[Path], revision: str, precision: torch.dtype) -> None:
+    def __init__(self, files: list[Path], revision: str, int8: bool = False) -> None:
         """`revision` names the content of the safetensors `files`.
 
-        With a `precision` of int8, linear layers compute in that, and all else in float32.
+        With `int8`, the linear layers multiply in 8-bit integers.
         """
-        self._int8 = precision == torch.int8
-        self.dtype = torch.float32 if self._int8 else precision
+        self.int8 = int8
         try:
             self._tensors = _mapped(files)
         except (OSError, SafetensorError) as error:
             raise Unsupported(f"its weights can't be read ({error})") from error
-        if self._int8:
+        if self.int8:
             self._tensors |= _converted(files, revision, 8)
         # A matrix's first row tells whether the model was trained in bfloat16.
         elif any(one.dim() == 2 and _fits_bfloat16(one[0]) for one in self._tensors.values()):
@@ -61,8 +60,8 @@ class Checkpoint:
         return tensor
 
     def tensor(self, name: str, *shape: int) -> Tensor:
-        """Return a copy of a small tensor, in the network's dtype."""
-        return self.mapped(name, *shape).to(self.dtype, copy=True)
+        """Return a copy of a small tensor, in float32."""
+        return self.mapped(name, *shape).to(torch.float32, copy=True)
 
     def linear(
         self, name: str, inputs: int, outputs: int, bias: bool = False
@@ -72,9 +71,9 @@ class Checkpoint:
         added = self.tensor(f"{name}.bias", outputs) if bias else None
         if weight.dtype == torch.int8:
             return Int8Linear(weight, self.mapped(f"{name}.weight.scales", outputs), added)
-        if self._int8:  # The cache couldn't keep them.
+        if self.int8:  # The cache couldn't keep them.
             return Int8Linear(*quantise_weight(weight), added)
-        return Linear(weight if self.dtype == torch.float32 else weight.to(self.dtype), added)
+        return Linear(weight, added)
 
 
 def converted_folder(revision: str, bits: int) -> Path:

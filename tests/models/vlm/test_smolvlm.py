@@ -78,14 +78,15 @@ def test_pixels_and_prompt_are_the_processors(folder, tmp_path, size):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "tolerance"), [(torch.float32, 2e-5), (torch.bfloat16, 0.1), (torch.int8, 0.5)]
+    ("int8", "bfloat16", "tolerance"), [(False, True, 2e-5), (True, False, 0.5), (True, True, 0.5)]
 )
-def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, tolerance):
-    if dtype == torch.int8 and not has_int8():
+def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, int8, bfloat16, tolerance):
+    if int8 and not has_int8():
         pytest.skip("int8 needs an x86 CPU with AVX2")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bfloat16)
     monkeypatch.setattr(captioner, "to_float16", lambda features, _: features)
     monkeypatch.setattr(language, "SPARE_TOKENS", 3)  # So that the caches have to grow.
-    model, steps = SmolVLM(folder, "tiny", dtype), defaultdict(list)
+    model, steps = SmolVLM(folder, "tiny", int8), defaultdict(list)
     read = model.language.read
 
     def noting(states, caches):
@@ -98,7 +99,7 @@ def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, dtype, t
     clips = [clip_of(0, frames=2), clip_of(1, frames=4)]
     model.generate([model.extract(clip) for clip in clips], "Describe it.")
 
-    plain = AutoModelForImageTextToText.from_pretrained(folder, dtype=model.language.dtype)
+    plain = AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
     processor, banned = AutoProcessor.from_pretrained(folder), torch.tensor([*model.text.control])
     for clip, ours in zip(clips, map(torch.stack, steps.values()), strict=True):
         said = ours.index_fill(1, banned, -torch.inf).argmax(dim=1)
@@ -127,8 +128,7 @@ def test_captions_and_keys_are_those_of_the_transformers_path(
 
 @pytest.mark.skipif(not has_int8(), reason="int8 needs an x86 CPU with AVX2")
 @pytest.mark.parametrize("mixed", [True, False])
-def test_a_cpu_without_bfloat16_uses_int8_unless_told_not_to(folder, monkeypatch, mixed):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+def test_a_cpu_uses_int8_unless_told_not_to(folder, mixed):
     model = VideoCaptioner(folder, "cpu", mixed_precision=mixed).backend.route.native
     layers = model.language.head, model.tower.project
     assert [isinstance(layer, Int8Linear) for layer in layers] == [mixed, mixed]
@@ -136,7 +136,7 @@ def test_a_cpu_without_bfloat16_uses_int8_unless_told_not_to(folder, monkeypatch
 
 def test_an_answer_ends_with_its_end_token_or_after_its_sentence(folder, monkeypatch):
     monkeypatch.setattr(sentences, "SENTENCE_TOKENS", 40)
-    model, batches = SmolVLM(folder, "tiny", torch.float32), []
+    model, batches = SmolVLM(folder, "tiny", int8=False), []
     scripts = [model.text.answer("Hi"), model.text.answer("A Dog! Two CATS. More")]
     rows = {}
 

@@ -12,8 +12,6 @@ from vidgraph.models.vlm import STORE, ZeroShotRecipe
 from vidgraph.predictions import Prediction
 
 if TYPE_CHECKING:
-    import torch
-
     from vidgraph.cache.store import Arrays
     from vidgraph.models.smolvlm.captioner import SmolVLM
     from vidgraph.models.vlm.prompts import Text
@@ -30,27 +28,16 @@ class SmolVLMBackend(TokenBackend):
         if self.device.type != "cpu":
             return None
         from vidgraph.models.smolvlm.captioner import SmolVLM
+        from vidgraph.weights.int8 import has_int8
         from vidgraph.weights.mapped import Unsupported
 
+        int8 = self.options.mixed_precision and has_int8()
         folder = locate_network(self.record)
         try:
-            return SmolVLM(folder, self.record.digest, self._precision())
+            return SmolVLM(folder, self.record.digest, int8)
         except Unsupported as reason:
             log.info("%s runs in transformers, which is slower: %s.", self.name, reason)
             return None
-
-    def _precision(self) -> "torch.dtype":
-        """Return the precision of the matrix products: the fastest here, if it may be reduced."""
-        import torch
-
-        from vidgraph.system.devices import has_bfloat16
-        from vidgraph.weights.int8 import has_int8
-
-        if not self.options.mixed_precision:
-            return torch.float32
-        if has_bfloat16(self.device):
-            return torch.bfloat16
-        return torch.int8 if has_int8() else torch.float32
 
     def load(self, extractors: bool = True) -> None:
         if self.native is None:

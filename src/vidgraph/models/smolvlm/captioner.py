@@ -43,11 +43,11 @@ class _Sequence:
 
 
 class SmolVLM:
-    def __init__(self, folder: Path, revision: str, precision: torch.dtype) -> None:
+    def __init__(self, folder: Path, revision: str, int8: bool) -> None:
         """Raise Unsupported for a checkpoint that transformers must run, or refuse."""
         self.config, self._tokenizer = load_config(folder), _load_tokenizer(folder)
         self.text = Text(self._tokenizer, ARCHITECTURES["smolvlm"])
-        weights = Checkpoint(fetch_model(str(folder))[1], revision, precision)
+        weights = Checkpoint(fetch_model(str(folder))[1], revision, int8)
         self.language = LanguageModel(weights, self.config.text_config)
         self.tower = VisionTower(weights, self.config)
 
@@ -61,7 +61,7 @@ class SmolVLM:
             torch.from_numpy(shown.pixels),
         )
         return {
-            "features": to_float16(tokens.float().numpy(), "these frames"),
+            "features": to_float16(tokens.numpy(), "these frames"),
             "prompt": self._template_ids(chat_template(shown, self.config.image_seq_len)),
         }
 
@@ -110,7 +110,7 @@ class SmolVLM:
         prompt = self.text.instructed(clip["prompt"].tolist(), instruction)
         ids, cache = torch.tensor(prompt), self.language.new_cache()
         states = self.language.embed(ids)
-        states[ids == self.config.image_token_id] = torch.tensor(clip["features"]).to(states.dtype)
+        states[ids == self.config.image_token_id] = torch.tensor(clip["features"]).float()
         return _Sequence(prompt, cache, self.language.read(states, [cache])[0])
 
     def _banned(self, sequence: _Sequence, ngram: int) -> list[int]:

@@ -42,9 +42,8 @@ class RMSNorm:
         self.eps = config.rms_norm_eps
 
     def __call__(self, states: Float[Tensor, "token dim"]) -> Float[Tensor, "token dim"]:
-        wide = states.float()
-        scale = wide.square().mean(dim=-1, keepdim=True).add_(self.eps).rsqrt_()
-        return (wide * scale).to(states.dtype).mul_(self.weight)
+        scale = states.square().mean(dim=-1, keepdim=True).add_(self.eps).rsqrt_()
+        return (states * scale).mul_(self.weight)
 
 
 class DecoderLayer:
@@ -89,7 +88,7 @@ class DecoderLayer:
 
 class LanguageModel:
     def __init__(self, weights: Checkpoint, config: TextConfig) -> None:
-        self.dtype, width, words = weights.dtype, config.hidden_size, config.vocab_size
+        width, words = config.hidden_size, config.vocab_size
         self.embeddings = weights.mapped(f"{_DECODER}.embed_tokens.weight", words, width)
         self.layers = [DecoderLayer(weights, config, n) for n in range(config.num_hidden_layers)]
         self.norm = RMSNorm(weights, f"{_DECODER}.norm", config)
@@ -98,7 +97,7 @@ class LanguageModel:
         self.frequencies = 1 / config.rope_theta ** (torch.arange(0, head_dim, 2) / head_dim)
 
     def embed(self, ids: Int[Tensor, " token"]) -> Float[Tensor, "token dim"]:
-        return self.embeddings[ids].to(self.dtype)
+        return self.embeddings[ids].float()
 
     def new_cache(self) -> list[LayerCache]:
         return [LayerCache() for _ in self.layers]
@@ -110,13 +109,13 @@ class LanguageModel:
         starts = torch.tensor([cache[0].length for cache in caches])
         positions = starts + torch.arange(len(states) // len(caches))
         angles = (positions[:, None, None] * self.frequencies).repeat(1, 1, 2)
-        rotation = angles.cos().to(self.dtype), angles.sin().to(self.dtype)
+        rotation = angles.cos(), angles.sin()
         for layer, *own in zip(self.layers, *caches, strict=True):
             states = layer.attend(states, rotation, own)
             if layer is self.layers[-1]:  # Nothing reads the earlier tokens' last states.
                 states = states[-len(caches) :]
             states = layer.feed_forward(states)
-        return self.head(self.norm(states)).float()
+        return self.head(self.norm(states))
 
 
 def _head_dim(config: TextConfig) -> int:

@@ -9,10 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from vidgraph.models.smolvlm.config import Config, VisionConfig
+from vidgraph.system.devices import has_bfloat16
 from vidgraph.weights.linear import apply_each
 from vidgraph.weights.mapped import Checkpoint
 
 _TOWER = "model.vision_model"
+# The MLP takes so many at a time. Larger buffers go back to the system, and cost page faults.
+INT8_PATCHES = 256
+Heads = Float[Tensor, "head patch dim"]
 
 
 def _layer_norm(weights: Checkpoint, name: str, config: VisionConfig) -> Callable[[Tensor], Tensor]:
@@ -23,30 +27,43 @@ def _layer_norm(weights: Checkpoint, name: str, config: VisionConfig) -> Callabl
     )
 
 
+def attend(query: Heads, key: Heads, value: Heads) -> Heads:
+    # Attention is a fifth faster with each head in one piece.
+    query, key, value = (one.contiguous()[None] for one in (query, key, value))
+    return functional.scaled_dot_product_attention(query, key, value)[0]
+
+
+def attend_in_bfloat16(query: Heads, key: Heads, value: Heads) -> Heads:
+    """Attend head by head. torch's fused kernel gains nothing from bfloat16 on AMD's CPUs."""
+    scaled = query * query.shape[-1] ** -0.5
+    heads = zip(*(one.bfloat16().contiguous() for one in (scaled, key, value)), strict=True)
+    return torch.stack([(q @ k.T).softmax(dim=-1) @ v for q, k, v in heads]).float()
+
+
 class EncoderLayer:
     def __init__(self, weights: Checkpoint, config: VisionConfig, number: int) -> None:
         name, width = f"{_TOWER}.encoder.layers.{number}", config.hidden_size
         self.heads = config.num_attention_heads
+        half = weights.int8 and has_bfloat16(torch.device("cpu"))
+        self.attend = attend_in_bfloat16 if half else attend
         self.attention_norm = _layer_norm(weights, f"{name}.layer_norm1", config)
         *self.qkv, self.out = (
             weights.linear(f"{name}.self_attn.{part}_proj", width, width, bias=True)
             for part in ("q", "k", "v", "out")
         )
+        self.patches_at_once = INT8_PATCHES if weights.int8 else config.image_size**2
         self.mlp_norm = _layer_norm(weights, f"{name}.layer_norm2", config)
         self.up = weights.linear(f"{name}.mlp.fc1", width, config.intermediate_size, bias=True)
         self.down = weights.linear(f"{name}.mlp.fc2", config.intermediate_size, width, bias=True)
 
     def __call__(self, states: Float[Tensor, "patch dim"]) -> Float[Tensor, "patch dim"]:
-        normed = self.attention_norm(states)
-        # [1, head, patch, dim]. Attention is a fifth faster with each head in one piece.
-        query, key, value = (
-            projected.view(1, len(states), self.heads, -1).transpose(1, 2).contiguous()
-            for projected in apply_each(self.qkv, normed)
-        )
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        states = self.out(attended.transpose(1, 2).reshape(states.shape)).add_(states)
-        hidden = torch.ops.aten.gelu_(self.up(self.mlp_norm(states)), approximate="tanh")
-        return self.down(hidden).add_(states)
+        projected = apply_each(self.qkv, self.attention_norm(states))
+        heads = (one.view(len(states), self.heads, -1).transpose(0, 1) for one in projected)
+        states = self.out(self.attend(*heads).transpose(0, 1).reshape(states.shape)).add_(states)
+        for block in states.split(self.patches_at_once):
+            hidden = torch.ops.aten.gelu_(self.up(self.mlp_norm(block)), approximate="tanh")
+            block.add_(self.down(hidden))
+        return states
 
 
 class VisionTower:
@@ -68,8 +85,7 @@ class VisionTower:
         )
 
     def __call__(self, pixels: Float[Tensor, "1 3 side side"]) -> Float[Tensor, "token dim"]:
-        pixels = pixels.to(self.kernel.dtype).contiguous()
-        patches = functional.conv2d(pixels, self.kernel, self.bias, stride=self.patch)
+        patches = functional.conv2d(pixels.contiguous(), self.kernel, self.bias, stride=self.patch)
         states = self.positions + patches[0].flatten(1).T
         for layer in self.layers:
             states = layer(states)
