@@ -51,7 +51,8 @@ class _MappedProduct:
         self._weight, self._scales = weight.T, scales
 
     def __call__(self, values: Int8[Tensor, "row inputs"]) -> Float[Tensor, "row outputs"]:
-        return torch._int_mm(values, self._weight).float().mul_(self._scales)
+        sums = torch._int_mm(values, self._weight)
+        return sums.view(torch.float32).copy_(sums).mul_(self._scales)  # Cast in place.
 
 
 class _PackedProduct:

@@ -50,6 +50,9 @@ class SmolVLM:
         weights = Checkpoint(fetch_model(str(folder))[1], revision, int8)
         self.language = LanguageModel(weights, self.config.text_config)
         self.tower = VisionTower(weights, self.config)
+        # Once a block this large has been freed, glibc keeps smaller ones for reuse (see
+        # M_MMAP_THRESHOLD in mallopt(3)). Page faults would take a fifth of the tower's time.
+        torch.empty(31 << 20, dtype=torch.uint8)
 
     @torch.inference_mode()
     @faster_products()

@@ -14,8 +14,6 @@ from vidgraph.weights.linear import apply_each
 from vidgraph.weights.mapped import Checkpoint
 
 _TOWER = "model.vision_model"
-# The MLP takes so many at a time. Larger buffers go back to the system, and cost page faults.
-INT8_PATCHES = 256
 Heads = Float[Tensor, "head patch dim"]
 
 
@@ -51,7 +49,6 @@ class EncoderLayer:
             weights.linear(f"{name}.self_attn.{part}_proj", width, width, bias=True)
             for part in ("q", "k", "v", "out")
         )
-        self.patches_at_once = INT8_PATCHES if weights.int8 else config.image_size**2
         self.mlp_norm = _layer_norm(weights, f"{name}.layer_norm2", config)
         self.up = weights.linear(f"{name}.mlp.fc1", width, config.intermediate_size, bias=True)
         self.down = weights.linear(f"{name}.mlp.fc2", config.intermediate_size, width, bias=True)
@@ -60,10 +57,8 @@ class EncoderLayer:
         projected = apply_each(self.qkv, self.attention_norm(states))
         heads = (one.view(len(states), self.heads, -1).transpose(0, 1) for one in projected)
         states = self.out(self.attend(*heads).transpose(0, 1).reshape(states.shape)).add_(states)
-        for block in states.split(self.patches_at_once):
-            hidden = torch.ops.aten.gelu_(self.up(self.mlp_norm(block)), approximate="tanh")
-            block.add_(self.down(hidden))
-        return states
+        hidden = torch.ops.aten.gelu_(self.up(self.mlp_norm(states)), approximate="tanh")
+        return self.down(hidden).add_(states)
 
 
 class VisionTower:
