@@ -67,10 +67,11 @@ class Checkpoint:
         self, name: str, inputs: int, outputs: int, bias: bool = False
     ) -> Linear | Int8Linear:
         """Return the layer that has these weights."""
-        weight = self.mapped(f"{name}.weight", outputs, inputs)
         added = self.tensor(f"{name}.bias", outputs) if bias else None
-        if weight.dtype == torch.int8:
-            return Int8Linear(weight, self.mapped(f"{name}.weight.scales", outputs), added)
+        if (scales := f"{name}.weight.scales") in self._tensors:
+            weight = self.mapped(f"{name}.weight", inputs, outputs)
+            return Int8Linear(weight, self.mapped(scales, outputs), added)
+        weight = self.mapped(f"{name}.weight", outputs, inputs)
         if self.int8:  # The cache couldn't keep them.
             return Int8Linear(*quantise_weight(weight), added)
         return Linear(weight, added)

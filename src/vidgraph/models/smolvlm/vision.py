@@ -1,5 +1,6 @@
 """SmolVLM2's vision tower: a SigLIP encoder, and its projection to the language model's width."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -25,17 +26,27 @@ def _layer_norm(weights: Checkpoint, name: str, config: VisionConfig) -> Callabl
     )
 
 
-def attend(query: Heads, key: Heads, value: Heads) -> Heads:
+def _gelu(x: Tensor) -> Tensor:
+    """Return GELU's tanh form, by (1 + tanh u) / 2 = sigmoid 2u. torch's tanh is much slower."""
+    slope = math.sqrt(8 / math.pi)
+    twice_u = torch.addcmul(torch.tensor(slope), x, x, value=0.044715 * slope).mul_(x)
+    return twice_u.sigmoid_().mul_(x)
+
+
+def _attend(query: Heads, key: Heads, value: Heads) -> Heads:
     # Attention is a fifth faster with each head in one piece.
     query, key, value = (one.contiguous()[None] for one in (query, key, value))
     return functional.scaled_dot_product_attention(query, key, value)[0]
 
 
-def attend_in_bfloat16(query: Heads, key: Heads, value: Heads) -> Heads:
+def _attend_in_bfloat16(query: Heads, key: Heads, value: Heads) -> Heads:
     """Attend head by head. torch's fused kernel gains nothing from bfloat16 on AMD's CPUs."""
-    scaled = query * query.shape[-1] ** -0.5
-    heads = zip(*(one.bfloat16().contiguous() for one in (scaled, key, value)), strict=True)
-    return torch.stack([(q @ k.T).softmax(dim=-1) @ v for q, k, v in heads]).float()
+    query, key, value = (
+        one.to(torch.bfloat16, memory_format=torch.contiguous_format) for one in (query, key, value)
+    )
+    heads = zip(query.mul_(query.shape[-1] ** -0.5), key, value, strict=True)
+    attended = [(q @ k.T).softmax(dim=-1) @ v for q, k, v in heads]
+    return torch.stack(attended, dim=1).float().transpose(0, 1)
 
 
 class EncoderLayer:
@@ -43,7 +54,7 @@ class EncoderLayer:
         name, width = f"{_TOWER}.encoder.layers.{number}", config.hidden_size
         self.heads = config.num_attention_heads
         half = weights.int8 and has_bfloat16(torch.device("cpu"))
-        self.attend = attend_in_bfloat16 if half else attend
+        self.attend = _attend_in_bfloat16 if half else _attend
         self.attention_norm = _layer_norm(weights, f"{name}.layer_norm1", config)
         *self.qkv, self.out = (
             weights.linear(f"{name}.self_attn.{part}_proj", width, width, bias=True)
@@ -57,8 +68,7 @@ class EncoderLayer:
         projected = apply_each(self.qkv, self.attention_norm(states))
         heads = (one.view(len(states), self.heads, -1).transpose(0, 1) for one in projected)
         states = self.out(self.attend(*heads).transpose(0, 1).reshape(states.shape)).add_(states)
-        hidden = torch.ops.aten.gelu_(self.up(self.mlp_norm(states)), approximate="tanh")
-        return self.down(hidden).add_(states)
+        return self.down(_gelu(self.up(self.mlp_norm(states)))).add_(states)
 
 
 class VisionTower:
