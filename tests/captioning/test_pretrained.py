@@ -198,5 +198,3 @@ def test_a_cpu_with_bfloat16_uses_it_unless_told_not_to(monkeypatch, flags, name
     with torch.nn.modules.module.register_module_forward_hook(note):
         assert main(["caption", "clip.mp4", "--model", "qwen", "--device", "cpu", *flags]) == 0
     assert types == {getattr(torch, name)}
-    native = VideoCaptioner("smol", "cpu", mixed_precision=not flags).backend.route.native
-    assert native.language.dtype == getattr(torch, name)

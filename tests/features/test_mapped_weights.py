@@ -56,9 +56,11 @@ def test_only_what_loses_nothing_is_converted_and_only_once(files, caplog):
     assert caplog.text.count("This happens once") == 1
 
 
-def test_a_damaged_copy_is_made_again(files):
+@pytest.mark.parametrize("name", ["0001.safetensors", mapped.INDEX])
+@pytest.mark.parametrize("damage", [lambda path: os.truncate(path, 20), os.remove])
+def test_a_damaged_copy_is_made_again(files, name, damage):
     first = stored_types(files)
-    os.truncate(converted_folder("abc", 16) / "0001.safetensors", 90)
+    damage(converted_folder("abc", 16) / name)
     assert stored_types(files) == first
 
 
@@ -105,6 +107,7 @@ def test_one_huge_channel_does_not_drown_the_others_in_int8():
 def test_the_largest_integers_do_not_saturate():
     weight, scales = quantise_weight(torch.eye(1, 64) * torch.tensor([[8.0], [-8.0]]))
     assert weight.unique().numel() == 2  # Rotated, every weight is 1 or -1.
+    assert 2 * 255 * int(weight.abs().max()) < 2**15  # AVX2's limit, whatever CPU this is.
     rows = Rows(torch.full((40, 64), 127, dtype=torch.int8), torch.ones(40, 1))
     wanted = torch.tensor([64 * 127.0, -64 * 127.0]).expand(40, 2)
     torch.testing.assert_close(Int8Linear(weight, scales)(rows), wanted)

@@ -24,7 +24,8 @@ class ComputeSettings:
     mixed_precision: bool = setting(
         True,
         "On CUDA, extract in float16, and train in bfloat16, or float16 on a GPU without it. "
-        "A CPU keeps float32, except for `vlm` on one that has bfloat16 instructions.",
+        "A CPU keeps float32, except for `vlm` on one that has bfloat16 instructions, "
+        "and for the target `captions`, where SmolVLM2 runs in int8.",
     )
     compile: bool = setting(
         False, "Pass the graph layers through torch.compile. Needs a C++ compiler."

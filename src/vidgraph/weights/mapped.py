@@ -4,6 +4,7 @@ Many models are trained in bfloat16 and published in float32, so 16 bits lose no
 are converted once and kept in the cache, and so are those of a network that computes in int8.
 """
 
+import json
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,7 +24,8 @@ from vidgraph.weights.int8 import Int8Linear, quantise_weight
 from vidgraph.weights.linear import Linear
 
 log = logging.getLogger(__name__)
-VERSION = 1  # Of a converted folder.
+VERSION = 1  # Of a converted folder. Any change to `quantise_weight` needs a new one.
+INDEX = "shards.json"
 # A file's pages are given back only when all its tensors are dropped, so files are small.
 SHARD_BYTES = 32 << 20
 
@@ -125,8 +127,11 @@ def _converted(files: list[Path], revision: str, bits: int) -> dict[str, Tensor]
 def _write(shards: Iterable[dict[str, Tensor]], draft: Path, folder: Path) -> None:
     try:
         remove(draft)
-        for number, shard in enumerate(shards):
-            save_weights(shard, draft, f"{number:04}.safetensors")
+        names: list[str] = []
+        for shard in shards:
+            names.append(f"{len(names):04}.safetensors")
+            save_weights(shard, draft, names[-1])
+        (draft / INDEX).write_text(json.dumps(names))
         if _kept(folder) is None:  # Without locks, another process may have finished by now.
             remove(folder)
             draft.replace(folder)
@@ -135,8 +140,8 @@ def _write(shards: Iterable[dict[str, Tensor]], draft: Path, folder: Path) -> No
 
 
 def _kept(folder: Path) -> dict[str, Tensor] | None:
-    with suppress(OSError, SafetensorError):
-        return _mapped(file for file in folder.iterdir() if file.suffix == ".safetensors")
+    with suppress(OSError, ValueError, SafetensorError):
+        return _mapped(folder / name for name in json.loads((folder / INDEX).read_bytes()))
     return None
 
 

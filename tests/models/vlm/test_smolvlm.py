@@ -22,7 +22,7 @@ from vidgraph.captioning.api import VideoCaptioner
 from vidgraph.captioning.backends.smolvlm import SmolVLMBackend
 from vidgraph.errors import VidgraphError
 from vidgraph.features.vlm.frames import choose_frames, encode_frames
-from vidgraph.models.smolvlm import captioner, language
+from vidgraph.models.smolvlm import captioner, language, vision
 from vidgraph.models.smolvlm.captioner import SmolVLM
 from vidgraph.models.smolvlm.config import load_config
 from vidgraph.models.smolvlm.processor import chat_template, prepare_frame
@@ -108,6 +108,13 @@ def test_the_logits_of_every_step_are_transformers(folder, monkeypatch, int8, bf
         for logits, token in zip(ours, said, strict=True):
             torch.testing.assert_close(logits, output.logits[0, -1].float(), atol=tolerance, rtol=0)
             output = plain(token.view(1, 1), cache=output.cache, use_cache=True)
+
+
+def test_attention_in_bfloat16_is_torchs_but_for_rounding():
+    query, key, value = torch.randn(3, 4, 50, 24, generator=torch.Generator().manual_seed(0))
+    wanted = torch.nn.functional.scaled_dot_product_attention(query, key, value)
+    error = vision._attend_in_bfloat16(query, key, value) - wanted
+    assert error.norm() < 0.02 * wanted.norm()
 
 
 @pytest.mark.parametrize("prompt", [DEFAULT_PROMPT, ASKED])

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class SmolVLMBackend(TokenBackend):
-    """It computes what its base class does but for rounding, so they share their cache keys."""
+    """It shares its cache keys with its base class, so a job can resume on another device."""
 
     @cached_property
     def native(self) -> "SmolVLM | None":
