@@ -1,5 +1,4 @@
 # D-LSG's Table 2 on MSR-VTT, or on as many of its clips as you have, sized for a CPU.
-# vidgraph run sweep --configfile msrvtt-frames.yaml --config seeds=1   # Validation only.
 # vidgraph run --configfile msrvtt-frames.yaml
 preset: msrvtt
 data: {allow_subset: true}
@@ -28,14 +27,7 @@ dlsg:
     teacher_floor: 1
   decode: {length_penalty: 1}
 
-# Each row has the sweep's best learning rate and length, found on a third of the training clips.
+# Each row has its best learning rate and length in msrvtt-frames-sweep.yaml.
 variants:
   lpa-only: {train: {learning_rate: 0.003}}
   d-lsg: {train: {learning_rate: 0.003}}
-
-sweep:
-  baseline: &grid {train.learning_rate: [0.0015, 0.003], train.epochs: [3, 6]}
-  cgo-only: *grid
-  lpa-only: *grid
-  lsg: *grid
-  d-lsg: *grid

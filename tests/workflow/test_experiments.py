@@ -1,5 +1,6 @@
 """What docs/measurements.md tells its reader to run."""
 
+import re
 import shutil
 
 import pytest
@@ -28,14 +29,23 @@ def test_an_experiment_plans_its_trainings_from_the_real_data(
     assert planned(tmp_path, "--configfile", config)["fit"] == trainings
 
 
-def test_the_msrvtt_experiment_plans_its_sweep_from_the_real_annotations(shared, tmp_path):
-    config = shutil.copy(CLONE / "experiments/msrvtt-frames.yaml", tmp_path)
+@pytest.mark.parametrize(
+    ("name", "trainings"),
+    [
+        ("msrvtt-frames", 5 * 2),
+        ("msrvtt-frames-sweep", 5 * 4),  # A row is one of its own sweep's four points.
+        ("msrvtt-paper-widths", 1),
+    ],
+)
+def test_the_command_in_an_msrvtt_experiments_header_plans_its_trainings(
+    shared, tmp_path, name, trainings
+):
+    shutil.copytree(CLONE / "experiments", tmp_path, dirs_exist_ok=True)
     (data := tmp_path / "data/msrvtt").mkdir(parents=True)
     (data / "videos").symlink_to(shared / "data/msrvtt-frames/videos")
     (data / "captions").mkdir()
     for file in (shared / "data/msrvtt").glob("*.json"):
         (data / "captions" / file.name).symlink_to(file)
+    (command,) = re.findall(r"^# vidgraph run (.*)", (tmp_path / f"{name}.yaml").read_text(), re.M)
 
-    jobs = planned(tmp_path, "sweep", "--configfile", config, "--config", "seeds=1")
-
-    assert jobs["fit"] == 5 * 4  # A row is one of its own sweep's four points.
+    assert planned(tmp_path, *command.split())["fit"] == trainings
