@@ -27,7 +27,7 @@ def graph_of(regions):
 
 
 def test_a_model_is_corrupted_only_in_what_it_reads():
-    assert corruptions_of(["tokens"]) == {"tokens": ["tokens"]}
+    assert corruptions_of(["tokens"]) == {"tokens": ["tokens"], "time reversed": ["tokens"]}
     assert corruptions_of(["motion", "regions", "relation"]) == {
         "motion": ["motion"],
         "regions": ["regions", "relation"],
@@ -51,6 +51,20 @@ def test_another_clips_tokens_bring_their_prompt():
     }
     changed = corrupted({"tokens": InMemory(clips)}, "tokens", {"a": "b"})["tokens"]
     assert (changed.shape("a", "features"), changed.shape("a", "prompt")) == ((3, 2), (3,))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"prompt": np.array([1, 5, 5, *[9] * 4, 5, 6, *[9] * 4, 5, 7, *[9] * 4, 2])},  # SmolVLM2.
+        {"prompt": np.array([1, *[9] * 12, 2]), "grid": np.array([3, 4, 4])},  # Qwen2.5-VL.
+    ],
+)
+def test_reversed_tokens_keep_their_order_within_a_frame_and_their_timestamps(layout):
+    stores = {"tokens": InMemory({"a": {"features": np.arange(12)[:, None], **layout}})}
+    changed = corrupted(stores, "time reversed", {"a": "a"})["tokens"]["a"]
+    assert changed["features"][:, 0].tolist() == [8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3]
+    np.testing.assert_array_equal(changed["prompt"], layout["prompt"])
 
 
 @pytest.mark.parametrize("corruption", ["regions", "time reversed"])

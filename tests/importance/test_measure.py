@@ -1,5 +1,7 @@
 import math
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,12 +13,15 @@ from tests.training.small_run import HAST, WORD_FAMILIES, small_data, train
 from vidgraph.corpus.types import Caption, Clip, Corpus
 from vidgraph.importance.compare import compare
 from vidgraph.importance.measure import Measured, mean_cosine, measure
+from vidgraph.importance.record import Importance
 from vidgraph.importance.sample import Sample
 from vidgraph.metrics.cider import quick_cider
 from vidgraph.models.base import TextCaptioner
 from vidgraph.models.data import Data, InMemory
 from vidgraph.models.inference import TrainedModel
 from vidgraph.models.settings import BaseRecipe
+from vidgraph.settings.config import Machine
+from vidgraph.workflow.stages import importance
 
 CPU, VIDEOS = torch.device("cpu"), 40
 
@@ -149,3 +154,25 @@ def test_every_family_scores_as_it_predicts_and_feels_each_input(family, tmp_pat
         words = model.captioner.encoder(clips).words
         cosine = torch.cosine_similarity(words[:, :, 0], words[:, :, 1], dim=-1).mean().item()
         assert found.intact["word cosine"] == [pytest.approx(cosine, abs=1e-5)]
+
+
+def test_a_users_class_that_needs_gradients_costs_only_its_own_row(tmp_path, monkeypatch):
+    class Keyed(InMemory):
+        settings, key = {}, str
+
+    monkeypatch.chdir(tmp_path)
+    own, file = write_own_class("own", ("motion",)), Path("own.py")
+    penalty = "torch.autograd.grad(loss, logits, retain_graph=True)\n        return {"
+    file.write_text(file.read_text().replace("return {", penalty))
+    models = {"own": [train("penalised", own)], "lsg": [train("lsg")]}
+    corpus, stores = small_data()
+    corpus.save(Path("usable.json"))
+    monkeypatch.setattr(importance, "Store", Keyed)
+    job, out = SimpleNamespace(machine=Machine(device="cpu"), repeat=False), Path("inputs.json")
+
+    importance.input_importance(
+        job, Path("usable.json"), dict.fromkeys(models, ""), 20, Path("saved"), out, stores, models
+    )
+
+    found = Importance.load(out)
+    assert [*found.variants] == ["lsg"] and "does not require grad" in found.failed["own"]

@@ -81,6 +81,13 @@ def test_without_validation_videos_the_table_says_why_it_is_empty(tmp_path):
     assert all("takes two validation videos" in path.read_text() for path in paths)
 
 
+def test_the_table_says_why_a_users_class_is_missing(tmp_path):
+    run = run_with(tmp_path, UNUSED)
+    Importance({}, {"lsg": "RuntimeError: no gradient"}).save(run.inputs)
+    [note] = inputs_table([run]).notes
+    assert "lsg is not measured" in note and "RuntimeError: no gradient" in note
+
+
 def test_a_run_of_other_systems_alone_does_not_blame_its_validation_videos(tmp_path):
     run = run_with(tmp_path, UNUSED)
     Importance({}).save(run.inputs)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Mapping
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from vidgraph.importance.record import REVERSED, SHUFFLED_EDGES
 from vidgraph.models.data import InMemory, Stores
 from vidgraph.models.settings import TEMPORAL
 
-# By store, the arrays whose first axis is time. Visual tokens have no such axis.
+# By store, the arrays whose first axis is time. Visual tokens have a block of rows for each step.
 _OVER_TIME: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(TEMPORAL, ("features",)),
     "regions": ("features", "boxes", "classes", "scores"),
@@ -27,7 +28,7 @@ def corruptions_of(stages: Collection[str]) -> dict[str, list[str]]:
     changed: dict[str, list[str]] = {}
     for stage in stages:
         changed.setdefault(_MADE_FROM.get(stage, stage), []).append(stage)
-    changed[REVERSED] = [stage for stage in stages if stage in _OVER_TIME]
+    changed[REVERSED] = [stage for stage in stages if stage in (*_OVER_TIME, "tokens")]
     changed[SHUFFLED_EDGES] = [stage for stage in stages if stage in GRAPHS]
     return {corruption: own for corruption, own in changed.items() if own}
 
@@ -60,6 +61,9 @@ def _swapped(stage: str, own: Arrays, donor: Arrays) -> Arrays:
 
 
 def _reversed(stage: str, own: Arrays) -> Arrays:
+    if stage == "tokens":
+        steps = np.split(own["features"], _token_steps(own))
+        return own | {"features": np.concatenate(steps[::-1])}
     arrays = own | {name: own[name][::-1].copy() for name in _OVER_TIME[stage] if name in own}
     if stage in GRAPHS:  # An edge to the next frame now leads to the previous one.
         neighbours = arrays["neighbours"]
@@ -67,6 +71,13 @@ def _reversed(stage: str, own: Arrays) -> Arrays:
         frame, region = np.divmod(neighbours, regions)
         arrays["neighbours"] = np.where(neighbours < 0, -1, (2 - frame) * regions + region)
     return arrays
+
+
+def _token_steps(own: Arrays) -> int:
+    """Count the time steps of visual tokens. Without a grid, each is a run of placeholders."""
+    if "grid" in own:
+        return int(own["grid"][0])
+    return len(own["features"]) // max(len([*run]) for _, run in groupby(own["prompt"]))
 
 
 def _rewired(own: Arrays, seed: int) -> Arrays:

@@ -1,6 +1,6 @@
 """What each variant of a data set loses with an input corrupted. Planning imports this."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from vidgraph.io.files import Format
@@ -34,6 +34,7 @@ class VariantImportance:
 @dataclass(frozen=True)
 class Importance:
     variants: dict[str, VariantImportance]  # Empty with fewer than two validation videos.
+    failed: dict[str, str] = field(default_factory=dict)  # The error that a user's class raised.
 
     def save(self, path: Path) -> None:
         IMPORTANCE_FORMAT.write(path, asdict(self))

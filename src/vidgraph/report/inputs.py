@@ -18,7 +18,7 @@ from vidgraph.report.cells import difference_cell, interval_note, score_cell
 from vidgraph.report.dataset_run import DatasetRun, Summary, count
 from vidgraph.report.table import Cell, Group, Panel, Row, Table
 
-# Rules of thumb. See docs/reference/results.md#does-a-model-use-its-inputs.
+# Rules of thumb. See docs/reference/results.md#the-verdict.
 NEGLIGIBLE_LOSS, MIN_VIDEOS = 0.02, 30  # In nats, so 2% of the perplexity.
 _DIGITS = {LOSS: 3, CIDER: 1, COSINE: 2}
 _REARRANGED = (REVERSED, SHUFFLED_EDGES)
@@ -31,13 +31,14 @@ _NOTES = [
 ]
 _COLUMN_NOTES = {
     "tokens": "The column tokens is for the visual tokens that the pretrained model reads.",
-    REVERSED: f"With {REVERSED}, the time steps and frames are in reverse order, but each motion "
-    "feature still shows its own window forwards.",
+    REVERSED: f"With {REVERSED}, the time steps and frames are in reverse order, but a motion "
+    "feature, or a pair of frames that Qwen fuses, still runs forwards.",
     SHUFFLED_EDGES: f"With {SHUFFLED_EDGES}, each region has random neighbours in HAST's initial "
     "graph, which changes nothing if p is large enough to include every region. Another video's "
     "regions come with their graph.",
     COSINE: f"The {COSINE} is the mean cosine similarity between a clip's visual words in D-LSG "
-    "(Eq. 4). Near 1, they have collapsed into one.",
+    "(Eq. 4). They are weighted means of its frames, so similar frames raise it. At 0.99 or more, "
+    "they are in effect one word.",
 }
 
 
@@ -112,8 +113,14 @@ def _sample_notes(data: DatasetRun) -> Iterator[str]:
     if all(variant.outside for variant in data.variants.values()):
         yield "not measured, since the inputs of other systems can't be corrupted."
         return
+    for name, error in data.importance.failed.items():
+        yield (
+            f"{name} is not measured, since its class raised an error in evaluation mode, without "
+            f"gradients ({error})."
+        )
     if not (variants := _by_variant(data)):
-        yield "not measured, since that takes two validation videos or more."
+        if not data.importance.failed:
+            yield "not measured, since that takes two validation videos or more."
         return
     total, most = len(data.corpus.split("val")), max(own.clips for own in variants.values())
     clips = count(total, "validation clip")

@@ -7,7 +7,12 @@ from pathlib import Path
 from vidgraph.cache.store import Store
 from vidgraph.captioning.backends.trained import folder_hash
 from vidgraph.corpus.types import Corpus
-from vidgraph.importance.record import MAX_CLIPS, MAX_CLIPS_LARGE_ON_CPU, Importance
+from vidgraph.importance.record import (
+    MAX_CLIPS,
+    MAX_CLIPS_LARGE_ON_CPU,
+    Importance,
+    VariantImportance,
+)
 from vidgraph.io.files import Format, digest
 from vidgraph.models.card import FAMILY_FILE, ModelCard
 from vidgraph.models.families import family_of, own_file
@@ -38,6 +43,7 @@ def input_importance(
         return
 
     from vidgraph.importance.compare import compare
+    from vidgraph.importance.corruption import corruptions_of
     from vidgraph.importance.measure import Measured, measure
     from vidgraph.importance.sample import Sample
     from vidgraph.models.data import Data
@@ -53,12 +59,15 @@ def input_importance(
         name: digest([store.settings, [store.key(clip.id) for clip in clips]])
         for name, store in data.stores.items()
     }
-    variants, used = {}, set()
-    for variant, folders in models.items():
+    used: set[Path] = set()
+
+    def importance_of(variant: str, folders: list[Path]) -> VariantImportance:
         recipe = ModelCard.load(folders[0]).recipe
         family = family_of(recipe, folders[0] / FAMILY_FILE if own_file(recipe.family) else None)
         size = MAX_CLIPS_LARGE_ON_CPU if family.large and device.type == "cpu" else MAX_CLIPS
-        shared = [family_code[variant], size, split_key, *map(store_keys.get, family.reads(recipe))]
+        reads = family.reads(recipe)
+        shared = [family_code[variant], size, split_key, *map(store_keys.get, reads)]
+        shared += corruptions_of(reads)
         seeds = []
         for folder in folders:
             used.add(file := saved / f"{digest([*shared, folder_hash(folder)])}.json")
@@ -70,7 +79,18 @@ def input_importance(
                 del model  # Two large models may not fit the memory.
                 MEASURED_FORMAT.write(file, asdict(measured))
             seeds.append(convert(Measured, MEASURED_FORMAT.read(file), str(file)))
-        variants[variant] = compare(variant, seeds, samples[size], resamples)
-    Importance(variants).save(importance)
+        return compare(variant, seeds, samples[size], resamples)
+
+    variants, failed = {}, {}
+    for variant, folders in models.items():
+        try:
+            variants[variant] = importance_of(variant, folders)
+        except Exception as error:
+            # A user's `losses` may need gradients. That must not cost the run its report.
+            if not own_file(ModelCard.load(folders[0]).recipe.family):
+                raise
+            failed[variant] = f"{type(error).__name__}: {error}".splitlines()[0]
+            log.warning("The table `inputs` leaves out %s: %s", variant, failed[variant])
+    Importance(variants, failed).save(importance)
     for outdated in {*saved.glob("*.json")} - used:
         outdated.unlink()
