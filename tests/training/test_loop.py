@@ -1,4 +1,5 @@
 import errno
+import json
 import logging
 import os
 import signal
@@ -125,6 +126,19 @@ def test_fine_tuning_keeps_the_equations_that_the_weights_were_trained_in(caplog
     second = train("second", {"model": asked, "train": {"start_from": str(first)}})
     assert ModelCard.load(second).recipe.model == ModelCard.load(first).recipe.model
     assert "`scale_aggregation: true`, which this model keeps" in caplog.text
+
+
+def test_fine_tuning_keeps_no_equation_that_the_first_model_lacks(caplog):
+    first = train("first", DLSG, {"model": {"conditional_graph": False}})
+    with pytest.raises(VidgraphError):
+        train("second", {"model": {"normalise_regions": True}, "train": {"start_from": str(first)}})
+    assert "keeps" not in caplog.text
+
+
+@pytest.mark.parametrize(("scaled", "version"), [(True, 2), (False, 3)])
+def test_a_card_has_the_first_version_that_can_read_it(scaled, version):
+    folder = train("model", DLSG, {"model": {"scale_aggregation": scaled}})
+    assert json.loads((folder / "model.json").read_text())["version"] == version
 
 
 def test_fine_tuning_says_what_new_classes_start_afresh(caplog):

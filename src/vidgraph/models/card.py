@@ -14,13 +14,13 @@ from vidgraph.settings.data import MotionRun, SamplingSettings
 from vidgraph.settings.fields import SettingError, build, convert, to_json
 from vidgraph.weights.network_folder import NetworkRecord
 
-# Version 2 of each may have keys that 1 lacks, and one reader serves both.
-MODEL_FORMAT, HISTORY_FORMAT = Format("model", 2), Format("history", 2)
+# A later version may have keys that an earlier one lacks, and one reader serves them all.
+MODEL_FORMAT, HISTORY_FORMAT = Format("model", 3), Format("history", 2)
 CARD_FILE, WEIGHTS_FILE, FAMILY_FILE = "model.json", "model.safetensors", "family.py"
 ADAPTER_FILE = "adapter_model.safetensors"  # In place of the weights, as peft names it.
 NETWORKS = "networks"  # The subfolder with what made the features.
-# Settings of `model` that are newer than the format, and what their absence means. They are left
-# out at that value: captions are keyed by a folder's bytes, and a run may assemble it again.
+# The settings of `model` that version 3 adds, and what their absence means. A card that needs none
+# stays version 2: captions are keyed by a folder's bytes, and a run may assemble it again.
 _IMPLIED = {name: getattr(DlsgSettings(), name) for name in EQUATIONS}
 
 
@@ -52,7 +52,8 @@ class ModelCard:
         for name, value in _IMPLIED.items():
             if name in model and model[name] == value:
                 del model[name]
-        MODEL_FORMAT.write(folder / CARD_FILE, content | details, indent=1)
+        kind = MODEL_FORMAT if _IMPLIED.keys() & model.keys() else replace(MODEL_FORMAT, version=2)
+        kind.write(folder / CARD_FILE, content | details, indent=1)
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from vidgraph.errors import VidgraphError
 from vidgraph.models.card import ModelCard
 from vidgraph.models.data import Data
-from vidgraph.models.dlsg import EQUATIONS, DlsgRecipe
+from vidgraph.models.dlsg import EQUATIONS, SPEC, DlsgRecipe
 from vidgraph.models.dlsg.decoder import Attended, Decoder
 from vidgraph.models.dlsg.encoder import ConditionalGraph, Encoder, FrameNodes, VisualWords
 from vidgraph.models.interface import Captioner, Captions, Clips, Description, Sizes
@@ -54,7 +54,8 @@ class DLSG(Captioner):
             earlier = ModelCard.load(Path(origin).expanduser()).recipe
             if isinstance(earlier, DlsgRecipe):  # Another family is refused for its layers.
                 own, values = recipe.model, vars(earlier.model)
-                kept = {key: values[key] for key in EQUATIONS if values[key] != getattr(own, key)}
+                used = [key for key in EQUATIONS if SPEC.uses(earlier).get(f"model.{key}", True)]
+                kept = {key: values[key] for key in used if values[key] != getattr(own, key)}
                 if kept:
                     said = " and ".join(f"`{key}: {value}`".lower() for key, value in kept.items())
                     log.warning("%s was trained with %s, which this model keeps.", origin, said)
