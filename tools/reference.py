@@ -43,6 +43,10 @@ def schema() -> dict[str, Any]:
     frames["anyOf"] = [{"type": frames.pop("type")}, {"const": "auto"}]
     _at(recipe, "train.objective")["enum"] = list(OBJECTIVES)
     _at(recipe, "family")["anyOf"] = [{"enum": list(FAMILIES)}, {"pattern": r"\.py:"}]
+    defaults = [to_json(build(all_settings(), paper.recipe)) for paper in papers().values()]
+    for place, node in _settings(recipe):  # An editor fills in a default under any paper.
+        if any(_value(own, place) != node.get("default") for own in defaults):
+            node.pop("default", None)
     variant = {key: {"$ref": f"{_RECIPE}/properties/{key}"} for key in recipe["properties"]}
     extends = {"type": "string", "examples": [*papers(), *paper_defaults()["variants"]]}
     outside = {
@@ -79,6 +83,10 @@ def _schema_of(section: Any) -> dict[str, Any]:
 
 def _at(section: dict[str, Any], place: str) -> dict[str, Any]:
     return reduce(lambda node, key: node["properties"][key], place.split("."), section)
+
+
+def _value(recipe: dict[str, Any], place: str) -> Any:
+    return reduce(dict.__getitem__, place.split("."), recipe)
 
 
 def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
@@ -139,9 +147,7 @@ def page() -> str:
     for place, node in _settings(config["$defs"]["recipe"]):
         readers = [name for name in read if place in read[name]]
         values = [
-            _shown(reduce(dict.__getitem__, place.split("."), recipe))
-            if families.intersection(readers)
-            else ""
+            _shown(_value(recipe, place)) if families.intersection(readers) else ""
             for recipe, families in defaults
         ]
         lines.append(_row(place, node, *values, _named(readers) or "your own class"))
