@@ -16,20 +16,29 @@ PAPER = Sizes(vocabulary=0, appearance=1536, motion=1024, regions=2048, classes=
 
 
 @torch.no_grad()
-def starting_cosines(**settings):
+def starting_cosines(of="words", correlation=0.0, **settings):
     """Return each channel's mean cosine between different visual words, at the paper's sizes."""
     torch.manual_seed(0)
     encoder = Encoder(build(DlsgSettings, DEFAULTS["model"] | settings), PAPER).eval()
     shapes = [(26, PAPER.appearance), (26, PAPER.motion), (26, 36, PAPER.regions)]
-    appearance, motion, regions = (torch.randn(1, *shape) for shape in shapes)
+    appearance, motion, regions = (
+        (1 - correlation) ** 0.5 * torch.randn(1, *shape)
+        + correlation**0.5 * torch.randn(shape[1:])
+        for shape in shapes
+    )
     clips = Clips(appearance, motion, torch.tensor([26]), regions, torch.ones(1, 26, 36).bool())
-    pairs = itertools.combinations(encoder(clips).words[:, 0].unbind(dim=1), 2)
+    pairs = itertools.combinations(getattr(encoder(clips), of)[:, 0].unbind(dim=1), 2)
     return torch.stack([torch.cosine_similarity(*pair) for pair in pairs]).mean(dim=0)
 
 
 def test_the_visual_words_start_apart_at_the_papers_sizes():
     assert starting_cosines().max() < 0.5
     assert starting_cosines(scale_aggregation=True).min() > 0.9
+
+
+def test_the_visual_words_start_on_different_frames_even_if_those_are_alike():
+    assert starting_cosines("sources", correlation=0.75).max() < 0.5
+    assert starting_cosines("sources", correlation=0.75, scale_aggregation=True).min() > 0.9
 
 
 @pytest.mark.parametrize("factor", [10, 0.001])
