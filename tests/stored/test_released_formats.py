@@ -110,7 +110,7 @@ def test_files_of_a_newer_format_are_refused_by_name(tmp_path):
     with h5py.File(copy / "stores/knn.h5", "r+") as file:
         file.attrs["version"] = 2
     card = copy / "models/d-lsg/model.json"
-    card.write_text(json.dumps(json.loads(card.read_text()) | {"version": 3}))
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"version": 4}))
     checkpoint = STORED / "checkpoint" / CHECKPOINT_FILE
     with safe_open(checkpoint, "pt") as file:
         header = json.loads(file.metadata()["vidgraph"]) | {"version": 2}
@@ -121,5 +121,5 @@ def test_files_of_a_newer_format_are_refused_by_name(tmp_path):
         ("model.json", "model", lambda: TrainedModel.load(card.parent, CPU)),
         (CHECKPOINT_FILE, "checkpoint", lambda: load_checkpoint(copy, "sample")),
     ]:
-        with pytest.raises(VidgraphError, match=f"{name} has {kind} format [23].*Upgrade"):
+        with pytest.raises(VidgraphError, match=f"{name} has {kind} format [24].*Upgrade"):
             opening()
