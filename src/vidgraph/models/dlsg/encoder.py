@@ -91,17 +91,25 @@ class ConditionalGraph(nn.Module):
         if isinstance(self.standard, Standardiser) and clip.regions is not None:
             self.standard.partial_fit(self._normalised(clip.regions[clip.region_mask].float()))
 
-    def _normalised(self, regions: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
+    def _normalised(
+        self,
+        regions: Float[Tensor, "*any dim"],
+        weight: Float[Tensor, " dim"] | None = None,
+        bias: Float[Tensor, " dim"] | None = None,
+    ) -> Float[Tensor, "*any dim"]:
         if not self.normalise:
             return regions
         # Autocast would make a float32 copy of the largest tensor. The kernel sums in float32.
         with torch.autocast(regions.device.type, enabled=False):
-            return functional.layer_norm(regions, regions.shape[-1:], eps=REGION_EPSILON)
+            return functional.layer_norm(regions, regions.shape[-1:], weight, bias, REGION_EPSILON)
 
     def forward(
         self, frames: Frames, regions: Float[Tensor, "clip region dim"], absent: Absent
     ) -> Frames:
-        regions = self.standard(self._normalised(regions))
+        if self.normalise and isinstance(self.standard, Standardiser):  # One copy, not two.
+            regions = self._normalised(regions, *self.standard.affine(regions.dtype))
+        else:
+            regions = self.standard(self._normalised(regions))
         # The channels' rows go end to end, so that the regions are never copied.
         queries = self.psi(frames).tanh().transpose(0, 1).flatten(1, 2)
         weights = affinity(queries, self.phi(regions).tanh_(), absent)

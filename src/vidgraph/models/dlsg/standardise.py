@@ -34,5 +34,10 @@ class Standardiser(nn.Module):
             self.mean.copy_(mean)
             self.scale.copy_(variance.sqrt())
 
+    def affine(self, dtype: torch.dtype) -> tuple[Float[Tensor, " dim"], Float[Tensor, " dim"]]:
+        """Return the weight and bias that do what `forward` does."""
+        weight = torch.ones_like(self.mean) / self.scale
+        return weight.to(dtype), (-self.mean * weight).to(dtype)
+
     def forward(self, features: Float[Tensor, "*any dim"]) -> Float[Tensor, "*any dim"]:
         return (features - self.mean.to(features.dtype)).div_(self.scale)
