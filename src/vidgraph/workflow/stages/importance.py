@@ -16,6 +16,7 @@ from vidgraph.importance.record import (
 from vidgraph.io.files import Format, digest
 from vidgraph.models.card import FAMILY_FILE, ModelCard
 from vidgraph.models.families import family_of, own_file
+from vidgraph.models.settings import BaseRecipe
 from vidgraph.settings.fields import convert, to_json
 from vidgraph.workflow.job import Job
 
@@ -61,8 +62,7 @@ def input_importance(
     }
     used: set[Path] = set()
 
-    def importance_of(variant: str, folders: list[Path]) -> VariantImportance:
-        recipe = ModelCard.load(folders[0]).recipe
+    def importance_of(variant: str, folders: list[Path], recipe: BaseRecipe) -> VariantImportance:
         family = family_of(recipe, folders[0] / FAMILY_FILE if own_file(recipe.family) else None)
         size = MAX_CLIPS_LARGE_ON_CPU if family.large and device.type == "cpu" else MAX_CLIPS
         reads = family.reads(recipe)
@@ -83,11 +83,12 @@ def input_importance(
 
     variants, failed = {}, {}
     for variant, folders in models.items():
+        recipe = ModelCard.load(folders[0]).recipe
         try:
-            variants[variant] = importance_of(variant, folders)
+            variants[variant] = importance_of(variant, folders, recipe)
         except Exception as error:
             # A user's `losses` may need gradients. That must not cost the run its report.
-            if not own_file(ModelCard.load(folders[0]).recipe.family):
+            if not own_file(recipe.family):
                 raise
             failed[variant] = f"{type(error).__name__}: {error}".splitlines()[0]
             log.warning("The table `inputs` leaves out %s: %s", variant, failed[variant])
